@@ -1,0 +1,87 @@
+package v1
+
+// CapacityType is how an instance is paid for.
+//
+// +kubebuilder:validation:Enum=OnDemand;Spot
+type CapacityType string
+
+// The capacity types.
+const (
+	OnDemand CapacityType = "OnDemand"
+	Spot     CapacityType = "Spot"
+)
+
+// Instance describes a server.
+type Instance struct {
+	// Types are the cloud's instance types, in order of preference.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	Types []CloudName `json:"types"`
+
+	// Zones are the zones to spread over evenly, or regions where the cloud has no zones.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Zones []CloudName `json:"zones,omitempty"`
+
+	// CapacityTypes are Spot and OnDemand, in order of preference. Unset, it is OnDemand.
+	// +kubebuilder:validation:MaxItems=2
+	// +listType=atomic
+	// +optional
+	CapacityTypes []CapacityType `json:"capacityTypes,omitempty"`
+
+	// Image is the boot image, in the cloud's own terms.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : size(self) > 0 && size(self) <= 1024",message="must be an image's id or name, of at most 1024 characters"
+	Image Image `json:"image"`
+
+	// Tags are put on the instance. Keys that start with "drover-" are Drover's own.
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(key, !key.startsWith('drover-'))",message="keys that start with drover- are reserved for Drover's own tags"
+	// +optional
+	Tags Tags `json:"tags,omitempty"`
+
+	// SSHAuthorizedKeys are public keys for the image's default user, delivered by cloud-init.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	SSHAuthorizedKeys []Text `json:"sshAuthorizedKeys,omitempty"`
+
+	// Vultr holds the settings that only Vultr has.
+	// +optional
+	Vultr *VultrInstance `json:"vultr,omitempty"`
+}
+
+// TagValue is the value of a cloud tag.
+//
+// +kubebuilder:validation:MaxLength=255
+type TagValue = string
+
+// Providers lists the clouds whose block is set.
+func (i *Instance) Providers() []Provider {
+	var providers []Provider
+	if i.Vultr != nil {
+		providers = append(providers, ProviderVultr)
+	}
+	return providers
+}
+
+// BareMetal reports whether the instance is a physical server, which takes longer to start.
+func (i *Instance) BareMetal() bool {
+	return i.Vultr != nil && i.Vultr.BareMetal
+}
+
+// Placement is one choice among an instance's types, zones and capacity types.
+type Placement struct {
+	// Type is the instance type.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Type string `json:"type,omitempty"`
+	// Zone is the zone or region.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Zone string `json:"zone,omitempty"`
+	// CapacityType is Spot or OnDemand.
+	// +optional
+	CapacityType CapacityType `json:"capacityType,omitempty"`
+}

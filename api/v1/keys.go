@@ -1,0 +1,69 @@
+package v1
+
+// Finalizer holds an object until what it stands for is cleaned up, or until nothing needs it.
+const Finalizer = "drover.dev/cleanup"
+
+// Labels that Drover sets. They are for people and selectors; ownership never rests on them.
+const (
+	LabelCluster    = "drover.dev/cluster-name"
+	LabelDeployment = "drover.dev/deployment-name"
+	LabelSet        = "drover.dev/set-name"
+	// LabelMachineID marks a join token with the Machine it was made for.
+	LabelMachineID = "drover.dev/machine-id"
+)
+
+// Annotations that operators set.
+const (
+	// AnnotationDeleteMachine makes a Machine the first to go when its pool shrinks.
+	AnnotationDeleteMachine = "drover.dev/delete-machine"
+	// AnnotationReplaceMachine replaces a Machine, bringing its successor up first.
+	AnnotationReplaceMachine = "drover.dev/replace-machine"
+	// AnnotationDoNotDisrupt keeps a Machine out of rollouts, ageing and scale-down. It is still repaired.
+	AnnotationDoNotDisrupt = "drover.dev/do-not-disrupt"
+	// AnnotationSkipRepair keeps a Machine from being rebooted or replaced for its health.
+	AnnotationSkipRepair = "drover.dev/skip-repair"
+	// AnnotationAbandon lets a deleted Machine go without waiting for its instance or its Node.
+	AnnotationAbandon = "drover.dev/abandon"
+	// AnnotationRetry ends the backoffs of a pool, or of a Machine without one, whenever its value changes.
+	AnnotationRetry = "drover.dev/retry"
+	// AnnotationReleaseRestore lets a restored pool act although some of its instances have no Machine.
+	AnnotationReleaseRestore = "drover.dev/release-restore"
+)
+
+// Annotations that Drover sets.
+const (
+	// AnnotationUID is the object's own UID. Another value means that it was restored or copied.
+	AnnotationUID = "drover.dev/uid"
+	// AnnotationReplicas is a pool's last replica count, which refills the field when a manifest drops it.
+	AnnotationReplicas = "drover.dev/replicas"
+	// AnnotationRevision numbers the MachineSets of a deployment.
+	AnnotationRevision = "drover.dev/revision"
+	// AnnotationApplied is what Drover last set on a Machine or Node, so that it can remove only that.
+	AnnotationApplied = "drover.dev/applied"
+	// AnnotationKeptUntil marks a failed Machine that its pool keeps for inspection, and says until when.
+	AnnotationKeptUntil = "drover.dev/kept-until"
+	// AnnotationWaitingFor says why a deleted Secret is still there.
+	AnnotationWaitingFor = "drover.dev/waiting-for"
+	// AnnotationMachine is the name of a Node's Machine.
+	AnnotationMachine = "drover.dev/machine"
+	// AnnotationMachineNamespace is the namespace of a Node's Machine.
+	AnnotationMachineNamespace = "drover.dev/cluster-namespace"
+)
+
+// Annotations that put a pool under cluster-autoscaler.
+const (
+	AnnotationAutoscalerMin = "drover.dev/cluster-api-autoscaler-node-group-min-size"
+	AnnotationAutoscalerMax = "drover.dev/cluster-api-autoscaler-node-group-max-size"
+)
+
+// LabelDrain on a pod changes how a drain treats it.
+const (
+	LabelDrain = "drover.dev/drain"
+	// DrainSkip leaves the pod running.
+	DrainSkip = "skip"
+	// DrainWait waits for the pod to finish without evicting it.
+	DrainWait = "wait"
+)
+
+// TaintOutdated is put on outdated Nodes as PreferNoSchedule, so that pods move once in a rollout.
+const TaintOutdated = "drover.dev/outdated"

@@ -1,0 +1,231 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// MaxReplicas is the largest size of a pool.
+const MaxReplicas = 10000
+
+// Pool is a MachineDeployment, or a MachineSet that has none.
+//
+// +kubebuilder:object:generate=false
+type Pool interface {
+	metav1.Object
+	runtime.Object
+	PoolKind() string
+	PoolSpec() *PoolSpec
+	PoolStatus() *PoolStatus
+}
+
+// PoolSpec is what MachineDeployments and MachineSets have in common.
+type PoolSpec struct {
+	// ClusterName is the WorkloadCluster that the Machines join. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: make a new pool"
+	ClusterName ClusterName `json:"clusterName"`
+
+	// Replicas is the number of Machines. Left out at creation, it becomes the autoscaler's minimum,
+	// or else 1. Dropped later, it keeps its last value.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// Selector matches the pool's Machines, for cluster-autoscaler. Drover fills it in; leave it out.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// Template describes the Machines.
+	Template MachineTemplate `json:"template"`
+
+	// MinReadySeconds is how long a Machine must be Ready before it counts as available.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=86400
+	// +optional
+	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
+
+	// ProgressDeadlineSeconds is how long the pool may go without progress before it reports Stalled.
+	// Unset, it is 600, or 3600 on bare metal.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	ProgressDeadlineSeconds int32 `json:"progressDeadlineSeconds,omitempty"`
+
+	// ScaleDownPolicy picks among equally good Machines of the fullest zone: Oldest, the default, or Newest.
+	// +optional
+	ScaleDownPolicy ScaleDownPolicy `json:"scaleDownPolicy,omitempty"`
+
+	// MaxAge replaces Machines whose instance is older than this. Unset, they live for ever.
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +optional
+	MaxAge Duration `json:"maxAge,omitempty"`
+
+	// RestartAfter replaces, once this time has passed, every Machine whose instance was created before it.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +optional
+	RestartAfter *metav1.Time `json:"restartAfter,omitempty"`
+
+	// MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, they always
+	// may. Scaling and repair never wait for a window.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	MaintenanceWindows []Window `json:"maintenanceWindows,omitempty"`
+
+	// KeepFailed keeps some failed Machines, with their instances, for inspection after they are replaced.
+	// +optional
+	KeepFailed *KeepFailed `json:"keepFailed,omitempty"`
+}
+
+// ScaleDownPolicy picks among equally good Machines.
+//
+// +kubebuilder:validation:Enum=Oldest;Newest
+type ScaleDownPolicy string
+
+// The scale-down policies.
+const (
+	ScaleDownOldest ScaleDownPolicy = "Oldest"
+	ScaleDownNewest ScaleDownPolicy = "Newest"
+)
+
+// Weekday is a day of the week.
+//
+// +kubebuilder:validation:Enum=Mon;Tue;Wed;Thu;Fri;Sat;Sun;Monday;Tuesday;Wednesday;Thursday;Friday;Saturday;Sunday
+type Weekday string
+
+// Window is a weekly time for maintenance.
+type Window struct {
+	// Days are the days on which the window opens. Unset, it opens every day.
+	// +kubebuilder:validation:MaxItems=7
+	// +listType=atomic
+	// +optional
+	Days []Weekday `json:"days,omitempty"`
+	// Start is the time of day at which it opens, quoted, such as "22:30".
+	// +kubebuilder:validation:MaxLength=5
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')",message="must be a time of day such as 22:30"
+	Start string `json:"start"`
+	// Duration is how long it stays open, from 1m to 168h.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m') && duration(self) <= duration('168h')",message="must be from 1m to 168h"
+	Duration Duration `json:"duration"`
+	// TimeZone is an IANA name such as Europe/Berlin. Unset, it is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// KeepFailed keeps failed Machines for inspection. They are billed, and count neither as replicas nor as surge.
+type KeepFailed struct {
+	// Count is the most Machines to keep at once.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	Count int32 `json:"count"`
+	// For is how long to keep each. Unset, it is 24h.
+	// +optional
+	For Duration `json:"for,omitempty"`
+}
+
+// PoolStatus is what is true of a pool now.
+type PoolStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions has Ready, which names the worst Machine and its cause, and UpToDate, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Selector is spec.selector as text, for the scale subresource.
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// Replicas counts the Machines, without those being deleted or kept for inspection.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// ReadyReplicas counts those that are Ready.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// AvailableReplicas counts those that have been Ready for minReadySeconds.
+	// +optional
+	AvailableReplicas int32 `json:"availableReplicas"`
+	// UpToDateReplicas counts those that need no replacing.
+	// +optional
+	UpToDateReplicas int32 `json:"upToDateReplicas"`
+	// DeletingReplicas counts the Machines being deleted.
+	// +optional
+	DeletingReplicas int32 `json:"deletingReplicas,omitempty"`
+	// SurgeReplicas counts the Machines above spec.replicas that were made to replace others.
+	// +optional
+	SurgeReplicas int32 `json:"surgeReplicas,omitempty"`
+
+	// NextWindow is when the next maintenance window opens, while none is open.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+
+	// LastProgress is when the pool last came closer to its spec, while it is not there.
+	// +optional
+	LastProgress *metav1.Time `json:"lastProgress,omitempty"`
+
+	// CreateBackoff paces creates while the cloud refuses them.
+	// +optional
+	CreateBackoff Backoff `json:"createBackoff,omitzero"`
+
+	// ReplaceBackoff paces replacements while Machines never join or die young.
+	// +optional
+	ReplaceBackoff Backoff `json:"replaceBackoff,omitzero"`
+
+	// BackoffInputs changes with the template, the Secrets and the retry annotation, which ends both backoffs.
+	// +optional
+	BackoffInputs string `json:"backoffInputs,omitempty"`
+
+	// LastFailures are the five latest failures, newest first. They outlive their Machines.
+	// +listType=atomic
+	// +optional
+	LastFailures []Failure `json:"lastFailures,omitempty"`
+
+	// NameCounter is where the sequence of Machine names stands.
+	// +optional
+	NameCounter int64 `json:"nameCounter,omitempty"`
+
+	// Decisions counts the times that Drover set out to create or delete Machines. It is written first,
+	// so a controller with a stale view fails here and does nothing.
+	// +optional
+	Decisions int64 `json:"decisions,omitempty"`
+}
+
+// Backoff is the state of a schedule of retries.
+type Backoff struct {
+	// Failures counts the failures in a row.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+	// Reason is that of the latest failure.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// Message is that of the latest failure.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// NextAttempt is when the next try is due.
+	// +optional
+	NextAttempt *metav1.MicroTime `json:"nextAttempt,omitempty"`
+	// Since is when the failures began.
+	// +optional
+	Since *metav1.MicroTime `json:"since,omitempty"`
+	// CountedThrough is the time up to which attempts have been taken into account.
+	// +optional
+	CountedThrough *metav1.MicroTime `json:"countedThrough,omitempty"`
+}
+
+// Failure is something that went wrong with a Machine.
+type Failure struct {
+	// Time is when it was noted.
+	Time metav1.Time `json:"time"`
+	// Machine is the Machine's name.
+	Machine string `json:"machine"`
+	// Reason is the kind of failure.
+	Reason string `json:"reason"`
+	// Message gives the details.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

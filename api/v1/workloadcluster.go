@@ -1,0 +1,143 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// WorkloadCluster is a Kubernetes cluster that Machines join as Nodes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=drover,shortName=dwc
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must be at most 63 characters, as it becomes a label"
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Machines,type=integer,JSONPath=`.status.machines`
+// +kubebuilder:printcolumn:name=Machines-Ready,type=integer,JSONPath=`.status.readyMachines`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Cause,type=string,JSONPath=`.status.cause`
+type WorkloadCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says how to reach the cluster and how Nodes join it.
+	Spec WorkloadClusterSpec `json:"spec"`
+	// Status is what Drover sees of the cluster.
+	// +kubebuilder:default={observedGeneration: 0}
+	// +optional
+	Status WorkloadClusterStatus `json:"status,omitzero"`
+}
+
+// CloudProviderMode says whether a cloud controller manager initialises the cluster's Nodes.
+//
+// +kubebuilder:validation:Enum=None;External
+type CloudProviderMode string
+
+// The cloud provider modes.
+const (
+	CloudProviderNone     CloudProviderMode = "None"
+	CloudProviderExternal CloudProviderMode = "External"
+)
+
+// WorkloadClusterSpec says how to reach a cluster and how Nodes join it.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.local) && self.local) != has(self.kubeconfigSecretRef)",message="set exactly one of local: true and kubeconfigSecretRef"
+// +kubebuilder:validation:XValidation:rule="(has(self.local) && self.local) == (has(oldSelf.local) && oldSelf.local)",message="is immutable: make a new WorkloadCluster",fieldPath=".local"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.id) || (has(self.id) && self.id == oldSelf.id)",message="is write-once: instances carry it in a tag",fieldPath=".id"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.clusterUID) || (has(self.clusterUID) && self.clusterUID == oldSelf.clusterUID)",message="is write-once: make a new WorkloadCluster for another cluster",fieldPath=".clusterUID"
+type WorkloadClusterSpec struct {
+	// ID tags the cluster's instances. Unset, Drover picks a random one. It is write-once.
+	// +optional
+	ID ID `json:"id,omitempty"`
+
+	// ClusterUID is the UID of the kube-system namespace of the cluster that Drover first reached.
+	// Drover sets it, once, and acts on no other cluster.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	ClusterUID string `json:"clusterUID,omitempty"`
+
+	// Local means the cluster that Drover runs in. It is honoured only in Drover's own namespace,
+	// and cannot be changed.
+	// +optional
+	Local bool `json:"local,omitempty"`
+
+	// KubeconfigSecretRef names a Secret with the cluster's kubeconfig under the key "value".
+	// The kubeconfig must hold its credentials itself: one that names a program or a file is refused.
+	// +optional
+	KubeconfigSecretRef *SecretRef `json:"kubeconfigSecretRef,omitempty"`
+
+	// JoinEndpoint is where new Nodes reach the API server, as host:port or an https URL. Unset, it is
+	// the kubeconfig's server, or for the local cluster the one in kube-public/cluster-info.
+	// +kubebuilder:validation:MaxLength=300
+	// +kubebuilder:validation:XValidation:rule="self.matches(r'^(https://)?([-.A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?/?$')",message="must be host:port or https://host:port"
+	// +optional
+	JoinEndpoint string `json:"joinEndpoint,omitempty"`
+
+	// CloudProvider is None, the default, or External when a cloud controller manager initialises
+	// Nodes. It applies to instances created from now on.
+	// +optional
+	CloudProvider CloudProviderMode `json:"cloudProvider,omitempty"`
+
+	// Paused stops every action on the cluster's Machines. Their status is still kept true.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// Gone declares that the cluster will never answer again. Drover stops calling it, creates nothing
+	// for it, and deletes the instances of deleted Machines without a drain.
+	// +optional
+	Gone bool `json:"gone,omitempty"`
+}
+
+// WorkloadClusterStatus is what Drover sees of a cluster.
+type WorkloadClusterStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions has Reachable and InfrastructureReady, which make Ready, and others that only inform.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Cause is the first thing wrong with the cluster or its Machines, and names the object to look at.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+
+	// Version is the control plane's version when last reached.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Machines counts the cluster's Machines.
+	// +optional
+	Machines int32 `json:"machines"`
+
+	// ReadyMachines counts those that are Ready.
+	// +optional
+	ReadyMachines int32 `json:"readyMachines"`
+
+	// Leftovers are Machines deleted while the cluster was unreachable. Their Nodes and join tokens
+	// are removed when it answers again.
+	// +optional
+	Leftovers []Leftover `json:"leftovers,omitempty"`
+}
+
+// Leftover is what a deleted Machine may have left in a cluster.
+type Leftover struct {
+	// MachineID identifies the join token.
+	MachineID string `json:"machineID"`
+	// NodeRef is the Machine's Node, if it had one.
+	// +optional
+	NodeRef *NodeRef `json:"nodeRef,omitempty"`
+	// ProviderID finds a Node that joined unseen.
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+}
+
+// WorkloadClusterList is a list of WorkloadClusters.
+//
+// +kubebuilder:object:root=true
+type WorkloadClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []WorkloadCluster `json:"items"`
+}

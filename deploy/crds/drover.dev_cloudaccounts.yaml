@@ -1,0 +1,325 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: cloudaccounts.drover.dev
+spec:
+  group: drover.dev
+  names:
+    categories:
+    - drover
+    kind: CloudAccount
+    listKind: CloudAccountList
+    plural: cloudaccounts
+    shortNames:
+    - dca
+    singular: cloudaccount
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provider
+      name: Provider
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.instances
+      name: Instances
+      type: integer
+    - jsonPath: .status.orphanCount
+      name: Orphans
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: CloudAccount holds the credentials, request budget and inventory
+          shared by all Machines that name it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says which cloud to call, and how.
+            properties:
+              createSettleTimeout:
+                description: |-
+                  CreateSettleTimeout is how long to wait for a create of unknown outcome to show its instance.
+                  After that the Machine fails and its pool makes a new one. Unset, it is 10m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be more than zero
+                  rule: duration(self) > duration('0s')
+                - message: 'must be a duration such as 90s, 10m or 1h30m (there is
+                    no unit for days: write 168h)'
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                    && duration(self) >= duration('0s')
+              endpoint:
+                description: |-
+                  Endpoint is the base URL of the cloud's API. Unset, it is the cloud's public one.
+                  Plain http is allowed only on loopback.
+                maxLength: 512
+                type: string
+                x-kubernetes-validations:
+                - message: must be an https URL without credentials; plain http is
+                    allowed only on loopback
+                  rule: self.matches('^https://[^/@?#]+(/[^?#]*)?$') || self.matches('^http://(localhost|127([.][0-9]{1,3}){3}|.::1.)(:[0-9]+)?(/[^?#]*)?$')
+              orphans:
+                description: Orphans says what to do with instances that carry Drover's
+                  tags but have no Machine.
+                properties:
+                  gracePeriod:
+                    description: GracePeriod is how long an orphan is reported before
+                      it may be deleted. Unset, it is 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                        is no unit for days: write 168h)'
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
+                  maxDeletes:
+                    description: |-
+                      MaxDeletes stops all deletion while more orphans than this could be deleted: many at once
+                      more likely mean a partial restore than a leak. Unset, it is 5.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  policy:
+                    description: |-
+                      Policy is Report, the default, or Delete. Delete applies only to instances that carry the id
+                      of a WorkloadCluster in this namespace.
+                    enum:
+                    - Report
+                    - Delete
+                    type: string
+                type: object
+              provider:
+                description: Provider is the cloud. It cannot be changed.
+                enum:
+                - vultr
+                - openstack
+                - digitalocean
+                - hetzner
+                - aws
+                - metal3
+                type: string
+                x-kubernetes-validations:
+                - message: 'is immutable: make a new CloudAccount'
+                  rule: self == oldSelf
+              region:
+                description: |-
+                  Region is the region of the API on clouds that have one per region. Elsewhere it is the
+                  zone of Machines that list none.
+                maxLength: 255
+                type: string
+              secretRef:
+                description: |-
+                  SecretRef names the Secret with the credentials, under the key "token" unless the cloud's page
+                  of the manual says otherwise. A change to the Secret takes effect at once and replaces no Machine.
+                properties:
+                  name:
+                    description: Name of the Secret.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - provider
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .secretRef
+              message: 'is required: name the Secret that holds the credentials'
+              rule: has(self.secretRef) || self.provider in ['aws', 'metal3']
+          status:
+            default:
+              observedGeneration: 0
+            description: Status is what Drover sees in the account.
+            properties:
+              conditions:
+                description: Conditions has Ready, which is True while the account
+                  can be listed and is the one its Machines were made in.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              credentialsVersion:
+                description: CredentialsVersion changes when the Secret or the spec
+                  does, which ends the backoff of its pools.
+                type: string
+              formerIdentities:
+                description: FormerIdentities proved to be this same account, because
+                  their instances are listed in it.
+                items:
+                  type: string
+                type: array
+              identity:
+                description: Identity stands for the cloud account behind the credentials.
+                type: string
+              instances:
+                description: Instances counts the listed instances that belong to
+                  clusters in this namespace.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              orphanCount:
+                description: OrphanCount counts the instances that carry Drover's
+                  tags but have no Machine.
+                format: int32
+                type: integer
+              orphans:
+                description: Orphans lists up to 100 of them.
+                items:
+                  description: Orphan is an instance that carries Drover's tags but
+                    has no Machine.
+                  properties:
+                    clusterName:
+                      description: |-
+                        ClusterName is the WorkloadCluster whose id it carries. Without one it is never deleted,
+                        as it may belong to another Drover.
+                      type: string
+                    instanceID:
+                      description: InstanceID is the cloud's id for it.
+                      type: string
+                    name:
+                      description: Name is its name in the cloud.
+                      type: string
+                    since:
+                      description: Since is when it was first found without a Machine.
+                      format: date-time
+                      type: string
+                  required:
+                  - instanceID
+                  - since
+                  type: object
+                type: array
+              retainedInstances:
+                description: |-
+                  RetainedInstances were let go by deletionPolicy Retain but still carry Drover's tags.
+                  They are never deleted.
+                items:
+                  type: string
+                type: array
+              unsettledCreates:
+                description: |-
+                  UnsettledCreates are creates of deleted Machines whose instance was never seen gone.
+                  For a day, such an instance is deleted if it turns up.
+                items:
+                  description: UnsettledCreate is a create whose instance may still
+                    turn up.
+                  properties:
+                    attemptID:
+                      description: AttemptID is the attempt id that the instance would
+                        carry.
+                      type: string
+                    machineID:
+                      description: MachineID is the id that the instance would carry.
+                      type: string
+                    machineName:
+                      description: MachineName is the Machine that sent it.
+                      type: string
+                    until:
+                      description: Until is when it is forgotten.
+                      format: date-time
+                      type: string
+                  required:
+                  - attemptID
+                  - machineID
+                  - machineName
+                  - until
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

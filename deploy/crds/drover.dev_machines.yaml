@@ -1,0 +1,843 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: machines.drover.dev
+spec:
+  group: drover.dev
+  names:
+    categories:
+    - drover
+    kind: Machine
+    listKind: MachineList
+    plural: machines
+    shortNames:
+    - dma
+    singular: machine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.attempt.placement.type
+      name: Type
+      type: string
+    - jsonPath: .spec.attempt.placement.zone
+      name: Zone
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.nodeRef.name
+      name: Node
+      priority: 1
+      type: string
+    - jsonPath: .spec.providerID
+      name: Provider-ID
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="UpToDate")].status
+      name: Up-To-Date
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Machine is one server and the Node it becomes.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec describes the server, and records its identity and the
+              create that was sent for it.
+            properties:
+              accountName:
+                description: AccountName is the CloudAccount to create the instance
+                  in. Changing it replaces Machines.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              attempt:
+                description: Attempt is Drover's record of the latest create. It can
+                  be neither removed nor rewound.
+                properties:
+                  account:
+                    description: Account is the identity of the cloud account that
+                      it was asked of.
+                    maxLength: 128
+                    type: string
+                  id:
+                    description: ID is random, and tags the instance that this attempt
+                      makes.
+                    maxLength: 40
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  instanceID:
+                    description: InstanceID is the cloud's id for the instance.
+                    maxLength: 512
+                    type: string
+                  message:
+                    description: Message gives the cloud's own words for that.
+                    maxLength: 4096
+                    type: string
+                  number:
+                    description: Number counts the Machine's attempts, from 1.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  outcome:
+                    description: Outcome is what is known about the create.
+                    enum:
+                    - Sending
+                    - Accepted
+                    - Refused
+                    - Unknown
+                    - Discarding
+                    - Abandoned
+                    type: string
+                  placement:
+                    description: Placement is where the instance was asked for.
+                    properties:
+                      capacityType:
+                        description: CapacityType is Spot or OnDemand.
+                        enum:
+                        - OnDemand
+                        - Spot
+                        type: string
+                      type:
+                        description: Type is the instance type.
+                        maxLength: 255
+                        type: string
+                      zone:
+                        description: Zone is the zone or region.
+                        maxLength: 255
+                        type: string
+                    type: object
+                  reason:
+                    description: Reason says why the create did not succeed.
+                    maxLength: 64
+                    type: string
+                  time:
+                    description: Time is when the attempt was recorded.
+                    format: date-time
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}[.][0-9]{6}Z$
+                    type: string
+                required:
+                - account
+                - id
+                - number
+                - outcome
+                - placement
+                - time
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .number
+                  message: cannot be rewound
+                  rule: self.number >= oldSelf.number
+                - message: a new attempt can only follow a refused one
+                  rule: self.number <= oldSelf.number || oldSelf.outcome == 'Refused'
+                    || (oldSelf.outcome in ['Sending', 'Unknown'] && self.outcome
+                    == 'Accepted')
+                - message: an attempt's id, time, account, placement and instanceID
+                    are write-once
+                  rule: self.number != oldSelf.number || (self.id == oldSelf.id &&
+                    self.time == oldSelf.time && self.account == oldSelf.account &&
+                    self.placement == oldSelf.placement && (!has(oldSelf.instanceID)
+                    || (has(self.instanceID) && self.instanceID == oldSelf.instanceID)))
+                - fieldPath: .outcome
+                  message: cannot be rewound
+                  rule: self.number != oldSelf.number || self.outcome == oldSelf.outcome
+                    || oldSelf.outcome == 'Sending' || (oldSelf.outcome == 'Unknown'
+                    && self.outcome != 'Sending') || (oldSelf.outcome == 'Accepted'
+                    && self.outcome in ['Discarding', 'Abandoned']) || (oldSelf.outcome
+                    == 'Discarding' && self.outcome == 'Refused')
+              bootstrap:
+                description: Bootstrap says how the server becomes a Node. Unset,
+                  it is kubeadm. Changing it replaces Machines.
+                properties:
+                  kubeadm:
+                    description: Kubeadm sends cloud-init that installs containerd
+                      and the kubelet unless the image has them, then joins.
+                    properties:
+                      files:
+                        description: Files are written before any command runs.
+                        items:
+                          description: File is a file to write on the server.
+                          properties:
+                            content:
+                              description: Content is the file's text. It is part
+                                of the Machine's spec, so it is no place for secrets.
+                              maxLength: 65536
+                              type: string
+                            path:
+                              description: Path is the file's absolute path.
+                              maxLength: 1024
+                              pattern: ^/
+                              type: string
+                            permissions:
+                              description: Permissions is the file's mode in octal,
+                                quoted. Unset, it is "0644".
+                              maxLength: 4
+                              pattern: ^[0-7]{3,4}$
+                              type: string
+                          required:
+                          - content
+                          - path
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
+                        x-kubernetes-list-type: map
+                      kubeletExtraArgs:
+                        additionalProperties:
+                          description: Text is free text of up to 4096 characters.
+                          maxLength: 4096
+                          type: string
+                        description: KubeletExtraArgs are flags for the kubelet, by
+                          name without the leading dashes.
+                        maxProperties: 64
+                        type: object
+                      postJoinCommands:
+                        description: PostJoinCommands are shell commands to run after
+                          the join.
+                        items:
+                          description: Text is free text of up to 4096 characters.
+                          maxLength: 4096
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      preJoinCommands:
+                        description: PreJoinCommands are shell commands to run before
+                          anything is installed. One that fails stops the join.
+                        items:
+                          description: Text is free text of up to 4096 characters.
+                          maxLength: 4096
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  none:
+                    description: 'None means that no Node is expected, as for a bastion.
+                      Write it as none: {}.'
+                    type: object
+                  userData:
+                    description: UserData sends the content of a Secret.
+                    properties:
+                      secretRef:
+                        description: SecretRef names the Secret, whose key "value"
+                          holds the user data. Editing it replaces no Machine.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      substitute:
+                        description: Substitute fills in variables such as ${DROVER_TOKEN}.
+                          Without it the data is sent byte for byte.
+                        type: boolean
+                    required:
+                    - secretRef
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set at most one of kubeadm, userData and none
+                  rule: '[has(self.kubeadm), has(self.userData), has(self.none)].filter(set,
+                    set).size() <= 1'
+              clusterName:
+                description: ClusterName is the WorkloadCluster that the Machine joins.
+                  It cannot be changed.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              deletionPolicy:
+                description: DeletionPolicy is Delete, the default, or Retain, which
+                  lets go of the instance and its Node.
+                enum:
+                - Delete
+                - Retain
+                type: string
+              deploymentName:
+                description: DeploymentName is the MachineDeployment of that set.
+                  It cannot be changed.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              drainTimeout:
+                description: DrainTimeout limits the drain before a deletion. Unset
+                  means no limit; 0s skips the drain.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a duration such as 90s, 10m or 1h30m (there is
+                    no unit for days: write 168h)'
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                    && duration(self) >= duration('0s')
+              id:
+                description: ID tags the Machine's instance. Unset, Drover picks a
+                  random one. It is write-once.
+                maxLength: 40
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              instance:
+                description: |-
+                  Instance describes the server. Changing it replaces Machines, except that an edit to types, zones
+                  or capacityTypes replaces only those whose placement is no longer listed.
+                properties:
+                  capacityTypes:
+                    description: CapacityTypes are Spot and OnDemand, in order of
+                      preference. Unset, it is OnDemand.
+                    items:
+                      description: CapacityType is how an instance is paid for.
+                      enum:
+                      - OnDemand
+                      - Spot
+                      type: string
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  image:
+                    description: Image is the boot image, in the cloud's own terms.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be an image's id or name, of at most 1024 characters
+                      rule: 'type(self) == int ? self > 0 : size(self) > 0 && size(self)
+                        <= 1024'
+                  sshAuthorizedKeys:
+                    description: SSHAuthorizedKeys are public keys for the image's
+                      default user, delivered by cloud-init.
+                    items:
+                      description: Text is free text of up to 4096 characters.
+                      maxLength: 4096
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tags:
+                    additionalProperties:
+                      description: TagValue is the value of a cloud tag.
+                      maxLength: 255
+                      type: string
+                    description: Tags are put on the instance. Keys that start with
+                      "drover-" are Drover's own.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys that start with drover- are reserved for Drover's
+                        own tags
+                      rule: self.all(key, !key.startsWith('drover-'))
+                  types:
+                    description: Types are the cloud's instance types, in order of
+                      preference.
+                    items:
+                      description: CloudName is the name or id of something in a cloud.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  vultr:
+                    description: Vultr holds the settings that only Vultr has.
+                    properties:
+                      bareMetal:
+                        description: BareMetal orders a physical server. Types must
+                          then be bare-metal plans.
+                        type: boolean
+                      enableIPv6:
+                        description: EnableIPv6 gives the instance a public IPv6 address.
+                        type: boolean
+                      firewallGroupID:
+                        description: FirewallGroupID is the firewall group to put
+                          the instance in.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      sshKeyIDs:
+                        description: SSHKeyIDs are SSH keys stored in the account.
+                        items:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      vpcs:
+                        additionalProperties:
+                          description: CloudNames is a short list of names or ids
+                            in a cloud.
+                          items:
+                            description: CloudName is the name or id of something
+                              in a cloud.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 16
+                          type: array
+                        description: VPCs gives, for each region, the ids of the VPCs
+                          to attach.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .firewallGroupID
+                      message: Vultr has no firewall groups for bare metal
+                      rule: '!(has(self.bareMetal) && self.bareMetal && has(self.firewallGroupID))'
+                  zones:
+                    description: Zones are the zones to spread over evenly, or regions
+                      where the cloud has no zones.
+                    items:
+                      description: CloudName is the name or id of something in a cloud.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - image
+                - types
+                type: object
+              lifecycleHooks:
+                description: LifecycleHooks hold a deletion until their owners remove
+                  them from the Machine.
+                properties:
+                  preDrain:
+                    description: PreDrain hooks hold the deletion before anything
+                      is done.
+                    items:
+                      description: Hook is one hold on a deletion.
+                      properties:
+                        name:
+                          description: Name of the hook.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        owner:
+                          description: Owner says who will remove it, for the person
+                            who finds a deletion waiting.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  preTerminate:
+                    description: PreTerminate hooks hold it after the drain, before
+                      the instance is deleted.
+                    items:
+                      description: Hook is one hold on a deletion.
+                      properties:
+                        name:
+                          description: Name of the hook.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        owner:
+                          description: Owner says who will remove it, for the person
+                            who finds a deletion waiting.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              nodeAnnotations:
+                additionalProperties:
+                  description: Text is free text of up to 4096 characters.
+                  maxLength: 4096
+                  type: string
+                description: NodeAnnotations are kept on the Node.
+                maxProperties: 32
+                type: object
+              nodeLabels:
+                additionalProperties:
+                  description: LabelValue is the value of a Kubernetes label.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                  type: string
+                description: NodeLabels are kept on the Node. Labels that others set
+                  there are left alone.
+                maxProperties: 64
+                type: object
+              providerID:
+                description: |-
+                  ProviderID is the instance as Nodes name it. Drover sets it, once, when the instance runs or its
+                  Node appears. A Machine that has one never creates an instance.
+                maxLength: 512
+                minLength: 1
+                type: string
+              setName:
+                description: SetName is the MachineSet that the Machine belongs to.
+                  It cannot be changed.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              taints:
+                description: Taints are on the Node when it registers, and are kept
+                  there.
+                items:
+                  description: Taint is a taint for a Node.
+                  properties:
+                    effect:
+                      description: Effect of the taint.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: Key of the taint.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    value:
+                      description: Value of the taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
+              version:
+                description: |-
+                  Version is the kubelet's version, such as v1.34.3. The kubeadm bootstrap requires it.
+                  Changing it replaces Machines.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a full version such as v1.34.3
+                  rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+              volumeDetachTimeout:
+                description: |-
+                  VolumeDetachTimeout limits the wait for volumes to detach after a drain. Unset means no limit;
+                  0s skips the wait.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a duration such as 90s, 10m or 1h30m (there is
+                    no unit for days: write 168h)'
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                    && duration(self) >= duration('0s')
+            required:
+            - accountName
+            - clusterName
+            - instance
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .accountName
+              message: 'is immutable on a Machine: edit its pool''s template'
+              rule: self.accountName == oldSelf.accountName
+            - fieldPath: .instance
+              message: 'is immutable on a Machine: edit its pool''s template'
+              rule: self.instance == oldSelf.instance
+            - fieldPath: .version
+              message: 'is immutable on a Machine: edit its pool''s template'
+              rule: 'has(self.version) ? has(oldSelf.version) && self.version == oldSelf.version
+                : !has(oldSelf.version)'
+            - fieldPath: .bootstrap
+              message: 'is immutable on a Machine: edit its pool''s template'
+              rule: 'has(self.bootstrap) ? has(oldSelf.bootstrap) && self.bootstrap
+                == oldSelf.bootstrap : !has(oldSelf.bootstrap)'
+            - fieldPath: .setName
+              message: is immutable
+              rule: 'has(self.setName) ? has(oldSelf.setName) && self.setName == oldSelf.setName
+                : !has(oldSelf.setName)'
+            - fieldPath: .deploymentName
+              message: is immutable
+              rule: 'has(self.deploymentName) ? has(oldSelf.deploymentName) && self.deploymentName
+                == oldSelf.deploymentName : !has(oldSelf.deploymentName)'
+            - fieldPath: .setName
+              message: is required with deploymentName
+              rule: '!has(self.deploymentName) || has(self.setName)'
+            - fieldPath: .id
+              message: 'is write-once: the instance carries it in a tag'
+              rule: '!has(oldSelf.id) || (has(self.id) && self.id == oldSelf.id)'
+            - fieldPath: .providerID
+              message: 'is write-once: a Machine has one instance for life'
+              rule: '!has(oldSelf.providerID) || (has(self.providerID) && self.providerID
+                == oldSelf.providerID)'
+            - fieldPath: .attempt
+              message: 'cannot be removed: it is what prevents a second instance'
+              rule: '!has(oldSelf.attempt) || has(self.attempt)'
+            - fieldPath: .providerID
+              message: can be set only while the attempt is Accepted
+              rule: '!has(self.providerID) || !has(self.attempt) || self.attempt.outcome
+                == ''Accepted'''
+            - fieldPath: .version
+              message: 'is required by the kubeadm bootstrap: give the kubelet''s
+                version, such as v1.34.3'
+              rule: has(self.version) || (has(self.bootstrap) && (has(self.bootstrap.userData)
+                || has(self.bootstrap.none)))
+            - fieldPath: .instance.sshAuthorizedKeys
+              message: 'cannot be added to bootstrap.userData: put the keys in the
+                user data itself'
+              rule: '!has(self.instance.sshAuthorizedKeys) || size(self.instance.sshAuthorizedKeys)
+                == 0 || !has(self.bootstrap) || !has(self.bootstrap.userData)'
+          status:
+            default:
+              observedGeneration: 0
+            description: Status is what is true of the server and its Node now.
+            properties:
+              addresses:
+                description: Addresses are the instance's addresses as the cloud reports
+                  them.
+                items:
+                  description: NodeAddress contains information for the node's address.
+                  properties:
+                    address:
+                      description: The node address.
+                      type: string
+                    type:
+                      description: Node address type, one of Hostname, ExternalIP
+                        or InternalIP.
+                      type: string
+                  required:
+                  - address
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions has BootstrapReady, InstanceReady, NodeReady,
+                  Healthy, UpToDate and Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configured:
+                description: Configured is true once the settings that the cloud takes
+                  only after a create are applied.
+                type: boolean
+              deletion:
+                description: Deletion records the steps of a deletion.
+                properties:
+                  drainEnded:
+                    description: DrainEnded is when the drain finished or timed out.
+                    format: date-time
+                    type: string
+                  drainStarted:
+                    description: DrainStarted is when the drain began.
+                    format: date-time
+                    type: string
+                  volumesDetached:
+                    description: VolumesDetached is when the wait for volumes finished
+                      or timed out.
+                    format: date-time
+                    type: string
+                type: object
+              failureMessage:
+                description: FailureMessage is set only while the phase is Failed.
+                type: string
+              failureReason:
+                description: FailureReason is InstanceLost or CreateUnconfirmed, for
+                  a Machine that can never work.
+                type: string
+              nodeRef:
+                description: NodeRef is the Machine's Node.
+                properties:
+                  name:
+                    description: Name of the Node.
+                    type: string
+                  uid:
+                    description: UID of the Node, which tells it from a later one
+                      of the same name.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              phase:
+                description: Phase is how far the Machine has come. It only moves
+                  forward.
+                enum:
+                - Pending
+                - Provisioning
+                - Provisioned
+                - Joined
+                - Failed
+                - Deleting
+                type: string
+              repair:
+                description: Repair is what was found wrong with the Machine and what
+                  was done about it.
+                properties:
+                  heldBy:
+                    description: HeldBy is the brake that holds the repair back. The
+                      timer restarts when it lifts.
+                    type: string
+                  message:
+                    description: Message describes the symptom and the next step.
+                    type: string
+                  reason:
+                    description: Reason is the symptom. It is empty once the Machine
+                      has recovered.
+                    type: string
+                  rebooted:
+                    description: Rebooted is when the server was last started or rebooted.
+                    format: date-time
+                    type: string
+                  replace:
+                    description: Replace is when the Machine was handed to its pool
+                      for replacement.
+                    format: date-time
+                    type: string
+                  since:
+                    description: Since is when the symptom's timer started.
+                    format: date-time
+                    type: string
+                type: object
+              restoredAt:
+                description: RestoredAt is when Drover found that the Machine had
+                  been restored from a backup.
+                format: date-time
+                type: string
+              retryInputs:
+                description: |-
+                  RetryInputs changes with the credentials and the retry annotation of a Machine that has no pool,
+                  which ends its backoff.
+                type: string
+              seenInstanceID:
+                description: SeenInstanceID is the instance that the cloud has shown.
+                  Until then, "not found" may be lag.
+                type: string
+              tokenExpires:
+                description: TokenExpires is when the join token expires, while one
+                  is published. It is renewed until the Node joins.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must be at most 63 characters and have no dot, as
+            it becomes the host name
+          rule: size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')
+    selectableFields:
+    - jsonPath: .spec.clusterName
+    - jsonPath: .spec.accountName
+    - jsonPath: .spec.setName
+    - jsonPath: .spec.deploymentName
+    - jsonPath: .spec.id
+    served: true
+    storage: true
+    subresources:
+      status: {}

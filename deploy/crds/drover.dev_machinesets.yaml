@@ -1,0 +1,925 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: machinesets.drover.dev
+spec:
+  group: drover.dev
+  names:
+    categories:
+    - drover
+    kind: MachineSet
+    listKind: MachineSetList
+    plural: machinesets
+    shortNames:
+    - dms
+    singular: machineset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.replicas
+      name: Current
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .status.upToDateReplicas
+      name: Up-To-Date
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: MachineSet is one revision of a MachineDeployment, or a pool
+          of its own that behaves like OnDelete.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec describes the Machines. In a deployment's set it is
+              a record, which Drover keeps.
+            properties:
+              clusterName:
+                description: ClusterName is the WorkloadCluster that the Machines
+                  join. It cannot be changed.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: 'is immutable: make a new pool'
+                  rule: self == oldSelf
+              deploymentName:
+                description: DeploymentName is the MachineDeployment that this set
+                  is a revision of. It cannot be changed.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              keepFailed:
+                description: KeepFailed keeps some failed Machines, with their instances,
+                  for inspection after they are replaced.
+                properties:
+                  count:
+                    description: Count is the most Machines to keep at once.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  for:
+                    description: For is how long to keep each. Unset, it is 24h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                        is no unit for days: write 168h)'
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
+                required:
+                - count
+                type: object
+              maintenanceWindows:
+                description: |-
+                  MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, they always
+                  may. Scaling and repair never wait for a window.
+                items:
+                  description: Window is a weekly time for maintenance.
+                  properties:
+                    days:
+                      description: Days are the days on which the window opens. Unset,
+                        it opens every day.
+                      items:
+                        description: Weekday is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        - Monday
+                        - Tuesday
+                        - Wednesday
+                        - Thursday
+                        - Friday
+                        - Saturday
+                        - Sunday
+                        type: string
+                      maxItems: 7
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    duration:
+                      description: Duration is how long it stays open, from 1m to
+                        168h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be from 1m to 168h
+                        rule: duration(self) >= duration('1m') && duration(self) <=
+                          duration('168h')
+                      - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                          is no unit for days: write 168h)'
+                        rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                          && duration(self) >= duration('0s')
+                    start:
+                      description: Start is the time of day at which it opens, quoted,
+                        such as "22:30".
+                      maxLength: 5
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time of day such as 22:30
+                        rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                    timeZone:
+                      description: TimeZone is an IANA name such as Europe/Berlin.
+                        Unset, it is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              maxAge:
+                description: MaxAge replaces Machines whose instance is older than
+                  this. Unset, they live for ever.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be more than zero
+                  rule: duration(self) > duration('0s')
+                - message: 'must be a duration such as 90s, 10m or 1h30m (there is
+                    no unit for days: write 168h)'
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                    && duration(self) >= duration('0s')
+              minReadySeconds:
+                description: MinReadySeconds is how long a Machine must be Ready before
+                  it counts as available.
+                format: int32
+                maximum: 86400
+                minimum: 0
+                type: integer
+              progressDeadlineSeconds:
+                description: |-
+                  ProgressDeadlineSeconds is how long the pool may go without progress before it reports Stalled.
+                  Unset, it is 600, or 3600 on bare metal.
+                format: int32
+                minimum: 1
+                type: integer
+              replicas:
+                description: |-
+                  Replicas is the number of Machines. Left out at creation, it becomes the autoscaler's minimum,
+                  or else 1. Dropped later, it keeps its last value.
+                format: int32
+                maximum: 10000
+                minimum: 0
+                type: integer
+              restartAfter:
+                description: RestartAfter replaces, once this time has passed, every
+                  Machine whose instance was created before it.
+                format: date-time
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              scaleDownPolicy:
+                description: 'ScaleDownPolicy picks among equally good Machines of
+                  the fullest zone: Oldest, the default, or Newest.'
+                enum:
+                - Oldest
+                - Newest
+                type: string
+              selector:
+                description: Selector matches the pool's Machines, for cluster-autoscaler.
+                  Drover fills it in; leave it out.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              template:
+                description: Template describes the Machines.
+                properties:
+                  metadata:
+                    description: Metadata is put on the Machines, and changes in place.
+                      Nothing else of the pool's is copied down.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Text is free text of up to 4096 characters.
+                          maxLength: 4096
+                          type: string
+                        description: Annotations for the Machines.
+                        maxProperties: 32
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: LabelValue is the value of a Kubernetes label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels for the Machines.
+                        maxProperties: 64
+                        type: object
+                    type: object
+                  spec:
+                    description: Spec describes each Machine.
+                    properties:
+                      accountName:
+                        description: AccountName is the CloudAccount to create the
+                          instance in. Changing it replaces Machines.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      bootstrap:
+                        description: Bootstrap says how the server becomes a Node.
+                          Unset, it is kubeadm. Changing it replaces Machines.
+                        properties:
+                          kubeadm:
+                            description: Kubeadm sends cloud-init that installs containerd
+                              and the kubelet unless the image has them, then joins.
+                            properties:
+                              files:
+                                description: Files are written before any command
+                                  runs.
+                                items:
+                                  description: File is a file to write on the server.
+                                  properties:
+                                    content:
+                                      description: Content is the file's text. It
+                                        is part of the Machine's spec, so it is no
+                                        place for secrets.
+                                      maxLength: 65536
+                                      type: string
+                                    path:
+                                      description: Path is the file's absolute path.
+                                      maxLength: 1024
+                                      pattern: ^/
+                                      type: string
+                                    permissions:
+                                      description: Permissions is the file's mode
+                                        in octal, quoted. Unset, it is "0644".
+                                      maxLength: 4
+                                      pattern: ^[0-7]{3,4}$
+                                      type: string
+                                  required:
+                                  - content
+                                  - path
+                                  type: object
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - path
+                                x-kubernetes-list-type: map
+                              kubeletExtraArgs:
+                                additionalProperties:
+                                  description: Text is free text of up to 4096 characters.
+                                  maxLength: 4096
+                                  type: string
+                                description: KubeletExtraArgs are flags for the kubelet,
+                                  by name without the leading dashes.
+                                maxProperties: 64
+                                type: object
+                              postJoinCommands:
+                                description: PostJoinCommands are shell commands to
+                                  run after the join.
+                                items:
+                                  description: Text is free text of up to 4096 characters.
+                                  maxLength: 4096
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              preJoinCommands:
+                                description: PreJoinCommands are shell commands to
+                                  run before anything is installed. One that fails
+                                  stops the join.
+                                items:
+                                  description: Text is free text of up to 4096 characters.
+                                  maxLength: 4096
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          none:
+                            description: 'None means that no Node is expected, as
+                              for a bastion. Write it as none: {}.'
+                            type: object
+                          userData:
+                            description: UserData sends the content of a Secret.
+                            properties:
+                              secretRef:
+                                description: SecretRef names the Secret, whose key
+                                  "value" holds the user data. Editing it replaces
+                                  no Machine.
+                                properties:
+                                  name:
+                                    description: Name of the Secret.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              substitute:
+                                description: Substitute fills in variables such as
+                                  ${DROVER_TOKEN}. Without it the data is sent byte
+                                  for byte.
+                                type: boolean
+                            required:
+                            - secretRef
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set at most one of kubeadm, userData and none
+                          rule: '[has(self.kubeadm), has(self.userData), has(self.none)].filter(set,
+                            set).size() <= 1'
+                      deletionPolicy:
+                        description: DeletionPolicy is Delete, the default, or Retain,
+                          which lets go of the instance and its Node.
+                        enum:
+                        - Delete
+                        - Retain
+                        type: string
+                      drainTimeout:
+                        description: DrainTimeout limits the drain before a deletion.
+                          Unset means no limit; 0s skips the drain.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                            is no unit for days: write 168h)'
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                            && duration(self) >= duration('0s')
+                      instance:
+                        description: |-
+                          Instance describes the server. Changing it replaces Machines, except that an edit to types, zones
+                          or capacityTypes replaces only those whose placement is no longer listed.
+                        properties:
+                          capacityTypes:
+                            description: CapacityTypes are Spot and OnDemand, in order
+                              of preference. Unset, it is OnDemand.
+                            items:
+                              description: CapacityType is how an instance is paid
+                                for.
+                              enum:
+                              - OnDemand
+                              - Spot
+                              type: string
+                            maxItems: 2
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          image:
+                            description: Image is the boot image, in the cloud's own
+                              terms.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be an image's id or name, of at most 1024
+                                characters
+                              rule: 'type(self) == int ? self > 0 : size(self) > 0
+                                && size(self) <= 1024'
+                          sshAuthorizedKeys:
+                            description: SSHAuthorizedKeys are public keys for the
+                              image's default user, delivered by cloud-init.
+                            items:
+                              description: Text is free text of up to 4096 characters.
+                              maxLength: 4096
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          tags:
+                            additionalProperties:
+                              description: TagValue is the value of a cloud tag.
+                              maxLength: 255
+                              type: string
+                            description: Tags are put on the instance. Keys that start
+                              with "drover-" are Drover's own.
+                            maxProperties: 32
+                            type: object
+                            x-kubernetes-validations:
+                            - message: keys that start with drover- are reserved for
+                                Drover's own tags
+                              rule: self.all(key, !key.startsWith('drover-'))
+                          types:
+                            description: Types are the cloud's instance types, in
+                              order of preference.
+                            items:
+                              description: CloudName is the name or id of something
+                                in a cloud.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          vultr:
+                            description: Vultr holds the settings that only Vultr
+                              has.
+                            properties:
+                              bareMetal:
+                                description: BareMetal orders a physical server. Types
+                                  must then be bare-metal plans.
+                                type: boolean
+                              enableIPv6:
+                                description: EnableIPv6 gives the instance a public
+                                  IPv6 address.
+                                type: boolean
+                              firewallGroupID:
+                                description: FirewallGroupID is the firewall group
+                                  to put the instance in.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              sshKeyIDs:
+                                description: SSHKeyIDs are SSH keys stored in the
+                                  account.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              vpcs:
+                                additionalProperties:
+                                  description: CloudNames is a short list of names
+                                    or ids in a cloud.
+                                  items:
+                                    description: CloudName is the name or id of something
+                                      in a cloud.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                description: VPCs gives, for each region, the ids
+                                  of the VPCs to attach.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .firewallGroupID
+                              message: Vultr has no firewall groups for bare metal
+                              rule: '!(has(self.bareMetal) && self.bareMetal && has(self.firewallGroupID))'
+                          zones:
+                            description: Zones are the zones to spread over evenly,
+                              or regions where the cloud has no zones.
+                            items:
+                              description: CloudName is the name or id of something
+                                in a cloud.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - image
+                        - types
+                        type: object
+                      lifecycleHooks:
+                        description: LifecycleHooks hold a deletion until their owners
+                          remove them from the Machine.
+                        properties:
+                          preDrain:
+                            description: PreDrain hooks hold the deletion before anything
+                              is done.
+                            items:
+                              description: Hook is one hold on a deletion.
+                              properties:
+                                name:
+                                  description: Name of the hook.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                owner:
+                                  description: Owner says who will remove it, for
+                                    the person who finds a deletion waiting.
+                                  maxLength: 253
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          preTerminate:
+                            description: PreTerminate hooks hold it after the drain,
+                              before the instance is deleted.
+                            items:
+                              description: Hook is one hold on a deletion.
+                              properties:
+                                name:
+                                  description: Name of the hook.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                owner:
+                                  description: Owner says who will remove it, for
+                                    the person who finds a deletion waiting.
+                                  maxLength: 253
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        type: object
+                      nodeAnnotations:
+                        additionalProperties:
+                          description: Text is free text of up to 4096 characters.
+                          maxLength: 4096
+                          type: string
+                        description: NodeAnnotations are kept on the Node.
+                        maxProperties: 32
+                        type: object
+                      nodeLabels:
+                        additionalProperties:
+                          description: LabelValue is the value of a Kubernetes label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: NodeLabels are kept on the Node. Labels that
+                          others set there are left alone.
+                        maxProperties: 64
+                        type: object
+                      taints:
+                        description: Taints are on the Node when it registers, and
+                          are kept there.
+                        items:
+                          description: Taint is a taint for a Node.
+                          properties:
+                            effect:
+                              description: Effect of the taint.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: Key of the taint.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            value:
+                              description: Value of the taint.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        - effect
+                        x-kubernetes-list-type: map
+                      version:
+                        description: |-
+                          Version is the kubelet's version, such as v1.34.3. The kubeadm bootstrap requires it.
+                          Changing it replaces Machines.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a full version such as v1.34.3
+                          rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+                      volumeDetachTimeout:
+                        description: |-
+                          VolumeDetachTimeout limits the wait for volumes to detach after a drain. Unset means no limit;
+                          0s skips the wait.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                            is no unit for days: write 168h)'
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                            && duration(self) >= duration('0s')
+                    required:
+                    - accountName
+                    - instance
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .version
+                      message: 'is required by the kubeadm bootstrap: give the kubelet''s
+                        version, such as v1.34.3'
+                      rule: has(self.version) || (has(self.bootstrap) && (has(self.bootstrap.userData)
+                        || has(self.bootstrap.none)))
+                    - fieldPath: .instance.sshAuthorizedKeys
+                      message: 'cannot be added to bootstrap.userData: put the keys
+                        in the user data itself'
+                      rule: '!has(self.instance.sshAuthorizedKeys) || size(self.instance.sshAuthorizedKeys)
+                        == 0 || !has(self.bootstrap) || !has(self.bootstrap.userData)'
+                required:
+                - spec
+                type: object
+            required:
+            - clusterName
+            - template
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .deploymentName
+              message: is immutable
+              rule: 'has(self.deploymentName) ? has(oldSelf.deploymentName) && self.deploymentName
+                == oldSelf.deploymentName : !has(oldSelf.deploymentName)'
+          status:
+            default:
+              observedGeneration: 0
+            description: Status is what is true of the set now.
+            properties:
+              availableReplicas:
+                description: AvailableReplicas counts those that have been Ready for
+                  minReadySeconds.
+                format: int32
+                type: integer
+              backoffInputs:
+                description: BackoffInputs changes with the template, the Secrets
+                  and the retry annotation, which ends both backoffs.
+                type: string
+              conditions:
+                description: Conditions has Ready, which names the worst Machine and
+                  its cause, and UpToDate, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              createBackoff:
+                description: CreateBackoff paces creates while the cloud refuses them.
+                properties:
+                  countedThrough:
+                    description: CountedThrough is the time up to which attempts have
+                      been taken into account.
+                    format: date-time
+                    type: string
+                  failures:
+                    description: Failures counts the failures in a row.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message is that of the latest failure.
+                    type: string
+                  nextAttempt:
+                    description: NextAttempt is when the next try is due.
+                    format: date-time
+                    type: string
+                  reason:
+                    description: Reason is that of the latest failure.
+                    type: string
+                  since:
+                    description: Since is when the failures began.
+                    format: date-time
+                    type: string
+                type: object
+              decisions:
+                description: |-
+                  Decisions counts the times that Drover set out to create or delete Machines. It is written first,
+                  so a controller with a stale view fails here and does nothing.
+                format: int64
+                type: integer
+              deletingReplicas:
+                description: DeletingReplicas counts the Machines being deleted.
+                format: int32
+                type: integer
+              lastFailures:
+                description: LastFailures are the five latest failures, newest first.
+                  They outlive their Machines.
+                items:
+                  description: Failure is something that went wrong with a Machine.
+                  properties:
+                    machine:
+                      description: Machine is the Machine's name.
+                      type: string
+                    message:
+                      description: Message gives the details.
+                      type: string
+                    reason:
+                      description: Reason is the kind of failure.
+                      type: string
+                    time:
+                      description: Time is when it was noted.
+                      format: date-time
+                      type: string
+                  required:
+                  - machine
+                  - reason
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lastProgress:
+                description: LastProgress is when the pool last came closer to its
+                  spec, while it is not there.
+                format: date-time
+                type: string
+              nameCounter:
+                description: NameCounter is where the sequence of Machine names stands.
+                format: int64
+                type: integer
+              nextWindow:
+                description: NextWindow is when the next maintenance window opens,
+                  while none is open.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              readyReplicas:
+                description: ReadyReplicas counts those that are Ready.
+                format: int32
+                type: integer
+              replaceBackoff:
+                description: ReplaceBackoff paces replacements while Machines never
+                  join or die young.
+                properties:
+                  countedThrough:
+                    description: CountedThrough is the time up to which attempts have
+                      been taken into account.
+                    format: date-time
+                    type: string
+                  failures:
+                    description: Failures counts the failures in a row.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message is that of the latest failure.
+                    type: string
+                  nextAttempt:
+                    description: NextAttempt is when the next try is due.
+                    format: date-time
+                    type: string
+                  reason:
+                    description: Reason is that of the latest failure.
+                    type: string
+                  since:
+                    description: Since is when the failures began.
+                    format: date-time
+                    type: string
+                type: object
+              replicas:
+                description: Replicas counts the Machines, without those being deleted
+                  or kept for inspection.
+                format: int32
+                type: integer
+              selector:
+                description: Selector is spec.selector as text, for the scale subresource.
+                type: string
+              surgeReplicas:
+                description: SurgeReplicas counts the Machines above spec.replicas
+                  that were made to replace others.
+                format: int32
+                type: integer
+              upToDateReplicas:
+                description: UpToDateReplicas counts those that need no replacing.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must be at most 57 characters and have no dot, as
+            host names are made from it
+          rule: size(self.metadata.name) <= 57 && !self.metadata.name.contains('.')
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

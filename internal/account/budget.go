@@ -1,0 +1,127 @@
+package account
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/utils/clock"
+
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/kube"
+)
+
+// priority is a call's place in line.
+type priority int
+
+const (
+	forListing priority = iota
+	forDelete
+	forOther
+	forCreate
+	priorities
+)
+
+const (
+	slowestShare  = 8
+	recoveryStep  = 1.25
+	recoveryEvery = 5 * time.Second
+)
+
+// budget paces the calls of one account.
+type budget struct {
+	clock clock.Clock
+	full  rate.Limit
+	joins chan struct{}
+
+	mu          sync.Mutex
+	limiter     *rate.Limiter
+	pausedUntil time.Time
+	adjusted    time.Time
+	lines       [priorities][]chan struct{}
+}
+
+func newBudget(clock clock.Clock, traits cloud.Traits) *budget {
+	full := rate.Limit(traits.Rate)
+	return &budget{clock: clock, full: full, limiter: rate.NewLimiter(full, traits.Burst), joins: make(chan struct{}, 1)}
+}
+
+// join returns a channel that is closed when the caller may make one call.
+func (b *budget) join(p priority) <-chan struct{} {
+	turn := make(chan struct{})
+	b.mu.Lock()
+	b.lines[p] = append(b.lines[p], turn)
+	b.mu.Unlock()
+	if _, waiting := b.admit(); waiting {
+		kube.Signal(b.joins)
+	}
+	return turn
+}
+
+func (b *budget) wait(ctx context.Context, p priority) error {
+	select {
+	case <-b.join(p):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *budget) run(ctx context.Context) {
+	for {
+		delay, waiting := b.admit()
+		if !waiting {
+			delay = time.Hour
+		}
+		if !kube.Wait(ctx, b.clock, delay, b.joins) {
+			return
+		}
+	}
+}
+
+// admit lets through all the callers it can, and says how long the rest must wait.
+func (b *budget) admit() (delay time.Duration, waiting bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := b.clock.Now()
+	// Listings take a small, fixed share, so they normally go first. Under a 429, stopping the bill does.
+	order := [priorities]priority{forListing, forDelete, forOther, forCreate}
+	if b.limiter.Limit() < b.full {
+		order[0], order[1] = forDelete, forListing
+	}
+	for _, p := range order {
+		for len(b.lines[p]) > 0 {
+			if now.Before(b.pausedUntil) {
+				return b.pausedUntil.Sub(now), true
+			}
+			if !b.limiter.AllowN(now, 1) {
+				seconds := (1 - b.limiter.TokensAt(now)) / float64(b.limiter.Limit())
+				return max(time.Duration(seconds*float64(time.Second)), time.Millisecond), true
+			}
+			close(b.lines[p][0])
+			b.lines[p] = b.lines[p][1:]
+		}
+	}
+	return 0, false
+}
+
+// observe halves the pace on a 429, since others may share the limit, and wins it back slowly.
+func (b *budget) observe(failure *cloud.Error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now, limit := b.clock.Now(), b.limiter.Limit()
+	switch {
+	case failure != nil && failure.Class == cloud.Throttled:
+		if !now.Before(b.pausedUntil) {
+			b.limiter.SetLimitAt(now, max(limit/2, b.full/slowestShare))
+		}
+		b.pausedUntil = kube.Latest(b.pausedUntil, now.Add(max(failure.RetryAfter, time.Second)))
+		b.adjusted = b.pausedUntil
+	case limit < b.full && now.Sub(b.adjusted) >= recoveryEvery:
+		b.limiter.SetLimitAt(now, min(limit*recoveryStep, b.full))
+		b.adjusted = now
+	}
+}
+
+func (b *budget) perSecond() float64 { return float64(b.limiter.Limit()) }

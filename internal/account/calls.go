@@ -1,0 +1,222 @@
+package account
+
+import (
+	"context"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+// Operation is a call on one instance.
+type Operation string
+
+// The operations.
+const (
+	Lookup    Operation = "get"
+	Delete    Operation = "delete"
+	Start     Operation = "start"
+	Reboot    Operation = "reboot"
+	Disown    Operation = "disown"
+	Configure Operation = "configure"
+)
+
+const (
+	longestRetry = time.Minute
+	// repeatDelete is how long an instance may outlive an accepted delete before it is sent again.
+	repeatDelete = time.Minute
+	recordLife   = 10 * time.Minute
+)
+
+// Call is the state of one operation on one instance.
+type Call struct {
+	Busy bool
+	// Worked stays true once the cloud has accepted the call.
+	Worked bool
+	// Failure is that of the latest try.
+	Failure *cloud.Error
+
+	tries int
+	next  time.Time
+}
+
+// record is what calls by id have shown about an instance.
+type record struct {
+	calls   map[Operation]Call
+	touched time.Time
+	// found is the instance as a lookup returned it, while listings lack it.
+	found *cloud.Instance
+	// missedAt is when a lookup last said "not found". That counts toward misses only when a later
+	// listing works and lacks the instance too, since a broken endpoint says "not found" to everything.
+	missedAt time.Time
+	misses   int
+}
+
+// settleRecords weighs the records against a new listing, and returns the ids with a newly confirmed miss.
+func (s *session) settleRecords() map[string]bool {
+	confirmed := map[string]bool{}
+	for id, r := range s.records {
+		switch {
+		case s.inventory.byID[id] != nil:
+			r.found, r.missedAt, r.misses = nil, time.Time{}, 0
+			if !r.calls[Lookup].Busy {
+				delete(r.calls, Lookup)
+			}
+		case !r.missedAt.IsZero() && !s.inventory.began.Before(r.missedAt):
+			r.missedAt = time.Time{}
+			r.misses++
+			confirmed[id] = true
+		}
+		if s.now().Sub(r.touched) > recordLife && !r.busy() && r.misses == 0 {
+			delete(s.records, id)
+		}
+	}
+	return confirmed
+}
+
+func (r *record) busy() bool {
+	for _, call := range r.calls {
+		if call.Busy {
+			return true
+		}
+	}
+	return false
+}
+
+// Request asks for an operation on an instance.
+type Request struct {
+	Operation  Operation
+	InstanceID string
+	// Spec is for Configure.
+	Spec cloud.InstanceSpec
+	// Done is called when a try ends.
+	Done func()
+}
+
+// Ask starts an operation in the background, unless it is under way or was tried too recently, so a
+// reconciler can ask on every pass. It returns when to ask again, or zero if Done will tell.
+// The call is made only with the credentials that the view was taken with.
+func (v *View) Ask(request Request) time.Time {
+	s := v.session
+	a := s.account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session != s {
+		return s.now().Add(time.Second)
+	}
+	r := s.records[request.InstanceID]
+	if r == nil {
+		r = &record{calls: map[Operation]Call{}}
+		s.records[request.InstanceID] = r
+	}
+	r.touched = s.now()
+	call := r.calls[request.Operation]
+	switch {
+	case call.Busy:
+		return time.Time{}
+	case s.now().Before(call.next):
+		return call.next
+	}
+	call.Busy = true
+	r.calls[request.Operation] = call
+	go s.perform(request, r)
+	return time.Time{}
+}
+
+func (s *session) perform(request Request, r *record) {
+	var found cloud.Instance
+	line := forOther
+	if request.Operation == Delete {
+		line = forDelete
+	}
+	failure := s.call(line, string(request.Operation), func(ctx context.Context) (err error) {
+		switch id := request.InstanceID; request.Operation {
+		case Lookup:
+			found, err = s.driver.Get(ctx, id)
+		case Delete:
+			err = s.driver.Delete(ctx, id)
+		case Start:
+			err = s.driver.Start(ctx, id)
+		case Reboot:
+			err = s.driver.Reboot(ctx, id)
+		case Disown:
+			err = s.driver.Disown(ctx, id)
+		case Configure:
+			if configurer, ok := s.driver.(cloud.Configurer); ok {
+				err = configurer.Configure(ctx, id, request.Spec)
+			}
+		}
+		return err
+	})
+	s.account.mu.Lock()
+	r.finish(request.Operation, found, failure, s.now())
+	s.account.mu.Unlock()
+	request.Done()
+}
+
+func (r *record) finish(operation Operation, found cloud.Instance, failure *cloud.Error, now time.Time) {
+	call := r.calls[operation]
+	call.Busy, call.Failure, call.Worked = false, failure, call.Worked || failure == nil
+	call.next = now.Add(min(time.Second<<min(call.tries, 6), longestRetry))
+	call.tries++
+	switch {
+	case operation == Lookup && failure == nil:
+		r.found, r.missedAt, r.misses = &found, time.Time{}, 0
+		call.next = now.Add(min(call.next.Sub(now), restingPace))
+	case operation == Lookup && failure.Class == cloud.NotFound:
+		r.found, r.missedAt = nil, now
+	case operation == Delete && failure == nil:
+		call.next = now.Add(repeatDelete)
+		// Lookups before the delete say nothing about its effect.
+		r.missedAt, r.misses = time.Time{}, 0
+		r.calls[Lookup] = Call{Busy: r.calls[Lookup].Busy}
+	case operation == Start || operation == Reboot:
+		// The health policy paces these.
+		call.next = now
+	}
+	r.calls[operation], r.touched = call, now
+}
+
+type capacityLookup struct {
+	capacity cloud.Capacity
+	known    bool
+	next     time.Time
+}
+
+// Capacity returns what a Node of the type offers, if that is known yet. If not, it asks the cloud's
+// catalogue in the background, calls done with the answer, and says when to ask again should that fail.
+func (a *Account) Capacity(instanceType string, instance v1.Instance, done func()) (capacity cloud.Capacity, known bool, again time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.session
+	if !a.standing().Problem.None() {
+		return capacity, false, time.Time{}
+	}
+	lookup := s.capacities[instanceType]
+	if lookup == nil {
+		lookup = &capacityLookup{}
+		s.capacities[instanceType] = lookup
+	}
+	if lookup.known {
+		return lookup.capacity, true, time.Time{}
+	}
+	if !s.now().Before(lookup.next) {
+		lookup.next = s.now().Add(recordLife)
+		go func() {
+			var found cloud.Capacity
+			failure := s.call(forOther, "catalogue", func(ctx context.Context) (err error) {
+				found, err = s.driver.Capacity(ctx, instanceType, instance)
+				return err
+			})
+			if failure != nil {
+				a.registry.log.Info("Cannot read an instance type's capacity", "account", a.key, "type", instanceType, "cause", failure.Message)
+				return
+			}
+			a.mu.Lock()
+			lookup.capacity, lookup.known = found, true
+			a.mu.Unlock()
+			done()
+		}()
+	}
+	return capacity, false, lookup.next
+}

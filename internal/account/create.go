@@ -1,0 +1,99 @@
+package account
+
+import (
+	"context"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// Sent is what this process knows of the last create that it set out to send for a Machine.
+// Losing it costs only time: the attempt is then Unknown.
+type Sent struct {
+	AttemptID string
+	// Done is false while the call is under way.
+	Done       bool
+	InstanceID string
+	Failure    *cloud.Error
+}
+
+// Ticket is the right to send one create now. It is taken before the attempt is recorded, so that
+// recorded attempts never queue for the budget, where a crash would leave them all Unknown.
+type Ticket struct {
+	session  *session
+	follower *follower
+	turn     <-chan struct{}
+}
+
+// Reserve returns a ticket if the Machine's turn has come. Otherwise the Machine is woken when it has.
+func (v *View) Reserve(machineID string) *Ticket {
+	s := v.session
+	a := s.account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f := a.followers[machineID]
+	if f == nil || a.session != s {
+		return nil
+	}
+	inLine := f.ticket != nil && f.ticket.session == s
+	if !inLine {
+		f.ticket = &Ticket{session: s, follower: f, turn: s.budget.join(forCreate)}
+	}
+	ticket := f.ticket
+	select {
+	case <-ticket.turn:
+		f.ticket = nil
+		return ticket
+	default:
+	}
+	if !inLine {
+		machine := f.machine
+		go func() {
+			select {
+			case <-ticket.turn:
+			case <-s.ctx.Done():
+			}
+			a.registry.hooks.Machine(machine)
+		}()
+	}
+	return nil
+}
+
+// Send sends the create, once, in the background, and wakes the Machine with the outcome.
+func (t *Ticket) Send(spec cloud.InstanceSpec) {
+	s := t.session
+	a := s.account
+	t.note(Sent{AttemptID: spec.Owner.Attempt})
+	go func() {
+		var id string
+		// New credentials must not cut the call short, which would leave its outcome unknown.
+		failure := s.send(a.registry.lifetime, "create", func(ctx context.Context) (err error) {
+			id, err = s.driver.Create(ctx, spec)
+			return err
+		})
+		if failure != nil && failure.Class == cloud.NoCapacity {
+			a.MarkSoldOut(spec.Placement, s.now())
+		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if failure == nil {
+			delete(a.soldOut, spec.Placement)
+		}
+		if t.follower.sent.AttemptID == spec.Owner.Attempt {
+			t.follower.sent = Sent{AttemptID: spec.Owner.Attempt, Done: true, InstanceID: id, Failure: failure}
+		}
+		a.registry.hooks.Machine(t.follower.machine)
+	}()
+}
+
+// Void notes that the create will never be sent. If the write that seemed to fail did record the
+// attempt, its outcome is then known.
+func (t *Ticket) Void(attemptID string) {
+	t.note(Sent{AttemptID: attemptID, Done: true, Failure: cloud.Refusal(cloud.Unavailable, "the create was not sent, as recording it seemed to fail")})
+}
+
+func (t *Ticket) note(sent Sent) {
+	a := t.session.account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t.follower.sent = sent
+}

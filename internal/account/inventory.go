@@ -1,0 +1,188 @@
+package account
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/metrics"
+)
+
+const (
+	restingPace = 30 * time.Second
+	// listingShare is the most of the budget that listings may use.
+	listingShare = 0.12
+	// blipGrace is how long status rides out failing listings. Actions stop at once.
+	blipGrace    = 90 * time.Second
+	maxPages     = 2000
+	triesPerPage = 4
+)
+
+// inventory is one complete listing. It is never changed once published.
+type inventory struct {
+	// began is when its first page was asked for: it can speak only for what happened before that.
+	began     time.Time
+	pages     int
+	byID      map[string]*cloud.Instance
+	byMachine map[string][]*cloud.Instance
+}
+
+func (i *inventory) add(instance *cloud.Instance) {
+	// Pages can overlap when instances come and go during the walk.
+	if i.byID[instance.ID] != nil {
+		return
+	}
+	i.byID[instance.ID] = instance
+	if machine := instance.Owner.Machine; machine != "" {
+		i.byMachine[machine] = append(i.byMachine[machine], instance)
+	}
+}
+
+func (s *session) keepListing() {
+	registry, failures := s.account.registry, 0
+	for {
+		began := s.now()
+		listed, failure := s.list(began)
+		if s.ctx.Err() != nil {
+			return
+		}
+		s.publish(listed, failure)
+		registry.hooks.Listed(s.account.key)
+		if failures++; failure == nil {
+			failures = 0
+		}
+		for {
+			remaining := began.Add(s.pace(failures)).Sub(s.now())
+			if remaining <= 0 {
+				break
+			}
+			if !kube.Wait(s.ctx, registry.clock, remaining, s.hurried) {
+				return
+			}
+		}
+	}
+}
+
+// pace is the time from the start of one listing to the start of the next.
+func (s *session) pace(failures int) time.Duration {
+	s.account.mu.Lock()
+	defer s.account.mu.Unlock()
+	pace := restingPace
+	if failures > 0 {
+		pace = min(time.Second<<min(failures, 5), restingPace)
+	} else {
+		for _, f := range s.account.followers {
+			pace = min(pace, f.pace(s.now()))
+		}
+	}
+	return max(pace, s.affordablePace())
+}
+
+func (s *session) affordablePace() time.Duration {
+	if s.inventory == nil {
+		return 0
+	}
+	return time.Duration(float64(s.inventory.pages) / (listingShare * s.budget.perSecond()) * float64(time.Second))
+}
+
+// list walks every page. One failed page fails the whole: a partial listing would read as absence.
+func (s *session) list(began time.Time) (*inventory, *cloud.Error) {
+	if failure := s.identify(); failure != nil {
+		return nil, failure
+	}
+	listed := &inventory{began: began, byID: map[string]*cloud.Instance{}, byMachine: map[string][]*cloud.Instance{}}
+	for cursor := ""; listed.pages < maxPages; {
+		page, failure := s.page(cursor)
+		if failure != nil {
+			return nil, failure
+		}
+		listed.pages++
+		for i := range page.Instances {
+			listed.add(&page.Instances[i])
+		}
+		if page.Next == "" {
+			return listed, nil
+		}
+		if page.Next == cursor {
+			break
+		}
+		cursor = page.Next
+	}
+	return nil, &cloud.Error{Class: cloud.Unavailable, Message: "the listing has no last page"}
+}
+
+func (s *session) page(cursor string) (page cloud.Page, failure *cloud.Error) {
+	for range triesPerPage {
+		failure = s.call(forListing, "list", func(ctx context.Context) (err error) {
+			page, err = s.driver.List(ctx, cursor)
+			return err
+		})
+		if failure == nil || failure.Class != cloud.Throttled {
+			break
+		}
+	}
+	return page, failure
+}
+
+// identify learns whose account this is. Only the lister writes identity, so it reads it unlocked.
+func (s *session) identify() *cloud.Error {
+	if s.identity != "" {
+		return nil
+	}
+	var name string
+	failure := s.call(forListing, "identity", func(ctx context.Context) (err error) {
+		name, err = s.driver.Identity(ctx)
+		return err
+	})
+	if failure == nil {
+		s.account.mu.Lock()
+		defer s.account.mu.Unlock()
+		// The name may be an email address, and the identity is written on every Machine.
+		s.identity = string(s.provider) + "-" + kube.Digest(name)
+	}
+	return failure
+}
+
+func (s *session) publish(listed *inventory, failure *cloud.Error) {
+	a := s.account
+	a.change(func() {
+		if a.session != s {
+			return
+		}
+		if (failure == nil) != (s.failure == nil) {
+			a.registry.log.Info("The account's listing changed state", "account", a.key, "working", failure == nil, "cause", messageOf(failure))
+		}
+		s.failure = failure
+		if failure != nil {
+			passing := failure.Class == cloud.Unavailable || failure.Class == cloud.Throttled
+			s.blip = passing && s.inventory != nil && s.now().Sub(s.inventory.began) < blipGrace
+			return
+		}
+		previous := s.inventory
+		s.inventory = listed
+		metrics.InventoryTimestamp.WithLabelValues(a.key.Namespace, a.key.Name).Set(float64(listed.began.Unix()))
+		confirmed := s.settleRecords()
+		for id, f := range a.followers {
+			if f.awaitsListing || confirmed[f.instanceID] || differs(previous, listed, id, f.instanceID) {
+				f.awaitsListing = false
+				a.registry.hooks.Machine(f.machine)
+			}
+		}
+	})
+}
+
+func messageOf(failure *cloud.Error) string {
+	if failure == nil {
+		return ""
+	}
+	return failure.Message
+}
+
+func differs(before, after *inventory, machineID, instanceID string) bool {
+	same := func(a, b *cloud.Instance) bool { return reflect.DeepEqual(a, b) }
+	return before == nil || !same(before.byID[instanceID], after.byID[instanceID]) ||
+		!slices.EqualFunc(before.byMachine[machineID], after.byMachine[machineID], same)
+}

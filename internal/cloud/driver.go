@@ -1,0 +1,138 @@
+// Package cloud is the boundary between Drover and a cloud. A driver translates one InstanceSpec, makes
+// one step and classifies the error. Retries, caching, budgets and the create protocol live in the core.
+package cloud
+
+import (
+	"context"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Driver speaks to one cloud account. Its methods are safe for concurrent use and never retry or wait.
+// Their errors are *Error; any other error counts as an unknown outcome.
+type Driver interface {
+	// Traits returns the cloud's fixed facts.
+	Traits() Traits
+	// Validate checks a spec without calling the cloud.
+	Validate(spec InstanceSpec) error
+	// ProviderID spells an instance id as the cloud's controller manager does.
+	ProviderID(id, zone string) string
+	// InstanceID is the inverse of ProviderID. It returns "" for a provider id of another cloud.
+	InstanceID(providerID string, instance v1.Instance) string
+
+	// Identity returns a stable name for the account behind the credentials.
+	Identity(ctx context.Context) (string, error)
+	// List returns one page of all the account's instances, ours or not. The first cursor is "".
+	// A reply that is not clearly a listing is an error, never an empty page.
+	List(ctx context.Context, cursor string) (Page, error)
+	// Get looks an instance up by id. Only the cloud's own "no such instance" is NotFound.
+	Get(ctx context.Context, id string) (Instance, error)
+	// Create sends exactly one create request and returns the instance's id.
+	Create(ctx context.Context, spec InstanceSpec) (string, error)
+	// Delete starts deleting an instance.
+	Delete(ctx context.Context, id string) error
+	// Start powers on a stopped instance.
+	Start(ctx context.Context, id string) error
+	// Reboot power-cycles a running instance.
+	Reboot(ctx context.Context, id string) error
+	// Disown removes Drover's tags from an instance and keeps the rest.
+	Disown(ctx context.Context, id string) error
+	// Capacity returns what a Node of the given type offers, from the cloud's catalogue.
+	Capacity(ctx context.Context, instanceType string, instance v1.Instance) (Capacity, error)
+}
+
+// Configurer is a Driver whose cloud takes some settings only once the instance runs.
+type Configurer interface {
+	// NeedsConfiguring reports whether the spec has such settings.
+	NeedsConfiguring(spec InstanceSpec) bool
+	// Configure applies them. It is idempotent.
+	Configure(ctx context.Context, id string, spec InstanceSpec) error
+}
+
+// Config is what a driver is built from.
+type Config struct {
+	Account v1.CloudAccountSpec
+	// Secret is the data of the account's Secret.
+	Secret map[string][]byte
+	// Transport carries the driver's requests.
+	Transport http.RoundTripper
+}
+
+// Factory builds a driver without calling the cloud.
+type Factory func(Config) (Driver, error)
+
+// Traits are the fixed facts of a cloud.
+type Traits struct {
+	// Rate and Burst are the requests per second, and at once, that Drover allows itself.
+	Rate  float64
+	Burst int
+	// MaxUserData is the limit on user data in bytes before encoding, or 0 if none is known.
+	MaxUserData int
+	// BinaryUserData is true if user data may be compressed.
+	BinaryUserData bool
+	// NodeLabels returns the labels that the cloud's controller manager needs on a Node. It may be nil.
+	NodeLabels func(v1.Instance) map[string]string
+}
+
+// InstanceSpec is everything that one create needs.
+type InstanceSpec struct {
+	// Name is the instance's name and host name.
+	Name      string
+	Owner     Owner
+	Placement v1.Placement
+	Instance  v1.Instance
+	UserData  []byte
+}
+
+// State is an instance's state, reduced to what Drover acts on.
+type State string
+
+// The states of an instance.
+const (
+	// Starting covers the first boot and any later transition, such as a reboot or a resize.
+	Starting State = "Starting"
+	Running  State = "Running"
+	Stopped  State = "Stopped"
+	// Failed is a state that the cloud reports as an error.
+	Failed   State = "Failed"
+	Deleting State = "Deleting"
+	// Indeterminate is a state that the cloud cannot tell, or that the driver does not know.
+	Indeterminate State = "Indeterminate"
+)
+
+// Instance is a server as the cloud reports it.
+type Instance struct {
+	// ID is whatever the driver needs to address the instance.
+	ID    string
+	Name  string
+	Owner Owner
+	Type  string
+	Zone  string
+	State State
+	// Detail is the state in the cloud's own words.
+	Detail string
+	// Fault classifies the Failed state.
+	Fault     Class
+	Addresses []corev1.NodeAddress
+}
+
+// Page is one page of a listing. Next is "" on the last one.
+type Page struct {
+	Instances []Instance
+	Next      string
+}
+
+// Capacity is what a Node of some type offers.
+type Capacity struct {
+	CPUs      int64
+	MemoryMiB int64
+	DiskGiB   int64
+	GPUs      int64
+	// GPUResource is the extended resource that the GPUs appear as.
+	GPUResource string
+	// Arch is the value of kubernetes.io/arch, or "" for amd64.
+	Arch string
+}

@@ -1,0 +1,107 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Class sorts errors by what the caller should do about them.
+type Class string
+
+// The classes of error.
+const (
+	// Unavailable is a failure that may pass by itself.
+	Unavailable Class = "Unavailable"
+	// Invalid needs a changed spec.
+	Invalid Class = "Invalid"
+	// NoCapacity may work in another placement.
+	NoCapacity Class = "NoCapacity"
+	// OverQuota needs a higher limit or fewer instances.
+	OverQuota Class = "OverQuota"
+	// Unauthorized needs other credentials.
+	Unauthorized Class = "Unauthorized"
+	// Throttled asks the whole account to slow down.
+	Throttled Class = "Throttled"
+	// NotFound is the cloud's own word that an instance does not exist.
+	NotFound Class = "NotFound"
+	// Busy means that the instance is locked for now.
+	Busy Class = "Busy"
+)
+
+// Reason is the condition reason that reports the class.
+func (c Class) Reason() string {
+	switch c {
+	case Invalid:
+		return v1.ReasonInvalidConfiguration
+	case NoCapacity:
+		return v1.ReasonInsufficientCapacity
+	case OverQuota:
+		return v1.ReasonQuotaExceeded
+	case Unauthorized:
+		return v1.ReasonUnauthorized
+	case Throttled:
+		return v1.ReasonThrottled
+	default:
+		return v1.ReasonCloudUnavailable
+	}
+}
+
+// Error is a classified failure of one call.
+type Error struct {
+	Class Class
+	// Refused is true when the call is proven to have had no effect.
+	Refused bool
+	// Message is safe to show and to log.
+	Message string
+	// RetryAfter is how long the cloud asked us to wait, if it did.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Refusal is an error for a call that is proven to have had no effect.
+func Refusal(class Class, message string) *Error {
+	return &Error{Class: class, Refused: true, Message: Clean(message)}
+}
+
+// Classify returns err as an *Error. One that no driver classified has an unknown outcome.
+func Classify(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if classified, ok := errors.AsType[*Error](err); ok {
+		return classified
+	}
+	return &Error{Class: Unavailable, Message: Clean(err.Error())}
+}
+
+// Is reports whether err is of the class.
+func Is(err error, class Class) bool {
+	return err != nil && Classify(err).Class == class
+}
+
+const maxMessage = 500
+
+var (
+	// A cloud may quote the request back, and user data holds a join token, plain or in base64.
+	secretText = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/]{80,}=*`)
+	// The local port differs on every try, and would rewrite every status that quotes the error.
+	localAddress = regexp.MustCompile(`(\[[0-9a-f:]+\]|[0-9.]+):[0-9]+->`)
+)
+
+// Clean makes text from outside safe for a status, a log or a terminal.
+func Clean(text string) string {
+	text = secretText.ReplaceAllString(text, "[redacted]")
+	text = localAddress.ReplaceAllString(text, "")
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
+	if runes := []rune(text); len(runes) > maxMessage {
+		return fmt.Sprintf("%s...", string(runes[:maxMessage]))
+	}
+	return text
+}

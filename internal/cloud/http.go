@@ -1,0 +1,159 @@
+package cloud
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const maxErrorBody = 64 << 10
+
+// NewTransport returns the transport for calls to real clouds.
+func NewTransport() http.RoundTripper {
+	// HTTP/2 is off because Go's client replays a POST after some stream resets.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		Protocols:           &protocols,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 32,
+		// A create written to a connection that the cloud has just closed ends unknown, so we close first.
+		IdleConnTimeout: 4 * time.Second,
+	}
+}
+
+// NewClient returns an HTTP client for an SDK. It follows no redirect, which would send a create twice,
+// and records each reply in the request's Exchange. A non-empty token is sent as a bearer token.
+func NewClient(transport http.RoundTripper, token string) *http.Client {
+	return &http.Client{
+		Transport:     &recorder{next: transport, token: token},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// Token reads an API token from the key "token" of a Secret, without the white space that files end in.
+func Token(secret map[string][]byte) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(string(secret["token"]), "\ufeff"))
+	if token == "" {
+		return "", Refusal(Invalid, `the Secret has no key "token": put the API token there`)
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", Refusal(Invalid, `the Secret's key "token" holds spaces or characters outside ASCII: put the API token there alone, as UTF-8`)
+	}
+	return token, nil
+}
+
+// Exchange is what happened on the wire during one call. SDKs drop much of it.
+type Exchange struct {
+	// Status is 0 if no reply came.
+	Status int
+	Header http.Header
+	// Body is kept only for a reply that is not a success.
+	Body []byte
+
+	transportErr      error
+	dialed, connected atomic.Bool
+}
+
+type exchangeKey struct{}
+
+// Record returns a context whose request, if made through NewClient, is recorded in the Exchange.
+func Record(ctx context.Context) (context.Context, *Exchange) {
+	exchange := &Exchange{}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { exchange.dialed.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { exchange.connected.Store(true) },
+	})
+	return context.WithValue(ctx, exchangeKey{}, exchange), exchange
+}
+
+// Classify sorts a failed call by its HTTP status alone. words is the cloud's message, if the driver
+// found one in the body. Drivers first pick out the codes and texts that they know better.
+func (e *Exchange) Classify(err error, words string) *Error {
+	switch {
+	case e.Status == 0:
+		if e.transportErr != nil {
+			err = e.transportErr
+		}
+		neverSent := e.dialed.Load() && !e.connected.Load()
+		return &Error{Class: Unavailable, Refused: neverSent, Message: Clean("no reply from the cloud: " + err.Error())}
+	case e.Status < http.StatusMultipleChoices:
+		// The SDK's error may quote the body, and a create's reply holds the root password.
+		return &Error{Class: Unavailable, Message: fmt.Sprintf("the cloud's reply (HTTP %d) could not be read", e.Status)}
+	}
+	if words == "" {
+		words = http.StatusText(e.Status)
+	}
+	failure := &Error{Class: Unavailable, Message: Clean(fmt.Sprintf("%s (HTTP %d)", words, e.Status))}
+	if e.Status < http.StatusBadRequest || e.Status >= http.StatusInternalServerError || e.Status == http.StatusRequestTimeout {
+		return failure
+	}
+	failure.Refused = true
+	switch e.Status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		failure.Class = Unauthorized
+	case http.StatusTooManyRequests:
+		failure.Class = Throttled
+		if seconds, err := strconv.Atoi(e.Header.Get("Retry-After")); err == nil {
+			failure.RetryAfter = time.Duration(min(max(seconds, 0), 3600)) * time.Second
+		}
+	default:
+		failure.Class = Invalid
+	}
+	return failure
+}
+
+// ErrUnreadable stands for a success whose body lacks what the call asked for.
+var ErrUnreadable = errors.New("unreadable reply")
+
+type recorder struct {
+	next  http.RoundTripper
+	token string
+}
+
+func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	if r.token != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+r.token)
+	}
+	response, err := r.next.RoundTrip(request)
+	exchange, recording := request.Context().Value(exchangeKey{}).(*Exchange)
+	if !recording {
+		return response, err
+	}
+	if err != nil {
+		exchange.Status, exchange.transportErr = 0, err
+		return nil, err
+	}
+	exchange.Status, exchange.Header = response.StatusCode, response.Header
+	if response.StatusCode >= http.StatusMultipleChoices {
+		// A body that is cut short still leaves the status, which is enough to classify by.
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+		_ = response.Body.Close()
+		if r.token != "" {
+			body = redact(body, r.token)
+		}
+		exchange.Body = body
+		response.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return response, nil
+}
+
+// redact hides a token that the cloud quotes back. One too short to be a real token is left alone,
+// as it would match ordinary words.
+func redact(body []byte, token string) []byte {
+	const shortestToken = 12
+	if len(token) < shortestToken {
+		return body
+	}
+	return bytes.ReplaceAll(body, []byte(token), []byte("[redacted]"))
+}

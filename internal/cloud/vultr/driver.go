@@ -1,0 +1,251 @@
+// Package vultr is the driver for Vultr's cloud instances and bare metal.
+package vultr
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vultr/govultr/v3"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const (
+	scheme   = "vultr://"
+	pageSize = 500
+	// Bare metal has its own endpoints, so its ids and cursors carry this prefix.
+	metalPrefix = "metal/"
+)
+
+type driver struct{ api *govultr.Client }
+
+// New builds the driver.
+func New(config cloud.Config) (cloud.Driver, error) {
+	token, err := cloud.Token(config.Secret)
+	if err != nil {
+		return nil, err
+	}
+	api := govultr.NewClient(cloud.NewClient(config.Transport, token))
+	// The SDK would otherwise send a failed create four times.
+	api.SetRetryLimit(0)
+	api.SetUserAgent("drover")
+	if endpoint := config.Account.Endpoint; endpoint != "" {
+		if err := api.SetBaseURL(endpoint); err != nil {
+			return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint: "+err.Error())
+		}
+	}
+	return &driver{api: api}, nil
+}
+
+func (*driver) Traits() cloud.Traits {
+	// Rate and burst together stay within the 30 requests that Vultr allows in any second.
+	return cloud.Traits{Rate: 27, Burst: 3, NodeLabels: func(instance v1.Instance) map[string]string {
+		if !instance.BareMetal() {
+			return nil
+		}
+		// Without it, Vultr's controller manager looks among instances and deletes the Node.
+		return map[string]string{"vultr.com/baremetal": "true"}
+	}}
+}
+
+func (*driver) ProviderID(id, _ string) string {
+	return scheme + strings.TrimPrefix(id, metalPrefix)
+}
+
+func (*driver) InstanceID(providerID string, instance v1.Instance) string {
+	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
+	switch {
+	case !ours || !uuid.MatchString(id):
+		return ""
+	case instance.BareMetal():
+		return metalPrefix + id
+	default:
+		return id
+	}
+}
+
+// Identity is the account's email address, as Vultr gives an account no id.
+func (d *driver) Identity(ctx context.Context) (string, error) {
+	ctx, wire := cloud.Record(ctx)
+	account, _, err := d.api.Account.Get(ctx) //nolint:bodyclose // The SDK closes every body.
+	if err != nil || account == nil || account.Email+account.Name == "" {
+		return "", classify(wire, err)
+	}
+	return strings.ToLower(cmp.Or(account.Email, account.Name)), nil
+}
+
+// List walks the instances and then the bare metal. Neither is filtered: bare metal ignores a tag filter.
+func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
+	ctx, wire := cloud.Record(ctx)
+	cursor, metal := strings.CutPrefix(cursor, metalPrefix)
+	options := &govultr.ListOptions{PerPage: pageSize, Cursor: cursor}
+	var page cloud.Page
+	if metal {
+		servers, meta, _, err := d.api.BareMetalServer.List(ctx, options) //nolint:bodyclose // The SDK closes every body.
+		if err != nil || !isListing(meta, servers == nil) {
+			return page, classify(wire, err)
+		}
+		for i := range servers {
+			page.Instances = append(page.Instances, fromBareMetal(&servers[i]))
+		}
+		if next := nextCursor(meta); next != "" {
+			page.Next = metalPrefix + next
+		}
+		return page, nil
+	}
+	instances, meta, _, err := d.api.Instance.List(ctx, options) //nolint:bodyclose // The SDK closes every body.
+	if err != nil || !isListing(meta, instances == nil) {
+		return page, classify(wire, err)
+	}
+	for i := range instances {
+		page.Instances = append(page.Instances, fromInstance(&instances[i]))
+	}
+	page.Next = cmp.Or(nextCursor(meta), metalPrefix)
+	return page, nil
+}
+
+// isListing tells a listing from other replies, which the SDK returns as no items and no error.
+func isListing(meta *govultr.Meta, itemsMissing bool) bool {
+	return meta != nil && (!itemsMissing || (meta.Total == 0 && meta.Links != nil))
+}
+
+func nextCursor(meta *govultr.Meta) string {
+	if meta.Links == nil {
+		return ""
+	}
+	return meta.Links.Next
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	instance, _, err := d.get(ctx, id)
+	return instance, err
+}
+
+func (d *driver) get(ctx context.Context, id string) (instance cloud.Instance, tags []string, err error) {
+	ctx, wire := cloud.Record(ctx)
+	if id, metal := strings.CutPrefix(id, metalPrefix); metal {
+		server, _, err := d.api.BareMetalServer.Get(ctx, id) //nolint:bodyclose // The SDK closes every body.
+		if err != nil || server == nil || server.ID != id {
+			return instance, nil, classifyByID(wire, err)
+		}
+		return fromBareMetal(server), server.Tags, nil
+	}
+	server, _, err := d.api.Instance.Get(ctx, id) //nolint:bodyclose // The SDK closes every body.
+	if err != nil || server == nil || server.ID != id {
+		return instance, nil, classifyByID(wire, err)
+	}
+	return fromInstance(server), server.Tags, nil
+}
+
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
+	ctx, wire := cloud.Record(ctx)
+	if spec.Instance.BareMetal() {
+		server, _, err := d.api.BareMetalServer.Create(ctx, bareMetalRequest(spec)) //nolint:bodyclose // The SDK closes every body.
+		if err != nil || server == nil || server.ID == "" {
+			return "", classify(wire, err)
+		}
+		return metalPrefix + server.ID, nil
+	}
+	server, _, err := d.api.Instance.Create(ctx, instanceRequest(spec)) //nolint:bodyclose // The SDK closes every body.
+	if err != nil || server == nil || server.ID == "" {
+		return "", classify(wire, err)
+	}
+	return server.ID, nil
+}
+
+func (d *driver) Delete(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.Instance.Delete, d.api.BareMetalServer.Delete)
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.Instance.Start, d.api.BareMetalServer.Start)
+}
+
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.Instance.Reboot, d.api.BareMetalServer.Reboot)
+}
+
+func (d *driver) Disown(ctx context.Context, id string) error {
+	_, tags, err := d.get(ctx, id)
+	if err != nil {
+		return err
+	}
+	// The SDK leaves an empty list out of the request, so one tag always stays.
+	tags = append(slices.DeleteFunc(tags, cloud.IsOurs), "retained-by-drover")
+	return act(ctx, id,
+		func(ctx context.Context, id string) error {
+			_, _, err := d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags}) //nolint:bodyclose // The SDK closes every body.
+			return err
+		},
+		func(ctx context.Context, id string) error {
+			_, _, err := d.api.BareMetalServer.Update(ctx, id, &govultr.BareMetalUpdate{Tags: tags}) //nolint:bodyclose // The SDK closes every body.
+			return err
+		})
+}
+
+func act(ctx context.Context, id string, onInstance, onMetal func(context.Context, string) error) error {
+	ctx, wire := cloud.Record(ctx)
+	call := onInstance
+	id, metal := strings.CutPrefix(id, metalPrefix)
+	if metal {
+		call = onMetal
+	}
+	if err := call(ctx, id); err != nil {
+		return classifyByID(wire, err)
+	}
+	return nil
+}
+
+// NeedsConfiguring is true for bare metal with VPCs, which its create request cannot carry.
+func (*driver) NeedsConfiguring(spec cloud.InstanceSpec) bool {
+	return spec.Instance.BareMetal() && len(vpcs(spec)) > 0
+}
+
+func (d *driver) Configure(ctx context.Context, id string, spec cloud.InstanceSpec) error {
+	ctx, wire := cloud.Record(ctx)
+	id = strings.TrimPrefix(id, metalPrefix)
+	attached, _, err := d.api.BareMetalServer.ListVPCInfo(ctx, id) //nolint:bodyclose // The SDK closes every body.
+	if err != nil {
+		return classify(wire, err)
+	}
+	for _, vpc := range vpcs(spec) {
+		if slices.ContainsFunc(attached, func(info govultr.VPCInfo) bool { return info.ID == vpc }) {
+			continue
+		}
+		if err := d.api.BareMetalServer.AttachVPC(ctx, id, vpc); err != nil {
+			return classify(wire, err)
+		}
+	}
+	return nil
+}
+
+// Capacity reads one page of the catalogue, which holds all of Vultr's plans with room to spare.
+func (d *driver) Capacity(ctx context.Context, plan string, instance v1.Instance) (cloud.Capacity, error) {
+	ctx, wire := cloud.Record(ctx)
+	options := &govultr.ListOptions{PerPage: pageSize}
+	if instance.BareMetal() {
+		plans, _, _, err := d.api.Plan.ListBareMetal(ctx, options) //nolint:bodyclose // The SDK closes every body.
+		if err != nil {
+			return cloud.Capacity{}, classify(wire, err)
+		}
+		for _, p := range plans {
+			if p.ID == plan {
+				return cloud.Capacity{CPUs: int64(max(p.CPUThreads, p.CPUCount)), MemoryMiB: int64(p.RAM), DiskGiB: int64(p.Disk)}, nil
+			}
+		}
+	} else {
+		plans, _, _, err := d.api.Plan.List(ctx, "", options) //nolint:bodyclose // The SDK closes every body.
+		if err != nil {
+			return cloud.Capacity{}, classify(wire, err)
+		}
+		for _, p := range plans {
+			if p.ID == plan {
+				return cloud.Capacity{CPUs: int64(p.VCPUCount), MemoryMiB: int64(p.RAM), DiskGiB: int64(p.Disk)}, nil
+			}
+		}
+	}
+	return cloud.Capacity{}, cloud.Refusal(cloud.Invalid, "Vultr's catalogue has no plan "+plan)
+}

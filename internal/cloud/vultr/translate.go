@@ -1,0 +1,150 @@
+package vultr
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/vultr/govultr/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+var uuid = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+
+func (*driver) Validate(spec cloud.InstanceSpec) error {
+	settings := ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{})
+	switch {
+	case spec.Placement.Zone == "":
+		return cloud.Refusal(cloud.Invalid, "instance.zones: list at least one Vultr region, such as ewr, or set the account's region")
+	case spec.Placement.CapacityType == v1.Spot:
+		return cloud.Refusal(cloud.Invalid, "instance.capacityTypes: Vultr has no Spot capacity; remove it")
+	case len(settings.VPCs) > 0 && len(vpcs(spec)) == 0:
+		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.vultr.vpcs: no VPC is given for region %s; give one for every region", spec.Placement.Zone))
+	}
+	return nil
+}
+
+// source is the one field of a create request that says what to boot.
+type source struct {
+	os, app         int
+	snapshot, image string
+}
+
+// parseImage reads a number as an OS id, a UUID as a snapshot, and anything else as a marketplace image.
+// The prefixes "snapshot:" and "app:" say so outright.
+func parseImage(image v1.Image) source {
+	text := string(image)
+	if os, err := strconv.Atoi(text); err == nil {
+		return source{os: os}
+	}
+	if rest, found := strings.CutPrefix(text, "app:"); found {
+		if app, err := strconv.Atoi(rest); err == nil {
+			return source{app: app}
+		}
+	}
+	if rest, found := strings.CutPrefix(text, "snapshot:"); found || uuid.MatchString(text) {
+		return source{snapshot: rest}
+	}
+	return source{image: text}
+}
+
+func vpcs(spec cloud.InstanceSpec) []string {
+	return ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{}).VPCs[spec.Placement.Zone]
+}
+
+func instanceRequest(spec cloud.InstanceSpec) *govultr.InstanceCreateReq {
+	settings, boot := ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{}), parseImage(spec.Instance.Image)
+	return &govultr.InstanceCreateReq{
+		Region: spec.Placement.Zone, Plan: spec.Placement.Type,
+		Label: spec.Name, Hostname: spec.Name,
+		OsID: boot.os, AppID: boot.app, SnapshotID: boot.snapshot, ImageID: boot.image,
+		Tags:            spec.Owner.FlatTags(spec.Instance.Tags),
+		UserData:        base64.StdEncoding.EncodeToString(spec.UserData),
+		SSHKeys:         settings.SSHKeyIDs,
+		AttachVPC:       vpcs(spec),
+		FirewallGroupID: settings.FirewallGroupID,
+		EnableIPv6:      &settings.EnableIPv6,
+		ActivationEmail: new(false),
+	}
+}
+
+func bareMetalRequest(spec cloud.InstanceSpec) *govultr.BareMetalCreate {
+	settings, boot := spec.Instance.Vultr, parseImage(spec.Instance.Image)
+	return &govultr.BareMetalCreate{
+		Region: spec.Placement.Zone, Plan: spec.Placement.Type,
+		Label: spec.Name, Hostname: spec.Name,
+		OsID: boot.os, AppID: boot.app, SnapshotID: boot.snapshot, ImageID: boot.image,
+		Tags:            spec.Owner.FlatTags(spec.Instance.Tags),
+		UserData:        base64.StdEncoding.EncodeToString(spec.UserData),
+		SSHKeyIDs:       settings.SSHKeyIDs,
+		EnableIPv6:      new(settings.EnableIPv6),
+		ActivationEmail: new(false),
+	}
+}
+
+func fromInstance(server *govultr.Instance) cloud.Instance {
+	return cloud.Instance{
+		ID: server.ID, Name: server.Label, Owner: cloud.OwnerOfFlat(server.Tags),
+		Type: server.Plan, Zone: server.Region,
+		State:     state(server.Status, server.PowerStatus, server.ServerStatus),
+		Detail:    detail(server.Status, server.PowerStatus, server.ServerStatus),
+		Addresses: addresses(server.InternalIP, server.MainIP, server.V6MainIP),
+	}
+}
+
+func fromBareMetal(server *govultr.BareMetalServer) cloud.Instance {
+	return cloud.Instance{
+		ID: metalPrefix + server.ID, Name: server.Label, Owner: cloud.OwnerOfFlat(server.Tags),
+		Type: server.Plan, Zone: server.Region,
+		State:     state(server.Status, server.PowerStatus, ""),
+		Detail:    detail(server.Status, server.PowerStatus),
+		Addresses: addresses("", server.MainIP, server.V6MainIP),
+	}
+}
+
+func state(status, power, server string) cloud.State {
+	switch status {
+	case "pending", "resizing":
+		return cloud.Starting
+	case "suspended":
+		return cloud.Stopped
+	case "active":
+	default:
+		return cloud.Indeterminate
+	}
+	switch {
+	case power != "stopped":
+		return cloud.Running
+	// The power also reads "stopped" while a server is first being installed.
+	case server == "none" || server == "locked" || server == "installingbooting":
+		return cloud.Starting
+	default:
+		return cloud.Stopped
+	}
+}
+
+func detail(words ...string) string {
+	return cloud.Clean(strings.Join(strings.Fields(strings.Join(words, " ")), ", "))
+}
+
+func addresses(private string, public ...string) []corev1.NodeAddress {
+	var all []corev1.NodeAddress
+	add := func(kind corev1.NodeAddressType, text string) {
+		// A pending server reports 0.0.0.0.
+		if address, err := netip.ParseAddr(text); err == nil && !address.IsUnspecified() {
+			all = append(all, corev1.NodeAddress{Type: kind, Address: address.String()})
+		}
+	}
+	add(corev1.NodeInternalIP, private)
+	for _, address := range public {
+		add(corev1.NodeExternalIP, address)
+	}
+	return all
+}

@@ -1,0 +1,124 @@
+package kube
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const maxMessage = 2000
+
+// Cause is why something is not as it should be. The zero value means that nothing is wrong.
+type Cause struct {
+	Reason  string
+	Message string
+}
+
+// None reports whether nothing is wrong.
+func (c Cause) None() bool { return c.Reason == "" }
+
+// Via returns the cause as seen from the next object up, which names this one.
+func (c Cause) Via(kind, name string) Cause {
+	return Cause{Reason: c.Reason, Message: fmt.Sprintf("%s %s: %s", kind, name, c.Message)}
+}
+
+// False returns the cause as a False verdict.
+func (c Cause) False() Verdict { return Verdict{Status: metav1.ConditionFalse, Cause: c} }
+
+// Unknown returns the cause as an Unknown verdict.
+func (c Cause) Unknown() Verdict { return Verdict{Status: metav1.ConditionUnknown, Cause: c} }
+
+// Verdict is the value of a condition. The zero value leaves the condition as it is.
+type Verdict struct {
+	Status metav1.ConditionStatus
+	Cause
+}
+
+// True returns a True verdict.
+func True(reason, message string) Verdict {
+	return Verdict{Status: metav1.ConditionTrue, Cause: Cause{Reason: reason, Message: message}}
+}
+
+// False returns a False verdict.
+func False(reason, message string) Verdict { return Cause{Reason: reason, Message: message}.False() }
+
+// Unknown returns an Unknown verdict.
+func Unknown(reason, message string) Verdict {
+	return Cause{Reason: reason, Message: message}.Unknown()
+}
+
+// IsTrue reports whether the verdict is True.
+func (v Verdict) IsTrue() bool { return v.Status == metav1.ConditionTrue }
+
+// IsFalse reports whether the verdict is False.
+func (v Verdict) IsFalse() bool { return v.Status == metav1.ConditionFalse }
+
+// SetCondition records a verdict. The transition time moves only when the status does.
+func SetCondition(conditions *[]metav1.Condition, kind string, verdict Verdict, generation int64, now time.Time) {
+	if verdict.Status == "" {
+		if kept := meta.FindStatusCondition(*conditions, kind); kept != nil {
+			kept.ObservedGeneration = generation
+		}
+		return
+	}
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: kind, Status: verdict.Status, Reason: verdict.Reason, Message: Shorten(verdict.Message, maxMessage),
+		ObservedGeneration: generation, LastTransitionTime: *Time(now),
+	})
+}
+
+// Condition returns a condition's verdict, which is zero if it is not set.
+func Condition(conditions []metav1.Condition, kind string) Verdict {
+	condition := meta.FindStatusCondition(conditions, kind)
+	if condition == nil {
+		return Verdict{}
+	}
+	return Verdict{Status: condition.Status, Cause: Cause{Reason: condition.Reason, Message: condition.Message}}
+}
+
+// Since returns when a condition last changed its status, or the zero time.
+func Since(conditions []metav1.Condition, kind string) time.Time {
+	if condition := meta.FindStatusCondition(conditions, kind); condition != nil {
+		return condition.LastTransitionTime.Time
+	}
+	return time.Time{}
+}
+
+// Time returns a time as the API stores it, so that it compares equal after a round trip.
+func Time(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
+
+// MicroTime is Time with microseconds.
+func MicroTime(t time.Time) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
+}
+
+// Timestamp spells a time for a message.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Shorten cuts text to at most limit bytes.
+func Shorten(text string, limit int) string {
+	const ellipsis = "..."
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// Some spells out the first few names, and counts the rest.
+func Some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// Count returns a list's length as the API stores counts.
+func Count[T any](list []T) int32 { return Int32(len(list)) }
+
+// Int32 converts a count, which is never near the limit.
+func Int32(n int) int32 { return int32(min(max(n, 0), math.MaxInt32)) } //nolint:gosec // It is clamped.

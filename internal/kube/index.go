@@ -1,0 +1,161 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Fields that select Machines. The cache and the API server know them by the same names, so one
+// query serves for a cached and for a live read.
+const (
+	ByCluster    = "spec.clusterName"
+	ByAccount    = "spec.accountName"
+	BySet        = "spec.setName"
+	ByDeployment = "spec.deploymentName"
+	ByID         = "spec.id"
+	// ByAttempt is known to the cache only.
+	ByAttempt = "spec.attempt.id"
+)
+
+// Index is one index of the cache.
+type Index struct {
+	Object  client.Object
+	Field   string
+	Extract client.IndexerFunc
+}
+
+// Indexes lists the indexes that the controllers query.
+func Indexes() []Index {
+	return []Index{
+		index(ByCluster, func(m *v1.Machine) string { return m.Spec.ClusterName }),
+		index(ByAccount, func(m *v1.Machine) string { return m.Spec.AccountName }),
+		index(BySet, func(m *v1.Machine) string { return m.Spec.SetName }),
+		index(ByDeployment, func(m *v1.Machine) string { return m.Spec.DeploymentName }),
+		index(ByID, func(m *v1.Machine) string { return string(m.Spec.ID) }),
+		index(ByAttempt, func(m *v1.Machine) string {
+			if m.Spec.Attempt == nil {
+				return ""
+			}
+			return string(m.Spec.Attempt.ID)
+		}),
+		index(ByDeployment, func(s *v1.MachineSet) string { return s.Spec.DeploymentName }),
+		index(ByID, func(c *v1.WorkloadCluster) string { return string(c.Spec.ID) }),
+	}
+}
+
+func index[T any, O Object[T]](field string, value func(O) string) Index {
+	return Index{Object: O(new(T)), Field: field, Extract: func(object client.Object) []string {
+		if typed, ok := object.(O); ok && value(typed) != "" {
+			return []string{value(typed)}
+		}
+		return nil
+	}}
+}
+
+// Machines lists the Machines whose field has the key's name, in the key's namespace or in all if that
+// is empty. They share memory with the cache: copy one before changing it.
+func Machines(ctx context.Context, reader client.Reader, field string, key Key) ([]v1.Machine, error) {
+	var list v1.MachineList
+	err := reader.List(ctx, &list, client.InNamespace(key.Namespace), client.MatchingFields{field: key.Name}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return nil, fmt.Errorf("listing Machines with %s=%s: %w", field, key.Name, err)
+	}
+	return list.Items, nil
+}
+
+// WakeMachines wakes the Machines that Machines lists and that pass the filter, which may be nil.
+func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key Key, filter func(*v1.Machine) bool) {
+	machines, err := Machines(ctx, reader, field, key)
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot wake Machines")
+	}
+	for i := range machines {
+		if filter == nil || filter(&machines[i]) {
+			loop.Wake(KeyOf(&machines[i]))
+		}
+	}
+}
+
+// Pools lists the pools of a namespace. They share memory with the cache.
+func Pools(ctx context.Context, reader client.Reader, namespace string) ([]v1.Pool, error) {
+	var deployments v1.MachineDeploymentList
+	if err := reader.List(ctx, &deployments, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing MachineDeployments: %w", err)
+	}
+	var sets v1.MachineSetList
+	if err := reader.List(ctx, &sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing MachineSets: %w", err)
+	}
+	var pools []v1.Pool
+	for i := range deployments.Items {
+		pools = append(pools, &deployments.Items[i])
+	}
+	for i := range sets.Items {
+		if sets.Items[i].Spec.DeploymentName == "" {
+			pools = append(pools, &sets.Items[i])
+		}
+	}
+	return pools, nil
+}
+
+// PoolRef names a pool. It is zero for a Machine that has none.
+type PoolRef struct {
+	Kind string
+	Key
+}
+
+// RefOf names a pool.
+func RefOf(pool v1.Pool) PoolRef { return PoolRef{Kind: pool.PoolKind(), Key: KeyOf(pool)} }
+
+// PoolOf names a Machine's pool.
+func PoolOf(machine *v1.Machine) PoolRef {
+	switch {
+	case machine.Spec.DeploymentName != "":
+		return PoolRef{Kind: v1.KindMachineDeployment, Key: Sibling(machine, machine.Spec.DeploymentName)}
+	case machine.Spec.SetName != "":
+		return PoolRef{Kind: v1.KindMachineSet, Key: Sibling(machine, machine.Spec.SetName)}
+	default:
+		return PoolRef{}
+	}
+}
+
+// Field is the field that selects the pool's Machines.
+func (p PoolRef) Field() string {
+	if p.Kind == v1.KindMachineDeployment {
+		return ByDeployment
+	}
+	return BySet
+}
+
+// FindPool reads a pool, and returns nil if it does not exist.
+func FindPool(ctx context.Context, reader client.Reader, ref PoolRef) (v1.Pool, error) {
+	var pool v1.Pool
+	switch ref.Kind {
+	case v1.KindMachineDeployment:
+		pool = &v1.MachineDeployment{}
+	case v1.KindMachineSet:
+		pool = &v1.MachineSet{}
+	default:
+		return nil, nil
+	}
+	if err := reader.Get(ctx, ref.Key, pool); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return pool, nil
+}
+
+// InUse is the cause for a deleted object that waits for the Machines that need it.
+func InUse(machines []v1.Machine) Cause {
+	names := make([]string, len(machines))
+	for i := range machines {
+		names[i] = machines[i].Name
+	}
+	slices.Sort(names)
+	return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting until these Machines are gone: " + Some(names)}
+}

@@ -1,0 +1,186 @@
+package kube
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+// Queue is a controller's work queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Pass reconciles one object. It returns when to look again, or the zero time to wait for an event.
+type Pass func(ctx context.Context, key Key) (time.Time, error)
+
+// Loop runs a controller whose objects can also be woken from outside Kubernetes, and whose timers
+// run on the injected clock.
+type Loop struct {
+	clock clock.WithDelayedExecution
+
+	mu     sync.Mutex
+	queue  Queue
+	alarms map[Key]alarm
+}
+
+type alarm struct {
+	at    time.Time
+	timer clock.Timer
+}
+
+// NewLoop returns a loop that is not yet running.
+func NewLoop(clock clock.WithDelayedExecution) *Loop {
+	return &Loop{clock: clock, alarms: map[Key]alarm{}}
+}
+
+// Wake queues an object. Before the loop runs it does nothing, as every object is queued at the start.
+func (l *Loop) Wake(key Key) {
+	l.mu.Lock()
+	queue := l.queue
+	l.mu.Unlock()
+	if queue != nil {
+		queue.Add(reconcile.Request{NamespacedName: key})
+	}
+}
+
+// WakeAfter queues an object after a delay, which gathers a burst of changes into one pass.
+func (l *Loop) WakeAfter(key Key, delay time.Duration) {
+	l.mu.Lock()
+	queue := l.queue
+	l.mu.Unlock()
+	if queue != nil {
+		queue.AddAfter(reconcile.Request{NamespacedName: key}, delay)
+	}
+}
+
+func (l *Loop) setAlarm(key Key, at time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if set, found := l.alarms[key]; found {
+		if set.at.Equal(at) && at.After(l.clock.Now()) {
+			return
+		}
+		set.timer.Stop()
+		delete(l.alarms, key)
+	}
+	if !at.IsZero() {
+		queue := l.queue
+		ring := func() { queue.Add(reconcile.Request{NamespacedName: key}) }
+		l.alarms[key] = alarm{at: at, timer: l.clock.AfterFunc(at.Sub(l.clock.Now()), ring)}
+	}
+}
+
+// Run completes a controller that b describes and adds it to the manager.
+func (l *Loop) Run(b *builder.Builder, workers int, pass Pass) error {
+	const (
+		passTimeout = time.Minute
+		// The newer object normally arrives as an event first. This covers a write to another object.
+		conflictDelay = 200 * time.Millisecond
+	)
+	attach := source.Func(func(_ context.Context, queue Queue) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.queue = queue
+		return nil
+	})
+	return b.WatchesRawSource(attach).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			ReconciliationTimeout:   passTimeout,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
+		}).
+		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+			next, err := pass(ctx, request.NamespacedName)
+			switch {
+			case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err):
+				return reconcile.Result{RequeueAfter: conflictDelay}, nil
+			case err != nil:
+				return reconcile.Result{}, err
+			}
+			l.setAlarm(request.NamespacedName, next)
+			return reconcile.Result{}, nil
+		}))
+}
+
+// Controller starts the description of a controller.
+func Controller(mgr manager.Manager, name string) *builder.Builder {
+	return builder.ControllerManagedBy(mgr).Named(name)
+}
+
+// OnChange calls react for every event on objects of one type. before is nil for an added object, and
+// after is nil for a removed one. react must not change either.
+func OnChange[T any, O Object[T]](react func(ctx context.Context, before, after O)) handler.EventHandler {
+	typed := func(object client.Object) O {
+		value, _ := object.(O)
+		return value
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ Queue) { react(ctx, nil, typed(e.Object)) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ Queue) {
+			react(ctx, typed(e.ObjectOld), typed(e.ObjectNew))
+		},
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ Queue) { react(ctx, typed(e.Object), nil) },
+	}
+}
+
+// Earliest returns the earliest of the times that are set.
+func Earliest(times ...time.Time) time.Time {
+	var earliest time.Time
+	for _, t := range times {
+		if !t.IsZero() && (earliest.IsZero() || t.Before(earliest)) {
+			earliest = t
+		}
+	}
+	return earliest
+}
+
+// Latest returns the latest of the times.
+func Latest(times ...time.Time) time.Time {
+	var latest time.Time
+	for _, t := range times {
+		if t.After(latest) {
+			latest = t
+		}
+	}
+	return latest
+}
+
+// Wait blocks a background goroutine until d has passed, the signal fires or ctx ends, and reports
+// whether to go on. A reconcile never calls it.
+func Wait(ctx context.Context, clock clock.Clock, d time.Duration, signal <-chan struct{}) bool {
+	timer := clock.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C():
+	case <-signal:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// Signal sets a one-slot channel without blocking.
+func Signal(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// Either returns first, or second if first is nil.
+func Either[T any](first, second *T) *T {
+	if first != nil {
+		return first
+	}
+	return second
+}

@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// SecretMetadata returns an empty object for watching Secrets without their data.
+func SecretMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+}
+
+// Secrets reads Secrets. The cache holds only their metadata; the data of one that is asked for is
+// fetched once per version.
+type Secrets struct {
+	cached, live client.Reader
+
+	mu      sync.Mutex
+	fetched map[Key]*corev1.Secret
+}
+
+// NewSecrets returns an empty store.
+func NewSecrets(cached, live client.Reader) *Secrets {
+	return &Secrets{cached: cached, live: live, fetched: map[Key]*corev1.Secret{}}
+}
+
+// Get returns a Secret, or nil if it does not exist. The caller must not change it.
+func (s *Secrets) Get(ctx context.Context, key Key) (*corev1.Secret, error) {
+	metadata := SecretMetadata()
+	if err := s.cached.Get(ctx, key, metadata); err != nil {
+		s.Forget(key)
+		return nil, client.IgnoreNotFound(err)
+	}
+	s.mu.Lock()
+	secret := s.fetched[key]
+	s.mu.Unlock()
+	if secret != nil && secret.ResourceVersion == metadata.ResourceVersion {
+		return secret, nil
+	}
+	secret, err := Find[corev1.Secret](ctx, s.live, key)
+	if err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", key.Name, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fetched[key] = secret
+	return secret, nil
+}
+
+// Forget drops a Secret's data from memory.
+func (s *Secrets) Forget(key Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.fetched, key)
+}
