@@ -26,6 +26,14 @@ func (b *Bootstrap) UsesToken() bool {
 	return b.UsesKubeadm() || (b.UserData != nil && b.UserData.Substitute)
 }
 
+// UserDataSecret names the Secret that holds the user data, or returns "".
+func (b *Bootstrap) UserDataSecret() string {
+	if b == nil || b.UserData == nil {
+		return ""
+	}
+	return b.UserData.SecretRef.Name
+}
+
 // NoBootstrap has no settings.
 type NoBootstrap struct{}
 

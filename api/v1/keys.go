@@ -32,7 +32,8 @@ const (
 
 // Annotations that Drover sets.
 const (
-	// AnnotationUID is the object's own UID. Another value means that it was restored or copied.
+	// AnnotationUID is the object's own UID, or on a new Machine its pool's. Another value means that it
+	// was restored or copied.
 	AnnotationUID = "drover.dev/uid"
 	// AnnotationReplicas is a pool's last replica count, which refills the field when a manifest drops it.
 	AnnotationReplicas = "drover.dev/replicas"
@@ -40,6 +41,8 @@ const (
 	AnnotationRevision = "drover.dev/revision"
 	// AnnotationApplied is what Drover last set on a Machine or Node, so that it can remove only that.
 	AnnotationApplied = "drover.dev/applied"
+	// AnnotationRegistered is the labels and taints that a Machine's user data gave its Node.
+	AnnotationRegistered = "drover.dev/registered"
 	// AnnotationKeptUntil marks a failed Machine that its pool keeps for inspection, and says until when.
 	AnnotationKeptUntil = "drover.dev/kept-until"
 	// AnnotationWaitingFor says why a deleted Secret is still there.

@@ -208,6 +208,10 @@ type MachineStatus struct {
 	// +optional
 	Configured bool `json:"configured,omitempty"`
 
+	// FirstReady is when the Machine first became Ready.
+	// +optional
+	FirstReady *metav1.Time `json:"firstReady,omitempty"`
+
 	// TokenExpires is when the join token expires, while one is published. It is renewed until the Node joins.
 	// +optional
 	TokenExpires *metav1.Time `json:"tokenExpires,omitempty"`

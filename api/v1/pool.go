@@ -141,6 +141,9 @@ type PoolStatus struct {
 	// +optional
 	Selector string `json:"selector,omitempty"`
 
+	// DesiredReplicas is spec.replicas as last seen.
+	// +optional
+	DesiredReplicas *int32 `json:"desiredReplicas,omitempty"`
 	// Replicas counts the Machines, without those being deleted or kept for inspection.
 	// +optional
 	Replicas int32 `json:"replicas"`
@@ -200,6 +203,9 @@ type Backoff struct {
 	// Failures counts the failures in a row.
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
+	// Machine is the one that failed last.
+	// +optional
+	Machine string `json:"machine,omitempty"`
 	// Reason is that of the latest failure.
 	// +optional
 	Reason string `json:"reason,omitempty"`

@@ -824,6 +824,10 @@ func (in *MachineStatus) DeepCopyInto(out *MachineStatus) {
 		*out = make([]corev1.NodeAddress, len(*in))
 		copy(*out, *in)
 	}
+	if in.FirstReady != nil {
+		in, out := &in.FirstReady, &out.FirstReady
+		*out = (*in).DeepCopy()
+	}
 	if in.TokenExpires != nil {
 		in, out := &in.TokenExpires, &out.TokenExpires
 		*out = (*in).DeepCopy()
@@ -1015,6 +1019,11 @@ func (in *PoolStatus) DeepCopyInto(out *PoolStatus) {
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.DesiredReplicas != nil {
+		in, out := &in.DesiredReplicas, &out.DesiredReplicas
+		*out = new(int32)
+		**out = **in
 	}
 	if in.NextWindow != nil {
 		in, out := &in.NextWindow, &out.NextWindow

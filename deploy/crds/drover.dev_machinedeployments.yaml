@@ -836,6 +836,9 @@ spec:
                     description: Failures counts the failures in a row.
                     format: int32
                     type: integer
+                  machine:
+                    description: Machine is the one that failed last.
+                    type: string
                   message:
                     description: Message is that of the latest failure.
                     type: string
@@ -859,6 +862,10 @@ spec:
                 type: integer
               deletingReplicas:
                 description: DeletingReplicas counts the Machines being deleted.
+                format: int32
+                type: integer
+              desiredReplicas:
+                description: DesiredReplicas is spec.replicas as last seen.
                 format: int32
                 type: integer
               lastFailures:
@@ -923,6 +930,9 @@ spec:
                     description: Failures counts the failures in a row.
                     format: int32
                     type: integer
+                  machine:
+                    description: Machine is the one that failed last.
+                    type: string
                   message:
                     description: Message is that of the latest failure.
                     type: string

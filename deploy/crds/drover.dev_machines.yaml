@@ -745,6 +745,10 @@ spec:
                 description: FailureReason is InstanceLost or CreateUnconfirmed, for
                   a Machine that can never work.
                 type: string
+              firstReady:
+                description: FirstReady is when the Machine first became Ready.
+                format: date-time
+                type: string
               nodeRef:
                 description: NodeRef is the Machine's Node.
                 properties:

@@ -788,6 +788,9 @@ spec:
                     description: Failures counts the failures in a row.
                     format: int32
                     type: integer
+                  machine:
+                    description: Machine is the one that failed last.
+                    type: string
                   message:
                     description: Message is that of the latest failure.
                     type: string
@@ -811,6 +814,10 @@ spec:
                 type: integer
               deletingReplicas:
                 description: DeletingReplicas counts the Machines being deleted.
+                format: int32
+                type: integer
+              desiredReplicas:
+                description: DesiredReplicas is spec.replicas as last seen.
                 format: int32
                 type: integer
               lastFailures:
@@ -875,6 +882,9 @@ spec:
                     description: Failures counts the failures in a row.
                     format: int32
                     type: integer
+                  machine:
+                    description: Machine is the one that failed last.
+                    type: string
                   message:
                     description: Message is that of the latest failure.
                     type: string
@@ -915,6 +925,8 @@ spec:
         - message: metadata.name must be at most 57 characters and have no dot, as
             host names are made from it
           rule: size(self.metadata.name) <= 57 && !self.metadata.name.contains('.')
+    selectableFields:
+    - jsonPath: .spec.deploymentName
     served: true
     storage: true
     subresources:

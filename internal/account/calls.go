@@ -40,6 +40,9 @@ type Call struct {
 	next  time.Time
 }
 
+// Due is the earliest time for the next try. It is zero before the first.
+func (c Call) Due() time.Time { return c.next }
+
 // record is what calls by id have shown about an instance.
 type record struct {
 	calls   map[Operation]Call

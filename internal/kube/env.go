@@ -29,7 +29,7 @@ type Env struct {
 	Live    client.Reader
 	Secrets *Secrets
 	Events  events.EventRecorder
-	Clock   clock.WithTickerAndDelayedExecution
+	Clock   clock.WithDelayedExecution
 	Random  *random.Source
 }
 

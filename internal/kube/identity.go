@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -66,4 +67,16 @@ func isKind(kind string) func(metav1.OwnerReference) bool {
 	return func(reference metav1.OwnerReference) bool {
 		return reference.Kind == kind && reference.APIVersion == v1.GroupVersion.String()
 	}
+}
+
+// MachineRestored is Restored for a Machine, which until its first create carries its pool's UID, having
+// had none of its own when the pool made it. pool may be nil.
+func MachineRestored(machine *v1.Machine, pool v1.Pool) bool {
+	return Restored(machine) && (pool == nil || machine.Annotations[v1.AnnotationUID] != string(pool.GetUID()))
+}
+
+// Older reports whether resource version a is known to come before b.
+func Older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
 }

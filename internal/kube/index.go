@@ -19,8 +19,9 @@ const (
 	BySet        = "spec.setName"
 	ByDeployment = "spec.deploymentName"
 	ByID         = "spec.id"
-	// ByAttempt is known to the cache only.
-	ByAttempt = "spec.attempt.id"
+	// ByAttempt and ByUserData are known to the cache only.
+	ByUserData = "spec.bootstrap.userData.secretRef.name"
+	ByAttempt  = "spec.attempt.id"
 )
 
 // Index is one index of the cache.
@@ -44,6 +45,7 @@ func Indexes() []Index {
 			}
 			return string(m.Spec.Attempt.ID)
 		}),
+		index(ByUserData, func(m *v1.Machine) string { return m.Spec.Bootstrap.UserDataSecret() }),
 		index(ByDeployment, func(s *v1.MachineSet) string { return s.Spec.DeploymentName }),
 		index(ByID, func(c *v1.WorkloadCluster) string { return string(c.Spec.ID) }),
 	}
@@ -69,16 +71,14 @@ func Machines(ctx context.Context, reader client.Reader, field string, key Key) 
 	return list.Items, nil
 }
 
-// WakeMachines wakes the Machines that Machines lists and that pass the filter, which may be nil.
-func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key Key, filter func(*v1.Machine) bool) {
+// WakeMachines wakes the Machines that Machines lists.
+func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key Key) {
 	machines, err := Machines(ctx, reader, field, key)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot wake Machines")
 	}
 	for i := range machines {
-		if filter == nil || filter(&machines[i]) {
-			loop.Wake(KeyOf(&machines[i]))
-		}
+		loop.Wake(KeyOf(&machines[i]))
 	}
 }
 

@@ -58,3 +58,12 @@ func (s *Secrets) Forget(key Key) {
 	defer s.mu.Unlock()
 	delete(s.fetched, key)
 }
+
+// TrimSecret is the cache's transform for Secrets. kubectl apply keeps a copy of the data in an annotation.
+func TrimSecret(item any) (any, error) {
+	if secret, ok := item.(*metav1.PartialObjectMetadata); ok {
+		secret.ManagedFields = nil
+		delete(secret.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	return item, nil
+}

@@ -3,7 +3,9 @@ package kube
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -96,4 +98,9 @@ func DeleteUnchanged(ctx context.Context, c client.Client, object client.Object)
 	return client.IgnoreNotFound(c.Delete(ctx, object, client.Preconditions{
 		UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion()),
 	}))
+}
+
+// NamespaceClosed reports whether a create failed because its namespace is being deleted.
+func NamespaceClosed(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

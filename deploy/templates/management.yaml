@@ -1,0 +1,65 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drover
+rules:
+  - apiGroups: [drover.dev]
+    resources: [cloudaccounts, workloadclusters, machinedeployments]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [drover.dev]
+    resources: [machinehealthchecks]
+    verbs: [get, list, watch]
+  - apiGroups: [drover.dev]
+    resources: [machinesets, machines]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [drover.dev]
+    resources:
+      - cloudaccounts/status
+      - workloadclusters/status
+      - machinedeployments/status
+      - machinesets/status
+      - machines/status
+      - machinehealthchecks/status
+    verbs: [update, patch]
+  # Some clusters ask for this before they accept an owner reference.
+  - apiGroups: [drover.dev]
+    resources: [machinedeployments/finalizers, machinesets/finalizers]
+    verbs: [update]
+  # Credentials are read and held by a finalizer. Each cluster's token key is created and deleted.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: drover:{{ .Namespace }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drover}
+subjects:
+  - {kind: ServiceAccount, name: drover, namespace: {{ quote .Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: drover-lease
+  namespace: {{ quote .Namespace }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: drover-lease
+  namespace: {{ quote .Namespace }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: drover-lease}
+subjects:
+  - {kind: ServiceAccount, name: drover, namespace: {{ quote .Namespace }}}

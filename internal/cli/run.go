@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"drover.dev/drover/deploy"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/random"
+)
+
+func runCommand() *cobra.Command {
+	var options controller.Options
+	var kubeconfig string
+	var verbose bool
+	command := &cobra.Command{
+		Use: "run", Short: "Run the controller", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := checkNamespace("namespace", options.Namespace); err != nil {
+				return err
+			}
+			for _, namespace := range options.WatchNamespaces {
+				if err := checkNamespace("watch-namespaces", namespace); err != nil {
+					return err
+				}
+			}
+			options.WatchNamespaces = slices.Compact(slices.Sorted(slices.Values(options.WatchNamespaces)))
+			rules := clientcmd.NewDefaultClientConfigLoadingRules()
+			rules.ExplicitPath = kubeconfig
+			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+			if clientcmd.IsEmptyConfig(err) {
+				return errors.New("no cluster is configured; pass --kubeconfig, set KUBECONFIG, or run in a pod")
+			} else if err != nil {
+				return fmt.Errorf("reading the kubeconfig: %w", err)
+			}
+			level := slog.LevelInfo
+			if verbose {
+				// No further: client-go logs request bodies, and so Secrets, at its deeper levels.
+				level = slog.LevelInfo - 2
+			}
+			options.Log = logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+			log.SetLogger(options.Log)
+			klog.SetLogger(options.Log)
+			options.Clock, options.Random = clock.RealClock{}, random.New()
+			options.Drivers, options.Transport = controller.Drivers(), cloud.NewTransport()
+
+			options.Log.Info("Starting Drover", "version", buildVersion(), "namespace", options.Namespace)
+			err = controller.Run(command.Context(), config, options)
+			if meta.IsNoMatchError(err) {
+				return errors.New("the cluster lacks Drover's CRDs; run: drover install --crds-only | kubectl apply --server-side -f -")
+			}
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&kubeconfig, "kubeconfig", "", "path of the management cluster's kubeconfig (default: KUBECONFIG, ~/.kube/config, or the pod's own)")
+	flags.StringVar(&options.Namespace, "namespace", deploy.DefaultNamespace, "Drover's own namespace: it holds the lease, and only there is local: true honoured")
+	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "manage only these namespaces (default: all)")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "act only while holding the lease, so that several replicas can run")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address for /metrics, or 0 for none")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address for /healthz and /readyz, or 0 for none")
+	flags.BoolVarP(&verbose, "verbose", "v", false, "log more detail")
+	return command
+}

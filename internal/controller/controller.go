@@ -1,0 +1,161 @@
+// Package controller wires Drover's controllers into one manager.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/account"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cluster"
+	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/launch"
+	"drover.dev/drover/internal/machine"
+	"drover.dev/drover/internal/pool"
+	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/secrethold"
+	"drover.dev/drover/internal/workload"
+)
+
+// Options are a controller's settings and its ties to the outside.
+type Options struct {
+	// Namespace is Drover's own: it holds the lease, and is the only one where local clusters are honoured.
+	Namespace string
+	// WatchNamespaces limits Drover to these. Empty means all.
+	WatchNamespaces []string
+	LeaderElect     bool
+	// MetricsAddress and ProbeAddress are "0" for off.
+	MetricsAddress, ProbeAddress string
+
+	Log       logr.Logger
+	Clock     clock.WithDelayedExecution
+	Random    *random.Source
+	Drivers   map[v1.Provider]cloud.Factory
+	Transport http.RoundTripper
+}
+
+// Scheme returns the types that Drover reads and writes in the management cluster.
+func Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
+		panic(err) // Only a programming error can make fixed types clash.
+	}
+	return scheme
+}
+
+// Run runs the controllers until ctx ends or the lease is lost.
+func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
+	restConfig = rest.CopyConfig(restConfig)
+	// The API server's own fairness paces us better than a fixed rate.
+	restConfig.QPS = -1
+	mgr, err := manager.New(restConfig, managerOptions(options))
+	if err != nil {
+		return fmt.Errorf("setting up: %w", err)
+	}
+	if err := Register(ctx, mgr, options); err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced(mgr))); err != nil {
+		return fmt.Errorf("adding the probes: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func synced(mgr manager.Manager) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the cache is not filled yet")
+		}
+		return nil
+	}
+}
+
+func managerOptions(options Options) manager.Options {
+	var namespaces map[string]cache.Config
+	if len(options.WatchNamespaces) > 0 {
+		namespaces = map[string]cache.Config{}
+		for _, namespace := range options.WatchNamespaces {
+			namespaces[namespace] = cache.Config{}
+		}
+	}
+	// These kinds of Secret are many, and are never Drover's to read.
+	var skipped []fields.Selector
+	for _, kind := range []corev1.SecretType{corev1.SecretTypeBootstrapToken, corev1.SecretTypeServiceAccountToken, "helm.sh/release.v1"} {
+		skipped = append(skipped, fields.OneTermNotEqualSelector("type", string(kind)))
+	}
+	return manager.Options{
+		Scheme: Scheme(), Logger: options.Log,
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.ProbeAddress,
+		LeaderElection:         options.LeaderElect, LeaderElectionID: "drover", LeaderElectionNamespace: options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		Client:                        client.Options{FieldOwner: "drover"},
+		// Tests run several managers in one process.
+		Controller: config.Controller{SkipNameValidation: new(true)},
+		Cache: cache.Options{
+			DefaultNamespaces: namespaces,
+			DefaultTransform:  cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				kube.SecretMetadata(): {Field: fields.AndSelectors(skipped...), Transform: kube.TrimSecret},
+			},
+		},
+	}
+}
+
+// Register adds every controller to a manager.
+func Register(ctx context.Context, mgr manager.Manager, options Options) error {
+	for _, index := range kube.Indexes() {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Object, index.Field, index.Extract); err != nil {
+			return fmt.Errorf("indexing %T: %w", index.Object, err)
+		}
+	}
+	env := &kube.Env{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Secrets: kube.NewSecrets(mgr.GetClient(), mgr.GetAPIReader()),
+		Events: mgr.GetEventRecorder("drover"), Clock: options.Clock, Random: options.Random,
+	}
+	loop := func() *kube.Loop { return kube.NewLoop(options.Clock) }
+	machines := &machine.Reconciler{Env: env, Loop: loop()}
+	pools := &pool.Reconciler{Env: env, Deployments: loop(), Sets: loop()}
+	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: mgr.GetConfig()}
+	accounts := &account.Reconciler{Env: env, Loop: loop()}
+	secrets := &secrethold.Reconciler{Env: env, Loop: loop()}
+
+	gate := launch.NewGate(machines.Loop.Wake)
+	registry := account.NewRegistry(options.Clock, options.Log, options.Drivers, options.Transport, account.Hooks{
+		Machine: machines.Loop.Wake, Listed: accounts.Loop.Wake,
+	})
+	hub := workload.NewHub(options.Clock, options.Log, workload.Hooks{
+		Machine: machines.Loop.Wake,
+		Node:    func(kube.Key, *corev1.Node) {},
+		Cluster: func(key kube.Key) {
+			clusters.Loop.Wake(key)
+			kube.WakeMachines(ctx, env.Client, machines.Loop, kube.ByCluster, key)
+			pools.WakeCluster(ctx, key)
+		},
+	})
+	machines.Accounts, machines.Hub, machines.Gate = registry, hub, gate
+	pools.Accounts, pools.Hub, pools.Gate = registry, hub, gate
+	clusters.Hub, accounts.Accounts = hub, registry
+
+	return errors.Join(mgr.Add(registry), mgr.Add(hub),
+		machines.Register(mgr), pools.Register(mgr), clusters.Register(mgr), accounts.Register(mgr), secrets.Register(mgr))
+}

@@ -1,0 +1,70 @@
+package kube
+
+import (
+	"cmp"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Gravity ranks reasons, so that a summary repeats the one that most needs a person.
+func Gravity(reason string) int {
+	switch reason {
+	case "":
+		return 0
+	case v1.ReasonWaitingToCreate, v1.ReasonScalingUp, v1.ReasonScalingDown, v1.ReasonRollingOut, v1.ReasonConnecting:
+		return 1
+	case v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonDeleting, v1.ReasonDraining, v1.ReasonWaitingForDelete:
+		return 2
+	case v1.ReasonNodeNotJoined, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes:
+		return 3
+	case v1.ReasonInvalidConfiguration, v1.ReasonUnauthorized, v1.ReasonAccountChanged, v1.ReasonAccountNotFound,
+		v1.ReasonSecretNotFound, v1.ReasonClusterChanged, v1.ReasonClusterNotFound, v1.ReasonVersionSkew:
+		return 6
+	case v1.ReasonQuotaExceeded, v1.ReasonInsufficientCapacity, v1.ReasonInstanceLost, v1.ReasonCreateUnconfirmed,
+		v1.ReasonNodeStartupTimeout, v1.ReasonDrainBlocked, v1.ReasonInstanceStopped:
+		return 5
+	default:
+		return 4
+	}
+}
+
+// Worst keeps the gravest of the causes it is shown. Names break ties, so the result does not depend on order.
+type Worst struct {
+	cause      Cause
+	kind, name string
+}
+
+// Consider shows it one object's cause.
+func (w *Worst) Consider(kind, name string, cause Cause) {
+	if cmp.Or(cmp.Compare(Gravity(cause.Reason), Gravity(w.cause.Reason)), cmp.Compare(w.name, name)) > 0 && !cause.None() {
+		*w = Worst{cause: cause, kind: kind, name: name}
+	}
+}
+
+// Cause returns the gravest cause, naming its object.
+func (w *Worst) Cause() Cause {
+	if w.cause.None() {
+		return Cause{}
+	}
+	return w.cause.Via(w.kind, w.name)
+}
+
+// Trouble returns why a Machine needs attention, or nothing if it is Ready and healthy.
+func Trouble(machine *v1.Machine) Cause {
+	ready := Condition(machine.Status.Conditions, v1.ConditionReady)
+	healthy := Condition(machine.Status.Conditions, v1.ConditionHealthy)
+	switch {
+	case Deleting(machine) && (ready.IsTrue() || ready.None()):
+		return Cause{Reason: v1.ReasonDeleting, Message: "being deleted"}
+	case ready.None():
+		return Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
+	case Deleting(machine):
+		return ready.Cause
+	case healthy.IsFalse() && (ready.IsTrue() || healthy.Reason == v1.ReasonNodeStartupTimeout):
+		return healthy.Cause
+	case ready.IsTrue():
+		return Cause{}
+	default:
+		return ready.Cause
+	}
+}

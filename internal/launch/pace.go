@@ -1,0 +1,74 @@
+package launch
+
+import (
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+const (
+	// maxUnproven is the most creates that may be open before one instance of the template has run.
+	maxUnproven = 10
+	// maxInFlight keeps the account's budget busy without queueing a whole pool behind it.
+	maxInFlight = 32
+	// warmFor is how long an accepted create widens the window. A later scale-up starts slowly again.
+	warmFor = time.Minute
+)
+
+// Pace is what decides how many of a pool's Machines may send a create now.
+type Pace struct {
+	Backoff v1.Backoff
+	// Tries are the attempts of the Machines of the current template.
+	Tries []Try
+	// Underway counts the Machines that took a permit and whose attempt is not yet seen.
+	Underway int
+	// Elsewhere is true if some placement is not known to be sold out.
+	Elsewhere bool
+}
+
+// Room returns how many permits may be out. If a backoff is all that stops one, it says when that ends.
+func (p Pace) Room(now time.Time) (int, time.Time) {
+	var counted time.Time
+	if p.Backoff.CountedThrough != nil {
+		counted = p.Backoff.CountedThrough.Time
+	}
+	inFlight, open, window, proven, probeBooting := p.Underway, p.Underway, 1, false, false
+	for _, try := range p.Tries {
+		proven = proven || try.Ran
+		switch try.Outcome {
+		case v1.OutcomeSending:
+			inFlight++
+			open++
+		case v1.OutcomeUnknown:
+			open++
+		case v1.OutcomeAccepted, v1.OutcomeDiscarding:
+			if !try.Ran {
+				open++
+			}
+			if try.Outcome == v1.OutcomeAccepted && try.Time.After(counted) {
+				probeBooting = probeBooting || !try.Ran
+				if now.Sub(try.Time.Time) < warmFor {
+					window++
+				}
+			}
+		}
+	}
+	room := min(window, maxInFlight) - inFlight
+	if next := p.Backoff.NextAttempt; next != nil {
+		room = 1 - inFlight
+		anotherPlace := p.Backoff.Reason == v1.ReasonInsufficientCapacity && p.Elsewhere
+		switch {
+		case probeBooting:
+			return 0, time.Time{}
+		case now.Before(next.Time) && !anotherPlace:
+			return 0, next.Time
+		}
+	} else if !p.Elsewhere {
+		// Another pool found every placement sold out. One probe starts this pool's own backoff.
+		room = 1 - inFlight
+	}
+	if !proven {
+		room = min(room, maxUnproven-open)
+	}
+	return max(room, 0), time.Time{}
+}

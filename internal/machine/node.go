@@ -1,0 +1,199 @@
+package machine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/kube"
+)
+
+// linkNode finds the Machine's Node, and remembers it by UID.
+func (p *pass) linkNode(instance *cloud.Instance) {
+	providerID := p.machine.Spec.ProviderID
+	if kube.Deleting(p.machine) {
+		providerID = p.providerID()
+	}
+	if !p.state.Reachable() || providerID == "" || !p.machine.Spec.Bootstrap.ExpectsNode() || p.instance.Reason == v1.ReasonInstanceNotOwned {
+		return
+	}
+	candidates := p.nodes.WithProviderID(providerID)
+	for _, name := range []string{p.machine.Name, kube.Either(p.status.NodeRef, &v1.NodeRef{}).Name} {
+		if node := p.nodes.Named(name); node != nil {
+			candidates = append(candidates, node)
+		}
+	}
+	running := instance != nil && instance.State == cloud.Running
+	if p.node = pickNode(p.machine, &p.status, providerID, running, candidates); p.node != nil {
+		p.status.NodeRef = &v1.NodeRef{Name: p.node.Name, UID: p.node.UID}
+	}
+}
+
+// pickNode returns the candidate that is the Machine's Node, or nil.
+func pickNode(machine *v1.Machine, status *v1.MachineStatus, providerID string, running bool, candidates []*corev1.Node) *corev1.Node {
+	var match *corev1.Node
+	for _, node := range candidates {
+		switch {
+		case status.NodeRef != nil && node.UID == status.NodeRef.UID:
+			return node
+		case node.Spec.ProviderID != "":
+			if cloud.NormalizeProviderID(node.Spec.ProviderID) == cloud.NormalizeProviderID(providerID) &&
+				(match == nil || match.CreationTimestamp.Before(&node.CreationTimestamp)) {
+				match = node
+			}
+		case match == nil && (status.NodeRef == nil || running) && resembles(node, machine, status.Addresses):
+			// Once an instance has had a Node and stopped running, its name and address may be another's.
+			match = node
+		}
+	}
+	return match
+}
+
+// resembles is the test for a Node without a provider id. Names and addresses are both reused, so it
+// must also be newer than the attempt.
+func resembles(node *corev1.Node, machine *v1.Machine, addresses []corev1.NodeAddress) bool {
+	attempt := machine.Spec.Attempt
+	if node.Name != machine.Name || attempt == nil || !node.CreationTimestamp.After(attempt.Time.Time) {
+		return false
+	}
+	return slices.ContainsFunc(node.Status.Addresses, func(claimed corev1.NodeAddress) bool {
+		address, err := netip.ParseAddr(claimed.Address)
+		return err == nil && slices.ContainsFunc(addresses, func(reported corev1.NodeAddress) bool { return reported.Address == address.String() })
+	})
+}
+
+// applied is the keys that Drover set on a Node, which are the only ones it may remove.
+type applied struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	Taints      []string `json:"taints,omitempty"`
+}
+
+func (a applied) encode() string {
+	encoded, _ := json.Marshal(a) //nolint:errchkjson // Lists of strings always encode.
+	return string(encoded)
+}
+
+func appliedFor(settings v1.Settings) applied {
+	keys := applied{Labels: slices.Sorted(maps.Keys(settings.NodeLabels)), Annotations: slices.Sorted(maps.Keys(settings.NodeAnnotations))}
+	for _, taint := range settings.Taints {
+		keys.Taints = append(keys.Taints, taintKey(taint.Key, taint.Effect))
+	}
+	slices.Sort(keys.Taints)
+	return keys
+}
+
+func taintKey(key string, effect corev1.TaintEffect) string { return key + ":" + string(effect) }
+
+// noteRegistration records what the user data gives the Node, so that an edit before it joins can undo it.
+func noteRegistration(machine *v1.Machine) {
+	settings := v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints}
+	delete(machine.Annotations, v1.AnnotationRegistered)
+	if machine.Spec.Bootstrap.UsesKubeadm() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
+		kube.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
+	}
+}
+
+// dress returns the Node with the settings applied, and all that others put there untouched.
+func dress(node *corev1.Node, machine *v1.Machine, settings v1.Settings) *corev1.Node {
+	record, recorded := node.Annotations[v1.AnnotationApplied]
+	if !recorded {
+		record = machine.Annotations[v1.AnnotationRegistered]
+	}
+	var before applied
+	_ = json.Unmarshal([]byte(record), &before) // Without a readable record, nothing is removed.
+
+	dressed := node.DeepCopy()
+	dressed.Labels = overlay(dressed.Labels, before.Labels, settings.NodeLabels)
+	dressed.Annotations = overlay(dressed.Annotations, before.Annotations, settings.NodeAnnotations)
+	now := appliedFor(settings)
+	dressed.Spec.Taints = slices.DeleteFunc(dressed.Spec.Taints, func(taint corev1.Taint) bool {
+		key := taintKey(taint.Key, taint.Effect)
+		return slices.Contains(before.Taints, key) && !slices.Contains(now.Taints, key)
+	})
+	for _, taint := range settings.Taints {
+		wanted := corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+		if i := slices.IndexFunc(dressed.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&wanted) }); i >= 0 {
+			dressed.Spec.Taints[i].Value = taint.Value
+		} else {
+			dressed.Spec.Taints = append(dressed.Spec.Taints, wanted)
+		}
+	}
+	dressed.Annotations[v1.AnnotationApplied] = now.encode()
+	dressed.Annotations[v1.AnnotationMachine] = machine.Name
+	dressed.Annotations[v1.AnnotationMachineNamespace] = machine.Namespace
+	if dressed.Spec.ProviderID == "" {
+		dressed.Spec.ProviderID = machine.Spec.ProviderID
+	}
+	return dressed
+}
+
+func overlay(values map[string]string, before []string, wanted map[string]string) map[string]string {
+	if values == nil {
+		values = map[string]string{}
+	}
+	for _, key := range before {
+		delete(values, key)
+	}
+	maps.Copy(values, wanted)
+	return values
+}
+
+// keepNode brings the Node's labels, annotations, taints and provider id in line with the Machine.
+func (p *pass) keepNode(ctx context.Context) {
+	if p.node == nil || p.paused() {
+		return
+	}
+	settings := *p.machine.Spec.Settings.DeepCopy()
+	if driver := p.view.Driver; driver == nil {
+		// Its labels are part of the record, and would be removed.
+		return
+	} else if required := driver.Traits().NodeLabels; required != nil {
+		settings.NodeLabels = overlay(settings.NodeLabels, nil, required(p.machine.Spec.Instance))
+	}
+	if !p.outdated.None() && !slices.ContainsFunc(settings.Taints, func(t v1.Taint) bool { return t.Key == v1.TaintOutdated }) {
+		settings.Taints = append(settings.Taints, v1.Taint{Key: v1.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
+	}
+	if _, cause := p.patchNode(ctx, dress(p.node, p.machine, settings)); !cause.None() {
+		p.unapplied = cause
+	}
+}
+
+// undressNode takes Drover's marks off a Node that is let go. Its labels and taints stay.
+func (p *pass) undressNode(ctx context.Context) (bool, kube.Cause) {
+	node := p.node.DeepCopy()
+	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
+		delete(node.Annotations, key)
+	}
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintOutdated })
+	return p.patchNode(ctx, node)
+}
+
+func (p *pass) patchNode(ctx context.Context, wanted *corev1.Node) (bool, kube.Cause) {
+	if equality.Semantic.DeepEqual(p.node, wanted) {
+		return true, kube.Cause{}
+	}
+	// Taints are one list, so the patch is conditional, lest it undo another's.
+	patch := client.MergeFromWithOptions(p.node, client.MergeFromWithOptimisticLock{})
+	return p.inCluster(ctx, func(ctx context.Context, api kubernetes.Interface) error {
+		data, err := patch.Data(wanted)
+		if err == nil {
+			_, err = api.CoreV1().Nodes().Patch(ctx, wanted.Name, patch.Type(), data, metav1.PatchOptions{})
+		}
+		if err != nil {
+			return fmt.Errorf("updating Node %s: %w", wanted.Name, err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,110 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/launch"
+)
+
+// tries returns the attempts that speak for the current template.
+func (p *pass) tries() []launch.Try {
+	var tries []launch.Try
+	for i, machine := range p.machines {
+		reason := p.members[i].Outdated.Reason
+		if machine.Spec.Attempt != nil && reason != v1.ReasonTemplateChanged && reason != v1.ReasonPlacementUnlisted {
+			tries = append(tries, launch.Try{Machine: machine.Name, Attempt: machine.Spec.Attempt, Ran: machine.Spec.ProviderID != ""})
+		}
+	}
+	return tries
+}
+
+// market returns where the pool's instances may go. Machines on their way out do not fill a zone.
+func (p *pass) market() launch.Market {
+	market := launch.Market{Instance: p.target.Blueprint.Instance, Zones: map[string]int{}}
+	if p.account != nil {
+		market.DefaultZone, market.SoldOut = p.account.Spec.Region, p.Accounts.Account(kube.KeyOf(p.account)).SoldOut()
+	}
+	for i := range p.members {
+		if m := &p.members[i]; m.Launched && m.Counts() && m.Outdated.None() && m.Condemned.None() && !m.ReplaceAsked && !m.Failed {
+			market.Zones[m.Zone]++
+		}
+	}
+	return market
+}
+
+func (p *pass) advanceCreateBackoff() {
+	_, elsewhere := p.market().Choose(p.now)
+	var failed *launch.Try
+	p.status.CreateBackoff, failed = launch.Advance(p.status.CreateBackoff, p.tries(), elsewhere, p.now, p.Random.Fraction())
+	if failed != nil && p.status.CreateBackoff.NextAttempt != nil {
+		p.noteFailure(failed.Machine, kube.Cause{Reason: failed.Reason, Message: failed.Message})
+	}
+}
+
+// issuePermits says which waiting Machines may send a create now, and for where.
+func (p *pass) issuePermits() {
+	market, tries := p.market(), p.tries()
+	_, elsewhere := market.Choose(p.now)
+	var waiting []*v1.Machine
+	for i, machine := range p.machines {
+		m := &p.members[i]
+		copied := kube.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonDuplicateIdentity
+		if !m.Launched && m.Counts() && m.Outdated.None() && !copied && !kube.MachineRestored(machine, p.pool) && p.frozen.None() {
+			waiting = append(waiting, machine)
+		}
+	}
+	for _, removal := range p.plan.Remove[:min(len(p.plan.Remove), batch)] {
+		waiting = slices.DeleteFunc(waiting, func(machine *v1.Machine) bool { return machine.Name == removal.Name })
+	}
+	p.Gate.Revise(p.ref, func(current map[types.UID]launch.Permit) map[types.UID]launch.Permit {
+		next := map[types.UID]launch.Permit{}
+		for uid, permit := range current {
+			if machine := p.machineNamed(permit.Machine.Name); permit.Taken && machine != nil && machine.UID == uid && launch.NextNumber(machine) <= permit.Number {
+				next[uid] = permit
+				market.Zones[permit.Placement.Zone]++
+			}
+		}
+		room, until := launch.Pace{Backoff: p.status.CreateBackoff, Tries: tries, Underway: len(next), Elsewhere: elsewhere}.Room(p.now)
+		if len(waiting) > 0 {
+			p.wakeAt(until)
+		}
+		sortForTurns(waiting, current)
+		for _, machine := range waiting {
+			if _, underway := next[machine.UID]; underway {
+				continue
+			}
+			if room--; room < 0 {
+				break
+			}
+			placement, _ := market.Choose(p.now)
+			market.Zones[placement.Zone]++
+			next[machine.UID] = launch.Permit{Machine: kube.KeyOf(machine), Number: launch.NextNumber(machine), Placement: placement}
+		}
+		return next
+	})
+}
+
+// sortForTurns puts first those who hold an unused permit, and then those who tried longest ago, so that
+// a fault of one Machine's own, such as a name that is taken, cannot stop the rest.
+func sortForTurns(waiting []*v1.Machine, permits map[types.UID]launch.Permit) {
+	rank := func(machine *v1.Machine) (int, time.Time) {
+		if permit, holds := permits[machine.UID]; holds && !permit.Taken {
+			return 0, time.Time{}
+		}
+		if machine.Spec.Attempt == nil {
+			return 1, time.Time{}
+		}
+		return 2, machine.Spec.Attempt.Time.Time
+	}
+	slices.SortStableFunc(waiting, func(a, b *v1.Machine) int {
+		classA, triedA := rank(a)
+		classB, triedB := rank(b)
+		return cmp.Or(cmp.Compare(classA, classB), triedA.Compare(triedB))
+	})
+}

@@ -1,0 +1,102 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
+)
+
+const kubeconfigKey = "value"
+
+// ParseKubeconfig reads the kubeconfig in a Secret's data. It runs nothing and opens no file: whoever
+// can write the Secret must not gain Drover's own identity through it. Its errors quote no credential.
+func ParseKubeconfig(secret map[string][]byte) (*rest.Config, error) {
+	data, found := secret[kubeconfigKey]
+	if !found {
+		return nil, fmt.Errorf("it has no key %q, only %q; put the kubeconfig under %[1]q", kubeconfigKey, slices.Sorted(maps.Keys(secret)))
+	}
+	config, err := clientcmd.Load(data)
+	if err != nil || len(config.Contexts) == 0 {
+		return nil, fmt.Errorf("its key %q is not a kubeconfig with a context", kubeconfigKey)
+	}
+	if config.CurrentContext == "" && len(config.Contexts) == 1 {
+		config.CurrentContext = slices.Collect(maps.Keys(config.Contexts))[0]
+	}
+	if err := clientcmdapi.MinifyConfig(config); err != nil {
+		return nil, fmt.Errorf("its kubeconfig has no usable current-context: %w", err)
+	}
+	if field := outsideReference(config); field != "" {
+		return nil, fmt.Errorf("its kubeconfig sets %s, which names a program or a local file; embed a token or a certificate instead, as kubectl config view --flatten does", field)
+	}
+	result, err := clientcmd.NewNonInteractiveClientConfig(*config, config.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("its kubeconfig is incomplete: %w", err)
+	}
+	if server, err := url.Parse(result.Host); err != nil || server.Scheme != "https" || server.User != nil {
+		return nil, errors.New("its kubeconfig's server must be an https URL without credentials")
+	}
+	return result, nil
+}
+
+func outsideReference(config *clientcmdapi.Config) string {
+	for _, cluster := range config.Clusters {
+		if cluster.CertificateAuthority != "" {
+			return "certificate-authority"
+		}
+	}
+	for _, user := range config.AuthInfos {
+		switch {
+		case user.Exec != nil:
+			return "exec"
+		case user.AuthProvider != nil:
+			return "auth-provider"
+		case user.TokenFile != "":
+			return "tokenFile"
+		case user.ClientCertificate != "":
+			return "client-certificate"
+		case user.ClientKey != "":
+			return "client-key"
+		}
+	}
+	return ""
+}
+
+// localAddress returns where Nodes reach the management cluster, and its CA: what cluster-info says, or
+// else what Drover itself uses. The server is "" if that is the in-cluster address, which only pods reach.
+func localAddress(ctx context.Context, client kubernetes.Interface, own *rest.Config) (server string, ca []byte, err error) {
+	info, err := client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
+	switch {
+	case err == nil:
+		if config, err := clientcmd.Load([]byte(info.Data[bootstrapapi.KubeConfigKey])); err == nil {
+			for _, cluster := range config.Clusters {
+				server, ca = cluster.Server, cluster.CertificateAuthorityData
+			}
+		}
+	case !apierrors.IsNotFound(err):
+		return "", nil, err
+	}
+	if inCluster := os.Getenv("KUBERNETES_SERVICE_HOST"); server == "" && (inCluster == "" || !strings.Contains(own.Host, inCluster)) {
+		server = own.Host
+	}
+	if len(ca) == 0 {
+		own = rest.CopyConfig(own)
+		if err := rest.LoadTLSFiles(own); err != nil {
+			return "", nil, fmt.Errorf("%w: %w", errUnusable, err)
+		}
+		ca = own.CAData
+	}
+	return server, ca, nil
+}

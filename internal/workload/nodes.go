@@ -1,0 +1,215 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/kube"
+)
+
+const (
+	byProviderID = "providerID"
+	listTimeout  = time.Minute
+	// A watch is asked to end after watchLife. One that outlives that has gone deaf, and is cut.
+	watchLife  = 45 * time.Second
+	watchGrace = 10 * time.Second
+)
+
+// Nodes is a cluster's cached Nodes. They are trimmed, and shared: copy one before changing it.
+type Nodes struct{ store cache.Indexer }
+
+// Named returns the Node of that name, or nil.
+func (n Nodes) Named(name string) *corev1.Node {
+	item, _, _ := n.store.GetByKey(name)
+	node, _ := item.(*corev1.Node)
+	return node
+}
+
+// WithProviderID returns the Nodes that have the provider id, however they spell it.
+func (n Nodes) WithProviderID(providerID string) []*corev1.Node {
+	items, _ := n.store.ByIndex(byProviderID, cloud.NormalizeProviderID(providerID))
+	nodes := make([]*corev1.Node, 0, len(items))
+	for _, item := range items {
+		if node, ok := item.(*corev1.Node); ok {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// Observe returns the cluster's state and, if it is reachable, its Nodes.
+func (c *Cluster) Observe() (State, Nodes) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.state()
+	if !state.Reachable() {
+		return state, Nodes{}
+	}
+	return state, Nodes{store: c.connection.link.nodes}
+}
+
+// Watch wakes the Machine when a Node with the provider id changes. A Node of its own name wakes it anyway.
+func (c *Cluster) Watch(machine kube.Key, providerID string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if id := cloud.NormalizeProviderID(providerID); id != "" {
+		c.watchers[id] = machine
+	}
+}
+
+// Unwatch undoes Watch.
+func (c *Cluster) Unwatch(machine kube.Key, providerID string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if id := cloud.NormalizeProviderID(providerID); c.watchers[id] == machine {
+		delete(c.watchers, id)
+	}
+}
+
+// watchNodes fills a cache of Nodes and keeps it current. If that stops working it calls fail.
+func (c *Cluster) watchNodes(ctx context.Context, client kubernetes.Interface, fail context.CancelCauseFunc) (cache.Indexer, error) {
+	api := client.CoreV1().Nodes()
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			ctx, cancel := context.WithTimeout(ctx, listTimeout)
+			defer cancel()
+			// "0" would accept any age, and a Node missing from a stale list would read as deleted.
+			options.ResourceVersion = ""
+			list, err := api.List(ctx, options)
+			if err != nil {
+				fail(err)
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			ctx, cancel := context.WithTimeout(ctx, watchLife+watchGrace)
+			options.TimeoutSeconds = new(int64(watchLife / time.Second))
+			watcher, err := api.Watch(ctx, options)
+			if err != nil {
+				cancel()
+				if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !apierrors.IsTooManyRequests(err) {
+					fail(err)
+				}
+				return nil, err
+			}
+			return boundedWatch{Interface: watcher, cancel: cancel}, nil
+		},
+	}
+	quiet := logr.Discard()
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		Logger:        &quiet,
+		ListerWatcher: cache.ToListWatcherWithWatchListSemantics(source, plainLists{}),
+		ObjectType:    &corev1.Node{},
+		Transform:     trim,
+		Indexers:      cache.Indexers{byProviderID: indexByProviderID},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    c.nodeChanged,
+			DeleteFunc: c.nodeChanged,
+			UpdateFunc: func(before, after any) {
+				if !sameButVersion(before, after) {
+					c.nodeChanged(after)
+				}
+			},
+		},
+	})
+	go informer.RunWithContext(logr.NewContext(ctx, quiet))
+	select {
+	case <-informer.HasSyncedChecker().Done():
+		indexer, _ := store.(cache.Indexer)
+		return indexer, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// plainLists turns streamed lists off: they are watches, and would outlast neither watchLife nor an old etcd.
+type plainLists struct{}
+
+func (plainLists) IsWatchListSemanticsUnSupported() bool { return true }
+
+type boundedWatch struct {
+	watch.Interface
+	cancel context.CancelFunc
+}
+
+func (w boundedWatch) Stop() {
+	w.Interface.Stop()
+	w.cancel()
+}
+
+func (c *Cluster) nodeChanged(item any) {
+	if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
+		item = tombstone.Obj
+	}
+	node, ok := item.(*corev1.Node)
+	if !ok {
+		return
+	}
+	c.mu.Lock()
+	watcher, watched := c.watchers[cloud.NormalizeProviderID(node.Spec.ProviderID)]
+	c.mu.Unlock()
+	if watched {
+		c.hub.hooks.Machine(watcher)
+	}
+	c.hub.hooks.Machine(kube.Key{Namespace: c.key.Namespace, Name: node.Name})
+	c.hub.hooks.Node(c.key, node)
+}
+
+func indexByProviderID(item any) ([]string, error) {
+	if node, ok := item.(*corev1.Node); ok {
+		if id := cloud.NormalizeProviderID(node.Spec.ProviderID); id != "" {
+			return []string{id}, nil
+		}
+	}
+	return nil, nil
+}
+
+// trim keeps what Drover reads of a Node. Heartbeat times go too, so that a heartbeat wakes nobody.
+func trim(item any) (any, error) {
+	node, ok := item.(*corev1.Node)
+	if !ok {
+		return item, nil
+	}
+	trimmed := &corev1.Node{
+		ObjectMeta: node.ObjectMeta,
+		Spec:       corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status:     corev1.NodeStatus{Conditions: node.Status.Conditions, Addresses: node.Status.Addresses, VolumesAttached: node.Status.VolumesAttached},
+	}
+	trimmed.ManagedFields = nil
+	for i := range trimmed.Status.Conditions {
+		trimmed.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+	}
+	return trimmed, nil
+}
+
+func sameButVersion(before, after any) bool {
+	a, isNode := before.(*corev1.Node)
+	b, alsoNode := after.(*corev1.Node)
+	if !isNode || !alsoNode {
+		return false
+	}
+	same := *a
+	same.ResourceVersion = b.ResourceVersion
+	return equality.Semantic.DeepEqual(&same, b)
+}
+
+// NodeCondition returns a Node's condition of that type, or nil.
+func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == kind {
+			return &node.Status.Conditions[i]
+		}
+	}
+	return nil
+}
