@@ -70,7 +70,7 @@ func (*driver) InstanceID(providerID string, instance v1.Instance) string {
 // Identity is the account's email address, as Vultr gives an account no id.
 func (d *driver) Identity(ctx context.Context) (string, error) {
 	ctx, wire := cloud.Record(ctx)
-	account, _, err := d.api.Account.Get(ctx) //nolint:bodyclose // The SDK closes every body.
+	account, _, err := d.api.Account.Get(ctx)
 	if err != nil || account == nil || account.Email+account.Name == "" {
 		return "", classify(wire, err)
 	}
@@ -84,7 +84,7 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	options := &govultr.ListOptions{PerPage: pageSize, Cursor: cursor}
 	var page cloud.Page
 	if metal {
-		servers, meta, _, err := d.api.BareMetalServer.List(ctx, options) //nolint:bodyclose // The SDK closes every body.
+		servers, meta, _, err := d.api.BareMetalServer.List(ctx, options)
 		if err != nil || !isListing(meta, servers == nil) {
 			return page, classify(wire, err)
 		}
@@ -96,7 +96,7 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 		}
 		return page, nil
 	}
-	instances, meta, _, err := d.api.Instance.List(ctx, options) //nolint:bodyclose // The SDK closes every body.
+	instances, meta, _, err := d.api.Instance.List(ctx, options)
 	if err != nil || !isListing(meta, instances == nil) {
 		return page, classify(wire, err)
 	}
@@ -127,13 +127,13 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 func (d *driver) get(ctx context.Context, id string) (instance cloud.Instance, tags []string, err error) {
 	ctx, wire := cloud.Record(ctx)
 	if id, metal := strings.CutPrefix(id, metalPrefix); metal {
-		server, _, err := d.api.BareMetalServer.Get(ctx, id) //nolint:bodyclose // The SDK closes every body.
+		server, _, err := d.api.BareMetalServer.Get(ctx, id)
 		if err != nil || server == nil || server.ID != id {
 			return instance, nil, classifyByID(wire, err)
 		}
 		return fromBareMetal(server), server.Tags, nil
 	}
-	server, _, err := d.api.Instance.Get(ctx, id) //nolint:bodyclose // The SDK closes every body.
+	server, _, err := d.api.Instance.Get(ctx, id)
 	if err != nil || server == nil || server.ID != id {
 		return instance, nil, classifyByID(wire, err)
 	}
@@ -143,13 +143,13 @@ func (d *driver) get(ctx context.Context, id string) (instance cloud.Instance, t
 func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
 	ctx, wire := cloud.Record(ctx)
 	if spec.Instance.BareMetal() {
-		server, _, err := d.api.BareMetalServer.Create(ctx, bareMetalRequest(spec)) //nolint:bodyclose // The SDK closes every body.
+		server, _, err := d.api.BareMetalServer.Create(ctx, bareMetalRequest(spec))
 		if err != nil || server == nil || server.ID == "" {
 			return "", classify(wire, err)
 		}
 		return metalPrefix + server.ID, nil
 	}
-	server, _, err := d.api.Instance.Create(ctx, instanceRequest(spec)) //nolint:bodyclose // The SDK closes every body.
+	server, _, err := d.api.Instance.Create(ctx, instanceRequest(spec))
 	if err != nil || server == nil || server.ID == "" {
 		return "", classify(wire, err)
 	}
@@ -177,11 +177,11 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 	tags = append(slices.DeleteFunc(tags, cloud.IsOurs), "retained-by-drover")
 	return act(ctx, id,
 		func(ctx context.Context, id string) error {
-			_, _, err := d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags}) //nolint:bodyclose // The SDK closes every body.
+			_, _, err := d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags})
 			return err
 		},
 		func(ctx context.Context, id string) error {
-			_, _, err := d.api.BareMetalServer.Update(ctx, id, &govultr.BareMetalUpdate{Tags: tags}) //nolint:bodyclose // The SDK closes every body.
+			_, _, err := d.api.BareMetalServer.Update(ctx, id, &govultr.BareMetalUpdate{Tags: tags})
 			return err
 		})
 }
@@ -207,7 +207,7 @@ func (*driver) NeedsConfiguring(spec cloud.InstanceSpec) bool {
 func (d *driver) Configure(ctx context.Context, id string, spec cloud.InstanceSpec) error {
 	ctx, wire := cloud.Record(ctx)
 	id = strings.TrimPrefix(id, metalPrefix)
-	attached, _, err := d.api.BareMetalServer.ListVPCInfo(ctx, id) //nolint:bodyclose // The SDK closes every body.
+	attached, _, err := d.api.BareMetalServer.ListVPCInfo(ctx, id)
 	if err != nil {
 		return classify(wire, err)
 	}
@@ -227,7 +227,7 @@ func (d *driver) Capacity(ctx context.Context, plan string, instance v1.Instance
 	ctx, wire := cloud.Record(ctx)
 	options := &govultr.ListOptions{PerPage: pageSize}
 	if instance.BareMetal() {
-		plans, _, _, err := d.api.Plan.ListBareMetal(ctx, options) //nolint:bodyclose // The SDK closes every body.
+		plans, _, _, err := d.api.Plan.ListBareMetal(ctx, options)
 		if err != nil {
 			return cloud.Capacity{}, classify(wire, err)
 		}
@@ -237,7 +237,7 @@ func (d *driver) Capacity(ctx context.Context, plan string, instance v1.Instance
 			}
 		}
 	} else {
-		plans, _, _, err := d.api.Plan.List(ctx, "", options) //nolint:bodyclose // The SDK closes every body.
+		plans, _, _, err := d.api.Plan.List(ctx, "", options)
 		if err != nil {
 			return cloud.Capacity{}, classify(wire, err)
 		}

@@ -1,0 +1,40 @@
+CONTROLLER_GEN_VERSION := v0.23.0
+GOLANGCI_LINT_VERSION := v2.15.0
+
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drover/tools
+CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.PHONY: build demo test lint generate bench
+
+build: ## Build bin/drover.
+	go build -o bin/drover ./cmd/drover
+
+demo: build ## Bring a pool up on a simulated cloud. ARGS=--exit stops after the count.
+	@go build -o bin/demo ./internal/lab/demo
+	@exec bin/demo $(ARGS)
+
+# The integration tests mostly wait, so more run at once than there are cores.
+test: ## Run everything but the end-to-end suites and the benchmarks.
+	go test -race -parallel 8 -timeout 30m $(ARGS) ./...
+
+bench: ## Time the real binary against the lab.
+	go test -run '^$$' -bench . -benchtime 3x -timeout 60m $(ARGS) ./test/integration
+
+lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Check the code, and that generated files are up to date.
+	go vet ./...
+	$(GOLANGCI_LINT) run
+	go mod tidy -diff
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && \
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
+	diff -ru deploy/crds "$$fresh/crds" && diff -u api/v1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" || \
+	{ echo "Generated files are out of date: run make generate" >&2; exit 1; }
+
+generate: $(CONTROLLER_GEN) ## Regenerate the CRDs and the deep-copy code from api/.
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=deploy/crds
+
+$(CONTROLLER_GEN):
+	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

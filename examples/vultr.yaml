@@ -1,0 +1,29 @@
+# Three workers on Vultr for the cluster that Drover runs in. First store the API key:
+#   kubectl -n drover-system create secret generic vultr --from-literal=token="$VULTR_API_KEY"
+apiVersion: drover.dev/v1
+kind: CloudAccount
+metadata: {name: vultr, namespace: drover-system}
+spec:
+  provider: vultr
+  secretRef: {name: vultr}
+---
+apiVersion: drover.dev/v1
+kind: WorkloadCluster
+metadata: {name: home, namespace: drover-system}
+spec:
+  local: true
+---
+apiVersion: drover.dev/v1
+kind: MachineDeployment
+metadata: {name: pool, namespace: drover-system}
+spec:
+  clusterName: home
+  replicas: 3
+  template:
+    spec:
+      accountName: vultr
+      version: v1.34.3
+      instance:
+        types: [vc2-2c-4gb, vc2-4c-8gb] # in order of preference
+        zones: [ewr, ord]
+        image: "2284" # Ubuntu 24.04

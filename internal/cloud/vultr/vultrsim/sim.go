@@ -1,0 +1,284 @@
+// Package vultrsim speaks Vultr's HTTP API, for instances and bare metal. Its wire types are its own, so
+// that it checks the SDK's and does not echo them.
+package vultrsim
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/simcore"
+)
+
+type plan struct {
+	ID         string `json:"id"`
+	VCPUs      int    `json:"vcpu_count,omitempty"`
+	CPUs       int    `json:"cpu_count,omitempty"`
+	CPUThreads int    `json:"cpu_threads,omitempty"`
+	RAM        int    `json:"ram"`
+	Disk       int    `json:"disk"`
+}
+
+var (
+	plans      = []plan{{ID: "vc2-1c-2gb", VCPUs: 1, RAM: 2048, Disk: 55}, {ID: "vc2-2c-4gb", VCPUs: 2, RAM: 4096, Disk: 80}, {ID: "vc2-4c-8gb", VCPUs: 4, RAM: 8192, Disk: 160}}
+	metalPlans = []plan{{ID: "vbm-4c-32gb", CPUs: 4, CPUThreads: 8, RAM: 32768, Disk: 240}, {ID: "vbm-6c-32gb", CPUs: 6, CPUThreads: 12, RAM: 32768, Disk: 960}}
+	regions    = []string{"ewr", "ord", "lax", "ams", "fra"}
+)
+
+type wireServer struct {
+	ID           string   `json:"id"`
+	Label        string   `json:"label"`
+	Plan         string   `json:"plan"`
+	Region       string   `json:"region"`
+	MainIP       string   `json:"main_ip"`
+	Status       string   `json:"status"`
+	PowerStatus  string   `json:"power_status"`
+	ServerStatus string   `json:"server_status,omitempty"`
+	Tags         []string `json:"tags"`
+	Password     string   `json:"default_password,omitempty"`
+}
+
+type meta struct {
+	Total int `json:"total"`
+	Links struct {
+		Next string `json:"next"`
+		Prev string `json:"prev"`
+	} `json:"links"`
+}
+
+type createRequest struct {
+	Region     string   `json:"region"`
+	Plan       string   `json:"plan"`
+	Label      string   `json:"label"`
+	OS         int      `json:"os_id"`
+	App        int      `json:"app_id"`
+	Snapshot   string   `json:"snapshot_id"`
+	Image      string   `json:"image_id"`
+	Tags       []string `json:"tags"`
+	UserData   string   `json:"user_data"`
+	AttachVPCs []string `json:"attach_vpc"`
+}
+
+// family is one of the two parallel APIs.
+type family struct {
+	core  *simcore.Cloud
+	metal bool
+}
+
+// New returns the API of a simulated cloud.
+func New(core *simcore.Cloud) http.Handler {
+	front := simcore.Front{Cloud: core, Error: func(status int) simcore.Reply {
+		words := map[int]string{
+			http.StatusUnauthorized: "Invalid API token.", http.StatusNotFound: "Not found.", http.StatusTooManyRequests: "Rate limit reached.",
+		}
+		return failure(status, cmp.Or(words[status], "Internal error."))
+	}}
+	mux := http.NewServeMux()
+	mux.Handle("GET /v2/account", front.Handle(simcore.OpIdentity, func(_ *http.Request, call simcore.Call) simcore.Reply {
+		name := map[string]string{simcore.Token: "first", simcore.OtherToken: "second"}[call.Account]
+		return simcore.JSON(http.StatusOK, map[string]map[string]string{"account": {"name": name, "email": name + "@example.com"}})
+	}))
+	for path, key := range map[string]string{"/v2/plans": "plans", "/v2/plans-metal": "plans_metal"} {
+		mux.Handle("GET "+path, front.Handle(simcore.OpOther, func(*http.Request, simcore.Call) simcore.Reply {
+			return simcore.JSON(http.StatusOK, map[string][]plan{key: family{metal: key == "plans_metal"}.plans()})
+		}))
+	}
+	for path, f := range map[string]family{"/v2/instances": {core: core}, "/v2/bare-metals": {core: core, metal: true}} {
+		mux.Handle("GET "+path, front.Handle(simcore.OpList, f.list))
+		mux.Handle("POST "+path, front.Handle(simcore.OpCreate, f.create))
+		mux.Handle("GET "+path+"/{id}", front.Handle(simcore.OpGet, f.byID(http.StatusOK, func(*simcore.Server) error { return nil })))
+		mux.Handle("DELETE "+path+"/{id}", front.Handle(simcore.OpDelete, f.byID(http.StatusNoContent, core.Delete)))
+		mux.Handle("POST "+path+"/{id}/start", front.Handle(simcore.OpPower, f.byID(http.StatusNoContent, core.Start)))
+		mux.Handle("POST "+path+"/{id}/reboot", front.Handle(simcore.OpPower, f.byID(http.StatusNoContent, core.Reboot)))
+		mux.Handle("PATCH "+path+"/{id}", front.Handle(simcore.OpOther, f.update))
+		mux.Handle("GET "+path+"/{id}/vpcs", front.Handle(simcore.OpOther, f.listVPCs))
+		mux.Handle("POST "+path+"/{id}/vpcs/attach", front.Handle(simcore.OpOther, f.attachVPC))
+	}
+	return mux
+}
+
+func failure(status int, words string) simcore.Reply {
+	return simcore.JSON(status, struct {
+		Error  string `json:"error"`
+		Status int    `json:"status"`
+	}{words, status})
+}
+
+func (f family) plans() []plan {
+	if f.metal {
+		return metalPlans
+	}
+	return plans
+}
+
+func (f family) refusal(err error) simcore.Reply {
+	switch {
+	case errors.Is(err, simcore.ErrNoImage):
+		return failure(http.StatusBadRequest, "Invalid os_id.")
+	case errors.Is(err, simcore.ErrSoldOut):
+		return failure(http.StatusBadRequest, "Server add failed: Plan is not available in the selected region.")
+	case errors.Is(err, simcore.ErrQuota):
+		return failure(http.StatusBadRequest, "Server add failed: You have reached the maximum monthly fee limit for this account.")
+	case errors.Is(err, simcore.ErrLocked):
+		return failure(http.StatusInternalServerError, "Unable to destroy server: Server is currently locked")
+	case errors.Is(err, simcore.ErrNotFound) && f.metal:
+		return failure(http.StatusNotFound, "Invalid server.")
+	case errors.Is(err, simcore.ErrNotFound):
+		return failure(http.StatusNotFound, "instance not found")
+	default:
+		return failure(http.StatusInternalServerError, "Internal error.")
+	}
+}
+
+func (f family) toWire(server simcore.Server) wireServer {
+	wire := wireServer{
+		ID: server.ID, Label: server.Name, Plan: server.Type, Region: server.Zone, Tags: server.Tags,
+		MainIP: server.Address, Status: "active", PowerStatus: "running", ServerStatus: "ok",
+	}
+	switch {
+	case f.core.Clock.Now().Before(server.Booted):
+		wire.MainIP, wire.Status, wire.PowerStatus, wire.ServerStatus = "0.0.0.0", "pending", "stopped", "none"
+	case server.Stopped:
+		wire.PowerStatus = "stopped"
+	}
+	if f.metal {
+		wire.ServerStatus = ""
+	}
+	return wire
+}
+
+func (f family) one(status int, server wireServer) simcore.Reply {
+	key := "instance"
+	if f.metal {
+		key = "bare_metal"
+	}
+	return simcore.JSON(status, map[string]wireServer{key: server})
+}
+
+func (f family) list(r *http.Request, call simcore.Call) simcore.Reply {
+	size, _ := strconv.Atoi(r.URL.Query().Get("per_page"))
+	cursor, _ := base64.StdEncoding.DecodeString(r.URL.Query().Get("cursor"))
+	offset, _ := strconv.Atoi(string(cursor))
+	page, next, total, err := f.core.Page(call.Account, func(s *simcore.Server) bool { return s.Metal == f.metal }, offset, min(cmp.Or(size, 100), 500))
+	if err != nil {
+		return f.refusal(err)
+	}
+	var body struct {
+		Instances  []wireServer `json:"instances,omitzero"`
+		BareMetals []wireServer `json:"bare_metals,omitzero"`
+		Meta       meta         `json:"meta"`
+	}
+	servers := make([]wireServer, len(page))
+	for i, server := range page {
+		servers[i] = f.toWire(server)
+	}
+	if f.metal {
+		body.BareMetals = servers
+	} else {
+		body.Instances = servers
+	}
+	if body.Meta.Total = total; next > 0 {
+		body.Meta.Links.Next = base64.StdEncoding.EncodeToString([]byte(strconv.Itoa(next)))
+	}
+	return simcore.JSON(http.StatusOK, body)
+}
+
+func (f family) create(_ *http.Request, call simcore.Call) simcore.Reply {
+	var request createRequest
+	if err := json.Unmarshal(call.Body, &request); err != nil {
+		return failure(http.StatusBadRequest, "Invalid JSON.")
+	}
+	userData, err := base64.StdEncoding.DecodeString(request.UserData)
+	image := cmp.Or(request.Snapshot, request.Image, fmt.Sprint(cmp.Or(request.OS, request.App)))
+	switch {
+	case err != nil:
+		return failure(http.StatusBadRequest, "Invalid user_data: must be base64 encoded.")
+	case !slices.Contains(regions, request.Region):
+		return failure(http.StatusBadRequest, "Invalid region.")
+	case !slices.ContainsFunc(f.plans(), func(p plan) bool { return p.ID == request.Plan }):
+		return failure(http.StatusBadRequest, "Invalid plan.")
+	case image == "0":
+		return f.refusal(simcore.ErrNoImage)
+	}
+	id := f.core.NewUUID()
+	server, err := f.core.Create(simcore.Server{
+		ID: id, ProviderID: "vultr://" + id, Account: call.Account, Name: request.Label, Type: request.Plan, Zone: request.Region,
+		Image: image, Metal: f.metal, Tags: request.Tags, Owner: cloud.OwnerOfFlat(request.Tags),
+		UserData: userData, Networks: request.AttachVPCs, Request: call.Body,
+	})
+	if err != nil {
+		return f.refusal(err)
+	}
+	wire := f.toWire(server)
+	wire.Password = "root-password-of-" + id
+	return f.one(http.StatusAccepted, wire)
+}
+
+func (f family) with(r *http.Request, call simcore.Call, change func(*simcore.Server) error) (simcore.Server, error) {
+	return f.core.With(call.Account, r.PathValue("id"), func(server *simcore.Server) error {
+		if server.Metal != f.metal {
+			return simcore.ErrNotFound
+		}
+		return change(server)
+	})
+}
+
+func (f family) byID(status int, change func(*simcore.Server) error) func(*http.Request, simcore.Call) simcore.Reply {
+	return func(r *http.Request, call simcore.Call) simcore.Reply {
+		server, err := f.with(r, call, change)
+		switch {
+		case err != nil:
+			return f.refusal(err)
+		case status == http.StatusNoContent:
+			return simcore.Reply{Status: status}
+		default:
+			return f.one(status, f.toWire(server))
+		}
+	}
+}
+
+func (f family) update(r *http.Request, call simcore.Call) simcore.Reply {
+	var request struct {
+		Tags []string `json:"tags"`
+	}
+	if err := json.Unmarshal(call.Body, &request); err != nil {
+		return failure(http.StatusBadRequest, "Invalid JSON.")
+	}
+	return f.byID(http.StatusAccepted, func(server *simcore.Server) error {
+		if request.Tags != nil {
+			server.Tags, server.Owner = request.Tags, cloud.OwnerOfFlat(request.Tags)
+		}
+		return nil
+	})(r, call)
+}
+
+func (f family) listVPCs(r *http.Request, call simcore.Call) simcore.Reply {
+	server, err := f.with(r, call, func(*simcore.Server) error { return nil })
+	if err != nil {
+		return f.refusal(err)
+	}
+	vpcs := []map[string]string{}
+	for _, id := range server.Networks {
+		vpcs = append(vpcs, map[string]string{"id": id})
+	}
+	return simcore.JSON(http.StatusOK, map[string][]map[string]string{"vpcs": vpcs})
+}
+
+func (f family) attachVPC(r *http.Request, call simcore.Call) simcore.Reply {
+	var request struct {
+		ID string `json:"vpc_id"`
+	}
+	if err := json.Unmarshal(call.Body, &request); err != nil || request.ID == "" {
+		return failure(http.StatusBadRequest, "Invalid vpc_id.")
+	}
+	return f.byID(http.StatusNoContent, func(server *simcore.Server) error {
+		server.Networks = append(slices.Clone(server.Networks), request.ID)
+		return nil
+	})(r, call)
+}
