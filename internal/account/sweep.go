@@ -35,7 +35,7 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 	status.Orphans = plan.orphans[:min(len(plan.orphans), maxListedOrphans)]
 	metrics.Orphans.WithLabelValues(object.Namespace, object.Name).Set(float64(status.OrphanCount))
 
-	wake := func() { r.Loop.Wake(kube.KeyOf(object)) }
+	wake := func() { r.Loop.Wake(live.key) }
 	var next time.Time
 	for _, instance := range slices.Concat(plan.late, plan.expired) {
 		view := live.Peek(instance.ID)

@@ -121,4 +121,4 @@ func Some(names []string) string {
 func Count[T any](list []T) int32 { return Int32(len(list)) }
 
 // Int32 converts a count, which is never near the limit.
-func Int32(n int) int32 { return int32(min(max(n, 0), math.MaxInt32)) } //nolint:gosec // It is clamped.
+func Int32(n int) int32 { return int32(min(max(n, 0), math.MaxInt32)) }

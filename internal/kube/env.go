@@ -45,5 +45,8 @@ func (e *Env) Warn(object client.Object, reason, message string) {
 
 func (e *Env) emit(object client.Object, kind, reason, message string) {
 	const maxNote = 1000
-	e.Events.Eventf(object, nil, kind, reason, reason, "%s", Shorten(message, maxNote))
+	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
+	// message into one, unless the action tells them apart.
+	action := reason + "-" + Digest(message)[:6]
+	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", Shorten(message, maxNote))
 }

@@ -118,7 +118,9 @@ func (k *Kubelets) next(ctx context.Context, server simcore.Server) func() {
 		shown = Ailment{Ready: corev1.ConditionUnknown}
 	}
 	var attempt func() bool
-	switch providerID := k.setsProviderIDs; {
+	// After a jump, the API server would date the Node before its server's create, and it would never be linked.
+	jumped := now.After(time.Now())
+	switch providerID := k.setsProviderIDs || jumped; {
 	case now.Before(state.nextTry):
 		return nil
 	case !state.joined && server.Running(now) && server.Image != BrokenImage:
@@ -165,7 +167,9 @@ func (k *Kubelets) accepts(ctx context.Context, token string) bool {
 		return false
 	}
 	config := rest.AnonymousClientConfig(k.Plane.Admin)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport.NewBearerAuthRoundTripper(token, next) })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return transport.NewBearerAuthRoundTripper(token, next)
+	})
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return false

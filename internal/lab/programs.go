@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -22,7 +23,7 @@ var required = []string{"etcd", "kube-apiserver", "kube-controller-manager", "ku
 // FindPrograms looks in KUBEBUILDER_ASSETS, on PATH and in the cache folder. If some are still missing it
 // fills the cache: from conda-forge if micromamba or conda is there, else from the official releases.
 func FindPrograms(ctx context.Context, extra ...string) (Programs, error) {
-	names := append(extra, required...)
+	names := slices.Concat(extra, required)
 	base, err := os.UserCacheDir()
 	if err != nil {
 		return nil, fmt.Errorf("finding the cache folder: %w", err)

@@ -207,5 +207,5 @@ func (p *pass) leaveBehind(ctx context.Context, withNode bool) error {
 		p.Warn(p.machine, v1.ReasonClusterUnreachable, "Its Node is left in the cluster, which is unreachable; delete it by hand")
 		return nil
 	}
-	return kube.PatchStatus(ctx, p.Client, p.cluster, func() { p.cluster.Status.Leftovers = append(known, leftover) })
+	return kube.PatchStatus(ctx, p.Client, p.cluster, func() { p.cluster.Status.Leftovers = append(p.cluster.Status.Leftovers, leftover) })
 }

@@ -118,7 +118,7 @@ func MemberOf(machine *v1.Machine, outdated kube.Cause, minReady time.Duration, 
 		m.FirstReady = status.FirstReady.Time
 	} else {
 		// A restore loses the status, and with it the knowledge that the Machine has served.
-		m.NeverServed = !m.Launched || (status.RestoredAt == nil && !(kube.Restored(machine) && machine.Spec.ProviderID != ""))
+		m.NeverServed = !m.Launched || (status.RestoredAt == nil && (!kube.Restored(machine) || machine.Spec.ProviderID == ""))
 	}
 	switch repair := status.Repair; {
 	case status.FailureReason == v1.ReasonCreateUnconfirmed:

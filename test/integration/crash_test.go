@@ -1,0 +1,194 @@
+package integration
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/lab"
+)
+
+// crashPoint is a moment in a Machine's life at which the controller gets SIGKILL. Between two points the
+// controller has no effect that the protocol rests on, so "after one" is also "before the next".
+type crashPoint struct {
+	name string
+	// One of: just after an API write whose path and body hold these, or just after a cloud call's effect.
+	method, path, body string
+	call               simcore.Op
+	// unsent is true if the attempt is recorded and its create never sent.
+	unsent bool
+}
+
+var crashPoints = []crashPoint{
+	{name: "machine created", method: http.MethodPost, path: "/machines"},
+	{name: "attempt recorded", method: http.MethodPatch, path: "/machines/", body: `"Sending"`, unsent: true},
+	{name: "create took effect", call: simcore.OpCreate},
+	{name: "token published", method: http.MethodPost, path: "/kube-system/secrets"},
+	{name: "outcome recorded", method: http.MethodPatch, path: "/machines/", body: `"Accepted"`},
+	{name: "provider id set", method: http.MethodPatch, path: "/machines/", body: `"providerID"`},
+	{name: "token revoked", method: http.MethodDelete, path: "/kube-system/secrets/"},
+	{name: "delete took effect", call: simcore.OpDelete},
+	{name: "node deleted", method: http.MethodDelete, path: "/nodes/"},
+}
+
+// crashAt runs the binary, kills it at the point, and returns a check that starts another once it has died.
+func (w *world) crashAt(point crashPoint) (revived func() bool) {
+	var victim atomic.Pointer[lab.Process]
+	var dead atomic.Bool
+	kill := sync.OnceFunc(func() {
+		victim.Load().Kill()
+		dead.Store(true)
+	})
+	w.proxy().Set(lab.Tap{After: func(r *http.Request, body []byte, status int) bool {
+		if r.Method == point.method && strings.Contains(r.URL.Path, point.path) && bytes.Contains(body, []byte(point.body)) && status < 300 {
+			kill()
+		}
+		return true
+	}})
+	w.cloud.Set(func(d *simcore.Dials) {
+		d.Observe = func(call simcore.Call) {
+			if call.Op == point.call {
+				kill()
+			}
+		}
+	})
+	victim.Store(w.startBinary())
+	restart := sync.OnceFunc(func() { w.startBinary() })
+	return func() bool {
+		if !dead.Load() {
+			return false
+		}
+		restart()
+		return true
+	}
+}
+
+func TestKilledAtEachStep(t *testing.T) {
+	t.Parallel()
+	for _, point := range crashPoints {
+		t.Run(point.name, func(t *testing.T) {
+			onEveryCloud(t, func(w *world) {
+				w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 3*time.Second, 3*time.Second })
+				revived := w.crashAt(point)
+				w.createBase()
+				w.createPool(1)
+				w.await("the Machine to settle", func() bool {
+					revived()
+					// The token can be published before the create is sent, which leaves that unsent too.
+					stuck := (point.unsent || len(w.cloud.Created()) == 0) && w.machinesWith(v1.ReasonCreateUnsettled) == 1
+					return w.poolIsReady(1) || stuck
+				})
+				if len(w.cloud.Created()) == 0 {
+					w.setSettleTimeout("5s")
+					w.await("the Machine to fail", func() bool { return w.machinesWith(v1.ReasonCreateUnconfirmed) == 1 })
+				}
+				w.delete(w.pool())
+				w.await("the pool to be gone", func() bool {
+					revived()
+					return find[v1.MachineDeployment](w, poolName) == nil
+				})
+				equal(w, "the controller was killed", revived(), true)
+				atMost(w, "creates", w.cloud.Calls(simcore.OpCreate), 1)
+				if point.unsent {
+					equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 0)
+				}
+				w.wantNothingLeft()
+			})
+		})
+	}
+}
+
+func TestPoolDeletedWhileUnlistedAndControllerKilled(t *testing.T) {
+	onEveryCloud(t, func(w *world) {
+		w.cloud.Set(func(d *simcore.Dials) {
+			d.ListLag, d.GetLag, d.Intercept = time.Hour, time.Hour, simcore.Every(2, simcore.OpCreate, simcore.LoseReply)
+		})
+		first := w.startBinary()
+		w.createBase()
+		w.createPool(6)
+		w.await("six servers", func() bool { return len(w.cloud.Created()) == 6 })
+		w.delete(w.pool())
+		first.Kill()
+
+		w.start()
+		w.await("the Machines to wait", func() bool { return w.machinesWith(v1.ReasonCreateUnsettled) == 6 })
+		w.advance(5*time.Minute, time.Minute)
+		equal(w, "Machines that hold their finalizers", len(w.machines()), 6)
+		// They give up after the settle timeout, and the account takes over the watch.
+		w.awaitSkipping(time.Minute, "the pool to be gone", func() bool { return find[v1.MachineDeployment](w, poolName) == nil })
+		equal(w, "remembered creates", len(get[v1.CloudAccount](w, accountName).Status.UnsettledCreates), 6)
+		w.restart()
+		w.awaitSkipping(10*time.Minute, "the servers to be deleted once listed", func() bool { return len(w.cloud.Live()) == 0 })
+		equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 6)
+	})
+}
+
+func TestWriteThatSeemedToFailSendsNothing(t *testing.T) {
+	w := newWorld(t)
+	var cut atomic.Bool
+	w.proxy().Set(lab.Tap{After: func(_ *http.Request, body []byte, _ int) bool {
+		return !bytes.Contains(body, []byte(`"Sending"`)) || cut.Swap(true)
+	}})
+	w.up(1)
+	equal(w, "attempts", w.machines()[0].Spec.Attempt.Number, 2)
+	equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 1)
+}
+
+func TestTwoControllersAtOnceMakeNoDuplicates(t *testing.T) {
+	w := newWorld(t)
+	w.cloud.Set(func(d *simcore.Dials) { d.ListLag = 2 * time.Second })
+	t.Cleanup(w.launch(w.config))
+	w.up(8)
+	equal(w, "servers", len(w.cloud.Created()), 8)
+	equal(w, "Machines", len(w.machines()), 8)
+}
+
+func TestBinaryElectsALeaderAndServesProbesAndMetrics(t *testing.T) {
+	w := newWorld(t)
+	w.kubectl("", "create", "role", "lease", "--verb=get,create,update,patch", "--resource=leases,events")
+	w.kubectl("", "create", "rolebinding", "lease", "--role=lease", "--serviceaccount=drover-system:drover")
+	// The lab's loopback address is its own, so fixed ports are free there.
+	host, _, _ := strings.Cut(strings.TrimPrefix(plane.Admin.Host, "https://"), ":")
+	port := 20000 + 2*worlds.Add(1)
+	metrics, probes := fmt.Sprintf("%s:%d", host, port), fmt.Sprintf("%s:%d", host, port+1)
+	leader := w.startBinary("--leader-elect", "--metrics-bind-address", metrics, "--health-probe-bind-address", probes)
+	w.createBase()
+	w.createPool(1)
+	w.awaitReady(1)
+	w.startBinary("--leader-elect")
+
+	for url, want := range map[string]string{
+		probes + "/healthz": "ok", probes + "/readyz": "ok",
+		metrics + "/metrics": `drover_cloud_calls_total{operation="create",outcome="OK",provider="vultr"} 1`,
+	} {
+		if body := w.fetch("http://" + url); !strings.Contains(body, want) {
+			t.Errorf("%s lacks %q", url, want)
+		}
+	}
+	leader.Signal(syscall.SIGTERM)
+	<-leader.Ended()
+	w.scale(2)
+	w.awaitReady(2)
+	equal(w, "servers", len(w.cloud.Created()), 2)
+}
+
+func (w *world) fetch(url string) string {
+	w.Helper()
+	request, err := http.NewRequestWithContext(w.ctx, http.MethodGet, url, nil)
+	w.must(err)
+	response, err := http.DefaultClient.Do(request)
+	w.must(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	w.must(err)
+	return string(body)
+}
