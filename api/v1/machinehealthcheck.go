@@ -133,9 +133,12 @@ type Repair struct {
 	// Reason is the symptom. It is empty once the Machine has recovered.
 	// +optional
 	Reason string `json:"reason,omitempty"`
-	// Message describes the symptom and the next step.
+	// Message describes the symptom.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Next says what Drover will do about it and when, or why it will not.
+	// +optional
+	Next string `json:"next,omitempty"`
 	// Since is when the symptom's timer started.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`

@@ -788,7 +788,11 @@ spec:
                       timer restarts when it lifts.
                     type: string
                   message:
-                    description: Message describes the symptom and the next step.
+                    description: Message describes the symptom.
+                    type: string
+                  next:
+                    description: Next says what Drover will do about it and when,
+                      or why it will not.
                     type: string
                   reason:
                     description: Reason is the symptom. It is empty once the Machine

@@ -25,6 +25,7 @@ import (
 	"drover.dev/drover/internal/account"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cluster"
+	"drover.dev/drover/internal/health"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/launch"
 	"drover.dev/drover/internal/machine"
@@ -138,6 +139,7 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: mgr.GetConfig()}
 	accounts := &account.Reconciler{Env: env, Loop: loop()}
 	secrets := &secrethold.Reconciler{Env: env, Loop: loop()}
+	repairs := &health.Reconciler{Env: env, Loop: loop()}
 
 	gate := launch.NewGate(machines.Loop.Wake)
 	registry := account.NewRegistry(options.Clock, options.Log, options.Drivers, options.Transport, account.Hooks{
@@ -145,17 +147,19 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	})
 	hub := workload.NewHub(options.Clock, options.Log, workload.Hooks{
 		Machine: machines.Loop.Wake,
-		Node:    func(kube.Key, *corev1.Node) {},
+		Node:    func(cluster kube.Key, _ *corev1.Node) { repairs.Changed(cluster) },
 		Cluster: func(key kube.Key) {
 			clusters.Loop.Wake(key)
+			repairs.Loop.Wake(key)
 			kube.WakeMachines(ctx, env.Client, machines.Loop, kube.ByCluster, key)
 			pools.WakeCluster(ctx, key)
 		},
 	})
 	machines.Accounts, machines.Hub, machines.Gate = registry, hub, gate
 	pools.Accounts, pools.Hub, pools.Gate = registry, hub, gate
+	repairs.Accounts, repairs.Hub = registry, hub
 	clusters.Hub, accounts.Accounts = hub, registry
 
-	return errors.Join(mgr.Add(registry), mgr.Add(hub),
+	return errors.Join(mgr.Add(registry), mgr.Add(hub), repairs.Register(mgr),
 		machines.Register(mgr), pools.Register(mgr), clusters.Register(mgr), accounts.Register(mgr), secrets.Register(mgr))
 }

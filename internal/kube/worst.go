@@ -64,6 +64,8 @@ func Trouble(machine *v1.Machine) Cause {
 		return healthy.Cause
 	case ready.IsTrue():
 		return Cause{}
+	case machine.Status.Repair != nil && machine.Status.Repair.Reason != "":
+		return Cause{Reason: ready.Reason, Message: ready.Message + "; " + machine.Status.Repair.Next}
 	default:
 		return ready.Cause
 	}

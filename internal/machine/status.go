@@ -148,7 +148,7 @@ func (p *pass) progress() string {
 func healthy(status *v1.MachineStatus, ready kube.Verdict) kube.Verdict {
 	switch repair := status.Repair; {
 	case repair != nil && repair.Reason != "":
-		return kube.False(repair.Reason, repair.Message)
+		return kube.False(repair.Reason, repair.Message+"; "+repair.Next)
 	case status.FailureReason != "":
 		return kube.False(status.FailureReason, "the Machine can never work")
 	case ready.IsTrue():

@@ -1,0 +1,128 @@
+package integration
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/lab"
+)
+
+func TestEachBrokenStageShowsOnClusterAndPool(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		// before breaks the pool as it is made, and after once its Machine is Ready.
+		before func(*world, *v1.MachineDeployment)
+		after  func(w *world, machine string)
+		words  []string
+	}{
+		"account": {
+			before: func(_ *world, p *v1.MachineDeployment) { p.Spec.Template.Spec.AccountName = "misspelt" },
+			words:  []string{v1.ReasonAccountNotFound, "CloudAccount misspelt"},
+		},
+		"credentials": {
+			after: func(w *world, _ string) {
+				w.delete(&corev1.Secret{ObjectMeta: w.meta(accountName)})
+				w.setToken("a-revoked-token")
+			},
+			words: []string{v1.ReasonUnauthorized, "Invalid API token"},
+		},
+		"bootstrap": {
+			before: func(_ *world, p *v1.MachineDeployment) {
+				p.Spec.Template.Spec.Bootstrap = &v1.Bootstrap{UserData: &v1.UserDataBootstrap{SecretRef: v1.SecretRef{Name: "absent"}}}
+			},
+			words: []string{v1.ReasonSecretNotFound, "bootstrap.userData.secretRef"},
+		},
+		"create": {
+			before: func(_ *world, p *v1.MachineDeployment) {
+				p.Spec.Template.Spec.Instance.Types = []string{"no-such-plan"}
+			},
+			words: []string{v1.ReasonInvalidConfiguration, "Invalid plan"},
+		},
+		"boot": {
+			before: func(w *world, _ *v1.MachineDeployment) {
+				w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Hour })
+			},
+			words: []string{v1.ReasonInstanceStarting, "the instance is starting"},
+		},
+		"join": {
+			before: func(_ *world, p *v1.MachineDeployment) { withImage(lab.BrokenImage)(p) },
+			words:  []string{v1.ReasonNodeNotJoined, "token is published, but no Node has registered"},
+		},
+		"node": {
+			after: func(w *world, machine string) { w.afflict(notReady, machine) },
+			words: []string{v1.ReasonNodeNotReady, "container runtime is down", "will be rebooted"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			if test.before != nil {
+				w.start()
+				w.createBase()
+				w.createPool(1, func(pool *v1.MachineDeployment) { test.before(w, pool) })
+			} else {
+				w.up(1)
+				test.after(w, w.machineNames()[0])
+			}
+			w.await("the cause to reach the cluster", func() bool {
+				cause := get[v1.WorkloadCluster](w, clusterName).Status.Cause
+				return !slices.ContainsFunc(test.words, func(word string) bool { return !strings.Contains(cause, word) })
+			})
+			for kind, next := range map[string]string{"dwc": "MachineDeployment " + poolName, "dmd": "Machine " + w.machineNames()[0]} {
+				table := w.kubectl("", "get", kind)
+				for _, word := range append(test.words, next, w.machineNames()[0]) {
+					if !strings.Contains(table, word) {
+						t.Errorf("kubectl get %s lacks %q:\n%s", kind, word, table)
+					}
+				}
+			}
+		})
+	}
+}
+
+// kstatusOf is how Flux reads an object.
+func (w *world) kstatusOf(kind, name string) kstatus.Status {
+	w.Helper()
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(v1.GroupVersion.WithKind(kind))
+	w.must(admin.Get(w.ctx, kube.Key{Namespace: w.namespace, Name: name}, object))
+	result, err := kstatus.Compute(object)
+	w.must(err)
+	return result.Status
+}
+
+func TestToolsReadEveryKind(t *testing.T) {
+	w := newWorld(t)
+	w.createBase()
+	w.createPool(1)
+	w.create(&v1.MachineHealthCheck{ObjectMeta: w.meta("workers"), Spec: v1.MachineHealthCheckSpec{ClusterName: clusterName}})
+	objects := map[string]string{
+		v1.KindCloudAccount: accountName, v1.KindWorkloadCluster: clusterName, v1.KindMachineDeployment: poolName, v1.KindMachineHealthCheck: "workers",
+	}
+	for kind, name := range objects {
+		equal(w, kind+" before any controller has seen it", w.kstatusOf(kind, name), kstatus.InProgressStatus)
+	}
+	w.start()
+	w.awaitReady(1)
+	w.kubectl("", "wait", "--for=condition=Ready", "--all", "--timeout=2m", "dca,dwc,dmd,dms,dma,dmhc")
+	machine := w.machines()[0]
+	objects[v1.KindMachine], objects[v1.KindMachineSet] = machine.Name, machine.Spec.SetName
+	for kind, name := range objects {
+		equal(w, kind, w.kstatusOf(kind, name), kstatus.CurrentStatus)
+	}
+
+	w.editPool(withImage(lab.BrokenImage))
+	equal(w, "a pool that was just edited", w.kstatusOf(v1.KindMachineDeployment, poolName), kstatus.InProgressStatus)
+	w.awaitPoolReason(v1.ReasonNodeNotJoined)
+	equal(w, "a pool that rolls", w.kstatusOf(v1.KindMachineDeployment, poolName), kstatus.InProgressStatus)
+	w.clock.Jump(11 * time.Minute)
+	w.await("the pool to read as failed", func() bool { return w.kstatusOf(v1.KindMachineDeployment, poolName) == kstatus.FailedStatus })
+}
