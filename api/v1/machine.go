@@ -120,6 +120,7 @@ const (
 type Attempt struct {
 	// Number counts the Machine's attempts, from 1.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	Number int32 `json:"number"`
 	// ID is random, and tags the instance that this attempt makes.
 	ID ID `json:"id"`

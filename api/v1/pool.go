@@ -48,6 +48,7 @@ type PoolSpec struct {
 	// ProgressDeadlineSeconds is how long the pool may go without progress before it reports Stalled.
 	// Unset, it is 600, or 3600 on bare metal.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	ProgressDeadlineSeconds int32 `json:"progressDeadlineSeconds,omitempty"`
 

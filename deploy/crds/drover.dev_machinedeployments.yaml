@@ -191,6 +191,7 @@ spec:
                   ProgressDeadlineSeconds is how long the pool may go without progress before it reports Stalled.
                   Unset, it is 600, or 3600 on bare metal.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               replicas:

@@ -113,6 +113,7 @@ spec:
                   number:
                     description: Number counts the Machine's attempts, from 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   outcome:

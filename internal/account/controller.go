@@ -183,8 +183,13 @@ func reconcileIdentities(current string, known []string, machines []v1.Machine, 
 			}
 		}
 	}
+	// Credentials swapped in the middle of a create can leave instances in two accounts. Refusing both would
+	// leave no way out, so each then serves its own Machines, and the others say AccountChanged themselves.
+	mixed := slices.ContainsFunc(machines, func(m v1.Machine) bool {
+		return m.Spec.Attempt != nil && m.Launched() && m.Spec.Attempt.Account == current
+	})
 	for _, m := range others {
-		if !slices.Contains(former, m.Spec.Attempt.Account) {
+		if !mixed && !slices.Contains(former, m.Spec.Attempt.Account) {
 			strangers = append(strangers, m.Name)
 		}
 	}

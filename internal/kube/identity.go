@@ -1,10 +1,12 @@
 package kube
 
 import (
+	"context"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -79,4 +81,12 @@ func MachineRestored(machine *v1.Machine, pool v1.Pool) bool {
 func Older(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return err == nil && order < 0
+}
+
+// CanAdopt asks the API server whether an owner from the cache is still there and not being deleted.
+// An orphaning delete takes references off; putting one back from a stale view would have the garbage
+// collector delete the child, and its servers with it.
+func CanAdopt[T any, O Object[T]](ctx context.Context, live client.Reader, owner O) (bool, error) {
+	current, err := Find[T, O](ctx, live, KeyOf(owner))
+	return current != nil && current.GetUID() == owner.GetUID() && !Deleting(current), err
 }

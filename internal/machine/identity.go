@@ -56,13 +56,17 @@ func (p *pass) original(ctx context.Context) (*v1.Machine, error) {
 func (p *pass) claim(ctx context.Context) error {
 	m := p.machine
 	restored := kube.MachineRestored(m, p.pool)
+	adopt, err := p.adoptable(ctx)
+	if err != nil {
+		return err
+	}
 	return kube.Patch(ctx, p.Client, m, func() {
 		kube.Hold(m)
 		if m.Spec.ID == "" {
 			m.Spec.ID = v1.ID(p.Random.ID())
 		}
 		switch {
-		case p.adoptable():
+		case adopt:
 			kube.SetOwner(m, v1.KindMachineSet, p.set)
 		case restored && (p.set == nil || !kube.OwnedBy(m, v1.KindMachineSet, p.set)):
 			// The garbage collector would delete the Machine through the stale reference.
@@ -75,10 +79,14 @@ func (p *pass) claim(ctx context.Context) error {
 	})
 }
 
-// adoptable reports whether the Machine's set is one to be owned by. A set that is itself still restored
+// adoptable reports whether the Machine should get a reference to its set. A set that is itself still restored
 // may be garbage-collected at any moment, and would take the Machine and its instance along.
-func (p *pass) adoptable() bool {
-	return p.set != nil && !kube.Deleting(p.set) && (p.set.Spec.DeploymentName == "" || !kube.Restored(p.set))
+func (p *pass) adoptable(ctx context.Context) (bool, error) {
+	set := p.set
+	if set == nil || kube.Deleting(set) || kube.OwnedBy(p.machine, v1.KindMachineSet, set) || (set.Spec.DeploymentName != "" && kube.Restored(set)) {
+		return false, nil
+	}
+	return kube.CanAdopt(ctx, p.Live, set)
 }
 
 // collected reports whether a deleted Machine was restored with a stale owner reference, and so was

@@ -322,6 +322,13 @@ func accepted(f facts) step {
 		return missing(f)
 	}
 	next := step{instance: instance, verdict: describe(instance), hurry: !ran || instance.State == cloud.Deleting}
+	if !ran && instance.State == cloud.Stopped {
+		// Some clouds show a server as off until its first boot.
+		next.verdict = kube.False(v1.ReasonInstanceStarting, fmt.Sprintf("the instance has not started yet (the cloud says: %s)", instance.Detail))
+	}
+	if until := underRepair(f.machine.Status.Repair, instance); f.now.Before(until) {
+		next.hurry, next.wake = true, until
+	}
 	if !bound.Listed {
 		next.lookup = []string{bound.ID}
 	}
@@ -330,6 +337,19 @@ func accepted(f facts) step {
 		next.destroy = idsOf(f.tagged())
 	}
 	return next
+}
+
+// underRepair says until when a repair needs the cloud's word fresh: just after a symptom shows, and while a
+// server that was started is not seen running. A listing at rest can be older than a policy's whole timeout.
+func underRepair(repair *v1.Repair, instance *cloud.Instance) time.Time {
+	switch {
+	case repair == nil || repair.Since == nil:
+		return time.Time{}
+	case repair.Rebooted != nil && instance.State != cloud.Running:
+		return kube.Latest(repair.Rebooted.Add(5*time.Minute), repair.Since.Add(lookupAfter))
+	default:
+		return repair.Since.Add(lookupAfter)
+	}
 }
 
 func missing(f facts) step {

@@ -84,6 +84,7 @@ func (p *pass) standstill(restoring kube.Cause) kube.Cause {
 		kube.ValidateKeys("metadata.labels", template.Metadata.Labels),
 		kube.ValidateKeys("metadata.annotations", template.Metadata.Annotations),
 		kube.ValidateSettings(template.Spec.Settings),
+		checkAnnotations(template.Metadata.Annotations),
 	); err != nil {
 		p.invalid = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.template: " + cloud.Clean(err.Error())}
 		return p.invalid
@@ -99,6 +100,16 @@ func (p *pass) standstill(restoring kube.Cause) kube.Cause {
 	default:
 		return kube.Cause{}
 	}
+}
+
+// checkAnnotations refuses those that would have each new Machine replaced as soon as it is made.
+func checkAnnotations(annotations map[string]string) error {
+	for _, key := range []string{v1.AnnotationReplaceMachine, v1.AnnotationKeptUntil} {
+		if _, found := annotations[key]; found {
+			return fmt.Errorf("metadata.annotations: %s is for one Machine; remove it, and use restartAfter to replace them all", key)
+		}
+	}
+	return nil
 }
 
 // awaitRestore holds a restored pool until each instance tagged as its own has a Machine. Objects come

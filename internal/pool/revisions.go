@@ -171,6 +171,11 @@ func (p *pass) keepRevisions(ctx context.Context) error {
 		if kube.Deleting(set) {
 			continue
 		}
+		if !kube.OwnedBy(set, v1.KindMachineDeployment, deployment) {
+			if allowed, err := kube.CanAdopt(ctx, p.Live, deployment); err != nil || !allowed {
+				return err
+			}
+		}
 		counts, worst := p.tally(func(machine *v1.Machine) bool { return machine.Spec.SetName == set.Name })
 		if set != p.current && counts.machines == 0 && p.frozen.None() {
 			if history--; history < 0 {

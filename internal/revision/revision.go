@@ -141,7 +141,8 @@ func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (k
 			return kube.Cause{Reason: v1.ReasonRestartRequested, Message: "the instance was created before restartAfter"}, time.Time{}
 		}
 	}
-	if t.maxAge > 0 {
+	// One that has not served yet does not age, or a short maxAge would replace Machines faster than they boot.
+	if t.maxAge > 0 && machine.Status.FirstReady != nil {
 		if expiry = born.Add(t.maxAge); !now.Before(expiry) {
 			return kube.Cause{Reason: v1.ReasonMaxAgeReached, Message: fmt.Sprintf("the instance is older than maxAge (%s)", t.maxAge)}, time.Time{}
 		}

@@ -152,11 +152,10 @@ func TestStoppedServerIsStarted(t *testing.T) {
 	w.up(1)
 	name := w.machineNames()[0]
 	w.cloud.Meddle(w.server(name).ID, func(s *simcore.Server) { s.Stopped = true })
-	w.nextListing()
+	// The Node's silence has the cloud asked at once, which shows that a start is the cure.
 	w.awaitHealth("will be started", name)
 	w.clock.Jump(5*time.Minute + time.Second)
 	w.await("the start", func() bool { return w.server(name).Starts == 1 })
-	w.nextListing()
 	w.awaitReady(1)
 	equal(w, "calls that start or reboot", w.cloud.Calls(simcore.OpPower), 1)
 	sameNames(w, "Machines", w.machineNames(), []string{name})

@@ -322,3 +322,23 @@ func TestSlowWatchesFailoverAndAWebhookThatStripsLabels(t *testing.T) {
 	equal(w, "deletes", w.cloud.Calls(simcore.OpDelete), 0)
 	atMost(w, "tries to put labels back", int(labelWrites.Load()), 9*40)
 }
+
+func TestOrphaningDeleteSurvivesAStaleView(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.proxy()
+	w.up(1)
+	caughtUp := make(chan struct{})
+	proxy.Set(lab.Tap{Stream: func(r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/machinedeployments") {
+			<-caughtUp
+		}
+	}})
+	w.kubectl("", "delete", "dmd", poolName, "--cascade=orphan", "--wait=false")
+	w.await("the garbage collector", func() bool { return !slices.Contains(w.pool().Finalizers, metav1.FinalizerOrphanDependents) })
+	w.advance(time.Minute, 20*time.Second)
+	close(caughtUp)
+	w.await("the pool to go", func() bool { return find[v1.MachineDeployment](w, poolName) == nil })
+	w.advance(time.Minute, 20*time.Second)
+	equal(w, "Ready Machines", w.machinesWith(v1.ReasonReady), 1)
+	equal(w, "deletes", w.cloud.Calls(simcore.OpDelete), 0)
+}

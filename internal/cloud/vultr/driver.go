@@ -58,7 +58,7 @@ func (*driver) ProviderID(id, _ string) string {
 func (*driver) InstanceID(providerID string, instance v1.Instance) string {
 	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
 	switch {
-	case !ours || !uuid.MatchString(id):
+	case !ours || !plainID.MatchString(id):
 		return ""
 	case instance.BareMetal():
 		return metalPrefix + id

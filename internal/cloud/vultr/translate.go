@@ -16,7 +16,11 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var uuid = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+var (
+	uuid = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	// plainID is safe in a URL's path. An id that a Node claims ends up there.
+	plainID = regexp.MustCompile(`^[-0-9a-z]{1,64}$`)
+)
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
 	settings := ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{})
@@ -123,7 +127,7 @@ func state(status, power, server string) cloud.State {
 	case power != "stopped":
 		return cloud.Running
 	// The power also reads "stopped" while a server is first being installed.
-	case server == "none" || server == "locked" || server == "installingbooting":
+	case server == "locked" || server == "installingbooting":
 		return cloud.Starting
 	default:
 		return cloud.Stopped

@@ -116,13 +116,13 @@ func (p *planner) heldBy(m *Member) kube.Cause {
 	switch {
 	case p.OnDelete && byTemplate:
 		return kube.Cause{Reason: v1.ReasonWaitingForDelete, Message: "outdated Machines are replaced when they are deleted"}
+	case !p.Hold.None() && (!m.NeverServed || p.Hold.Reason != v1.ReasonOutsideWindow):
+		// A window does not hold what never served: replacing it disrupts nothing, and the new template may be the fix.
+		return p.Hold
 	case m.Protected:
 		return kube.Cause{Reason: v1.ReasonProtected, Message: fmt.Sprintf("Machine %s is outdated, but has the annotation %s", m.Name, v1.AnnotationDoNotDisrupt)}
-	case m.NeverServed && p.Hold.Reason == v1.ReasonOutsideWindow:
-		// Replacing it disrupts nothing, and the new template may be the fix.
-		return kube.Cause{}
 	default:
-		return p.Hold
+		return kube.Cause{}
 	}
 }
 
