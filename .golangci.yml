@@ -42,6 +42,9 @@ linters:
       # govultr reads and closes every body before it returns the response.
       - path: internal/cloud/vultr/
         linters: [bodyclose]
+      # So does gophercloud.
+      - path: openstack/
+        linters: [bodyclose]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -50,6 +50,10 @@ type Instance struct {
 	// Vultr holds the settings that only Vultr has.
 	// +optional
 	Vultr *VultrInstance `json:"vultr,omitempty"`
+
+	// OpenStack holds the settings that only OpenStack has.
+	// +optional
+	OpenStack *OpenStackInstance `json:"openstack,omitempty"`
 }
 
 // TagValue is the value of a cloud tag.
@@ -62,6 +66,9 @@ func (i *Instance) Providers() []Provider {
 	var providers []Provider
 	if i.Vultr != nil {
 		providers = append(providers, ProviderVultr)
+	}
+	if i.OpenStack != nil {
+		providers = append(providers, ProviderOpenStack)
 	}
 	return providers
 }

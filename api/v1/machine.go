@@ -209,6 +209,10 @@ type MachineStatus struct {
 	// +optional
 	Configured bool `json:"configured,omitempty"`
 
+	// Resources is set once the Machine may own ports, volumes or addresses, which go before it does.
+	// +optional
+	Resources *Resources `json:"resources,omitempty"`
+
 	// FirstReady is when the Machine first became Ready.
 	// +optional
 	FirstReady *metav1.Time `json:"firstReady,omitempty"`

@@ -448,6 +448,174 @@ spec:
                                 characters
                               rule: 'type(self) == int ? self > 0 : size(self) > 0
                                 && size(self) <= 1024'
+                          openstack:
+                            description: OpenStack holds the settings that only OpenStack
+                              has.
+                            properties:
+                              configDrive:
+                                description: ConfigDrive delivers the user data on
+                                  a drive as well as through the metadata service.
+                                type: boolean
+                              floatingIP:
+                                description: FloatingIP gives the first port a floating
+                                  IP.
+                                properties:
+                                  address:
+                                    description: |-
+                                      Address is a floating IP that the project already has. It is never released, and never taken
+                                      from another port.
+                                    format: ipv4
+                                    maxLength: 15
+                                    type: string
+                                  network:
+                                    description: Network is the external network to
+                                      allocate an address from. It is released with
+                                      its owner.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of network and address
+                                  rule: has(self.network) != has(self.address)
+                              keyPair:
+                                description: KeyPair is the name of a key pair of
+                                  the account's user.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              metadata:
+                                additionalProperties:
+                                  description: TagValue is the value of a cloud tag.
+                                  maxLength: 255
+                                  type: string
+                                description: Metadata is put on the server.
+                                maxProperties: 32
+                                type: object
+                              ports:
+                                description: |-
+                                  Ports are the server's network interfaces, in order. Unset, it has one on the network of the
+                                  cluster's infrastructure, or else on the project's only network.
+                                items:
+                                  description: OpenStackPort is one network interface.
+                                  properties:
+                                    network:
+                                      description: Network is the network to attach
+                                        to. Unset, it is the subnet's.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                    securityGroups:
+                                      description: SecurityGroups replace the instance's
+                                        on this port.
+                                      items:
+                                        description: CloudName is the name or id of
+                                          something in a cloud.
+                                        maxLength: 255
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    subnet:
+                                      description: Subnet is where the address comes
+                                        from. Unset, Neutron chooses.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                    zones:
+                                      description: Zones limits the port to servers
+                                        in these availability zones. Unset, every
+                                        server has it.
+                                      items:
+                                        description: CloudName is the name or id of
+                                          something in a cloud.
+                                        maxLength: 255
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set network, subnet or both
+                                    rule: has(self.network) || has(self.subnet)
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              rootVolume:
+                                description: RootVolume boots the server from a new
+                                  volume made from the image, not from the flavor's
+                                  disk.
+                                properties:
+                                  sameZone:
+                                    description: SameZone makes the volume in the
+                                      Cinder zone that has the name of the server's
+                                      zone.
+                                    type: boolean
+                                  sizeGiB:
+                                    description: SizeGiB is the volume's size.
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  type:
+                                    description: Type is the volume type. Unset, it
+                                      is Cinder's default.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - sizeGiB
+                                type: object
+                              securityGroups:
+                                description: |-
+                                  SecurityGroups are for the ports that list none. Unset, they are those of the cluster's
+                                  infrastructure, or else the project's default group.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 16
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              serverGroup:
+                                description: ServerGroup is an existing server group
+                                  to schedule the server in.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              volumes:
+                                description: Volumes are further, empty volumes. They
+                                  are deleted with the Machine.
+                                items:
+                                  description: OpenStackVolume is a Cinder volume
+                                    that is made and deleted with its Machine.
+                                  properties:
+                                    sameZone:
+                                      description: SameZone makes the volume in the
+                                        Cinder zone that has the name of the server's
+                                        zone.
+                                      type: boolean
+                                    sizeGiB:
+                                      description: SizeGiB is the volume's size.
+                                      format: int32
+                                      minimum: 1
+                                      type: integer
+                                    type:
+                                      description: Type is the volume type. Unset,
+                                        it is Cinder's default.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - sizeGiB
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
                           sshAuthorizedKeys:
                             description: SSHAuthorizedKeys are public keys for the
                               image's default user, delivered by cloud-init.

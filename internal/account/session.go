@@ -38,6 +38,7 @@ type session struct {
 
 	records    map[string]*record
 	capacities map[string]*capacityLookup
+	jobs       map[string]job
 }
 
 func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerprint string) *session {

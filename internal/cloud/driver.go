@@ -85,6 +85,10 @@ type InstanceSpec struct {
 	Placement v1.Placement
 	Instance  v1.Instance
 	UserData  []byte
+	// Network is zero unless the cluster has infrastructure in this account.
+	Network Network
+	// Prepared is what a Preparer resolved and made for this attempt.
+	Prepared map[string]string
 }
 
 // State is an instance's state, reduced to what Drover acts on.

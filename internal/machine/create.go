@@ -43,6 +43,10 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	if !permitted {
 		return nil
 	}
+	prepared, ready, err := p.prepare(ctx, permit)
+	if !ready {
+		return err
+	}
 	ticket := p.view.Reserve(string(p.machine.Spec.ID))
 	if ticket == nil || (p.pool != nil && !p.Gate.Take(p.machine, permit)) {
 		return nil
@@ -64,7 +68,7 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	}
 	// Only the process whose write succeeded gets here. If it dies now, the attempt is Unknown.
 	spec := p.instanceSpec(attempt)
-	spec.UserData = userData
+	spec.UserData, spec.Prepared = userData, prepared
 	ticket.Send(spec)
 	p.instance = kube.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")
 	if p.pool == nil {

@@ -87,6 +87,9 @@ func (p *pass) dismantle(ctx context.Context, next step) (finished bool, err err
 			return false, err
 		}
 	}
+	if clean, err := p.cleanUp(ctx); !clean {
+		return false, err
+	}
 	return p.clearCluster(ctx, true)
 }
 

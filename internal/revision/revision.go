@@ -30,6 +30,7 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 		slices.Sort(vultr.SSHKeyIDs)
 	}
 	instance.Vultr = nilIfEmpty(instance.Vultr)
+	normalizeOpenStack(instance)
 
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
 		files := b.Bootstrap.Kubeadm.Files
@@ -71,6 +72,7 @@ func Of(blueprint v1.Blueprint) Fingerprint {
 
 // dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
 func dropNetworks(instance *v1.Instance) {
+	dropOpenStackPorts(instance)
 	if instance.Vultr != nil {
 		instance.Vultr.VPCs = nil
 		instance.Vultr = nilIfEmpty(instance.Vultr)
@@ -79,6 +81,9 @@ func dropNetworks(instance *v1.Instance) {
 
 // networks returns what dropNetworks leaves out, for one zone.
 func networks(instance *v1.Instance, zone string) []string {
+	if instance.OpenStack != nil {
+		return openStackPorts(instance.OpenStack, zone)
+	}
 	if instance.Vultr != nil {
 		return instance.Vultr.VPCs[zone]
 	}

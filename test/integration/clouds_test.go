@@ -32,7 +32,7 @@ var (
 		name: "vultr-metal", provider: v1.ProviderVultr, api: vultrsim.New, secret: tokenSecret, noImage: "Invalid os_id",
 		instance: v1.Instance{Types: []string{"vbm-4c-32gb"}, Zones: []string{"ewr"}, Image: "2284", Vultr: &v1.VultrInstance{BareMetal: true}},
 	}
-	clouds = []testCloud{vultrCloud, vultrMetal}
+	clouds = []testCloud{vultrCloud, vultrMetal, openStack}
 )
 
 // onEveryCloud runs a test once for each kind of server.

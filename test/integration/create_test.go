@@ -201,7 +201,15 @@ func TestMissingImageCostsOneProbeAtATime(t *testing.T) {
 		w.await("every Machine to give the cause", func() bool { return w.machinesWith(v1.ReasonInvalidConfiguration) == 20 })
 		w.advance(90*time.Second, 5*time.Second)
 		atMost(w, "creates in 90 s", w.cloud.Calls(simcore.OpCreate), 8)
-		if w.cloud.Calls(simcore.OpCreate) < 2 {
+		// A driver that looks the image up first finds the fault without a create.
+		probes := 0
+		for _, machine := range w.machines() {
+			if machine.Spec.Attempt != nil {
+				probes += int(machine.Spec.Attempt.Number)
+			}
+		}
+		atMost(w, "probes in 90 s", probes, 8)
+		if probes < 2 {
 			w.Error("the pool stopped probing")
 		}
 		// From here the next probe is further away than any test waits.

@@ -1,0 +1,24 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Resources is Drover's record that an object may own cloud resources other than an instance, such as
+// ports or a network. It is written before the first of them is created.
+type Resources struct {
+	// Account is the identity of the cloud account that holds them.
+	Account string `json:"account"`
+	// ClusterID is the cluster id that they are marked with.
+	ClusterID string `json:"clusterID"`
+	// Unsettled are the creates whose outcome is not known yet. None is sent again while it is listed.
+	// +listType=atomic
+	// +optional
+	Unsettled []Intent `json:"unsettled,omitempty"`
+}
+
+// Intent is the record of one create of such a resource.
+type Intent struct {
+	// Name tells the resource from its owner's others.
+	Name string `json:"name"`
+	// Time is when the create was recorded.
+	Time metav1.MicroTime `json:"time"`
+}

@@ -1,0 +1,184 @@
+// Package openstack is the driver for OpenStack: servers with their ports, volumes and floating IPs, and
+// a cluster's network and load balancer.
+package openstack
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/tags"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const (
+	scheme   = "openstack://"
+	pageSize = "400"
+)
+
+var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+type driver struct {
+	settings
+	loggingIn sync.Mutex
+	login     atomic.Pointer[login]
+}
+
+// New builds the driver.
+func New(config cloud.Config) (cloud.Driver, error) {
+	read, err := readSettings(config)
+	if err != nil {
+		return nil, err
+	}
+	return &driver{settings: read}, nil
+}
+
+func (*driver) Traits() cloud.Traits {
+	// OpenStack states no rate limit. Nova takes 65,535 bytes of user data after base64.
+	return cloud.Traits{Rate: 20, Burst: 20, MaxUserData: 65535 / 4 * 3, BinaryUserData: true}
+}
+
+func (*driver) ProviderID(id, _ string) string { return scheme + "/" + id }
+
+func (*driver) InstanceID(providerID string, _ v1.Instance) string {
+	if id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme); ours && uuid.MatchString(id) {
+		return id
+	}
+	return ""
+}
+
+// Identity is the project and the region, as one project has other servers in each region.
+func (d *driver) Identity(ctx context.Context) (string, error) {
+	current, err := d.logIn(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, region, err := d.locate(current, nova)
+	if err != nil {
+		d.login.CompareAndSwap(current, nil)
+		return "", err
+	}
+	return current.project + "/" + region, nil
+}
+
+// List is not filtered, as Nova answers a filter that it does not know with every server. It leaves out
+// the servers of a cell that is down; Get reports those as Indeterminate.
+func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
+	query := url.Values{"limit": {pageSize}}
+	if cursor != "" {
+		query.Set("marker", cursor)
+	}
+	var body struct {
+		Servers []server `json:"servers"`
+		Links   []link   `json:"servers_links"`
+	}
+	err := d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		if _, err := api.Get(ctx, api.ServiceURL("servers", "detail")+"?"+query.Encode(), &body, nil); err != nil {
+			return err
+		}
+		return readable(body.Servers != nil && !slices.ContainsFunc(body.Servers, func(s server) bool { return s.ID == "" }))
+	})
+	var page cloud.Page
+	if err != nil {
+		return page, err
+	}
+	for i := range body.Servers {
+		page.Instances = append(page.Instances, body.Servers[i].instance())
+	}
+	if len(body.Servers) > 0 && hasNext(body.Links) {
+		page.Next = body.Servers[len(body.Servers)-1].ID
+	}
+	return page, nil
+}
+
+func readable(complete bool) error {
+	if !complete {
+		return cloud.ErrUnreadable
+	}
+	return nil
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	found, err := d.get(ctx, id)
+	if err != nil {
+		return cloud.Instance{}, err
+	}
+	return found.instance(), nil
+}
+
+func (d *driver) get(ctx context.Context, id string) (found server, err error) {
+	err = d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		if err := servers.Get(ctx, api, url.PathEscape(id)).ExtractInto(&found); err != nil {
+			return err
+		}
+		return readable(found.ID == id)
+	})
+	return found, err
+}
+
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
+	var created struct {
+		ID string `json:"id"`
+	}
+	options, hints := serverRequest(spec)
+	if spec.Prepared[images.key(string(spec.Instance.Image))] == "" || spec.Prepared[flavors.key(spec.Placement.Type)] == "" {
+		return "", invalid("the server's image and flavor have not been resolved")
+	}
+	err := d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		if err := servers.Create(ctx, api, options, hints).ExtractInto(&created); err != nil {
+			return err
+		}
+		return readable(created.ID != "")
+	})
+	return created.ID, err
+}
+
+func (d *driver) Delete(ctx context.Context, id string) error {
+	return d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		return servers.Delete(ctx, api, url.PathEscape(id)).Err
+	})
+}
+
+// Start is a hard reboot, which also starts a stopped server and, unlike a start, is no error on a running one.
+func (d *driver) Start(ctx context.Context, id string) error { return d.Reboot(ctx, id) }
+
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		return servers.Reboot(ctx, api, url.PathEscape(id), servers.RebootOpts{Type: servers.HardReboot}).Err
+	})
+}
+
+// Disown leaves the marks on the server's ports and volumes: nothing looks for those without their Machine.
+func (d *driver) Disown(ctx context.Context, id string) error {
+	found, err := d.get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if found.Tags == nil {
+		return &cloud.Error{Class: cloud.Unavailable, Message: "Nova cannot tell the server's tags now"}
+	}
+	return d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		return tags.ReplaceAll(ctx, api, url.PathEscape(id), tags.ReplaceAllOpts{Tags: slices.DeleteFunc(found.Tags, cloud.IsOurs)}).Err
+	})
+}
+
+func (d *driver) Capacity(ctx context.Context, flavor string, instance v1.Instance) (cloud.Capacity, error) {
+	w := work{driver: d, Round: &cloud.Round{Call: func(do func(context.Context) error) error { return do(ctx) }}}
+	found, err := w.lookUp(flavors, flavor, nil)
+	if err != nil {
+		return cloud.Capacity{}, err
+	}
+	capacity := cloud.Capacity{CPUs: found.VCPUs, MemoryMiB: found.RAM, DiskGiB: found.Disk}
+	if root := settingsOf(instance).RootVolume; root != nil {
+		capacity.DiskGiB = int64(root.SizeGiB)
+	}
+	return capacity, nil
+}

@@ -1,0 +1,80 @@
+package openstack
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// classify sorts a failure by the service's words, and then by the status. A nil err stands for a success
+// that lacked what was asked for.
+func classify(wire *cloud.Exchange, err error, secrets ...string) *cloud.Error {
+	if err == nil {
+		err = cloud.ErrUnreadable
+	}
+	words := wordsOf(wire.Body)
+	for _, secret := range secrets {
+		// A very short one would match ordinary words.
+		if len(secret) >= 8 {
+			words = strings.ReplaceAll(words, secret, "[redacted]")
+		}
+	}
+	failure := wire.Classify(err, words)
+	switch {
+	case !failure.Refused || failure.Class == cloud.Throttled || wire.Status == http.StatusUnauthorized:
+	case wire.Status == http.StatusRequestEntityTooLarge, wire.Status != http.StatusBadRequest && says(words, "quota exceeded", "quota has been met"):
+		failure.Class = cloud.OverQuota
+	case wire.Status == http.StatusConflict && says(words, "no more ip addresses"):
+		failure.Class = cloud.NoCapacity
+	case wire.Status == http.StatusConflict, wire.Status == http.StatusPreconditionFailed:
+		failure.Class = cloud.Busy
+	// Nova's own words for a server. A bare 404 also comes from a proxy or a wrong endpoint.
+	case wire.Status == http.StatusNotFound && strings.HasPrefix(words, "Instance ") && says(words, "could not be found"):
+		failure.Class = cloud.NotFound
+	}
+	return failure
+}
+
+func says(words string, texts ...string) bool {
+	lower := strings.ToLower(words)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(lower, text) })
+}
+
+// wordsOf finds the message, which Octavia calls faultstring and the others put under a key of their choice.
+func wordsOf(body []byte) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(body, &fields) != nil {
+		return ""
+	}
+	var words string
+	if json.Unmarshal(fields["faultstring"], &words) == nil {
+		return words
+	}
+	for _, field := range fields {
+		var inner struct {
+			Message string `json:"message"`
+		}
+		if json.Unmarshal(field, &inner) == nil {
+			words = cmp.Or(words, inner.Message)
+		}
+	}
+	return words
+}
+
+// faultClass sorts the fault of a server in ERROR.
+func faultClass(code int, message string) cloud.Class {
+	switch {
+	case says(message, "no valid host", "exhausted all hosts", "exceeded maximum number of retries"):
+		return cloud.NoCapacity
+	case code == http.StatusRequestEntityTooLarge || says(message, "quota exceeded"):
+		return cloud.OverQuota
+	case code == http.StatusBadRequest:
+		return cloud.Invalid
+	default:
+		return cloud.Unavailable
+	}
+}

@@ -1,0 +1,74 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+)
+
+// Preparer is a Driver whose instances need resources of their own, such as ports and volumes. They
+// belong to the Machine, not to an attempt, so a failed create leaks nothing.
+type Preparer interface {
+	// Prepare works toward having all that a create of the spec needs. The round that finishes leaves in
+	// Known what Create gets as InstanceSpec.Prepared.
+	Prepare(round *Round, spec InstanceSpec)
+	// CleanUp works toward the removal of all that Prepare made, once the instance is gone.
+	CleanUp(round *Round, spec InstanceSpec)
+}
+
+// Round is one look at a group of resources, and every step that can be taken on them without waiting.
+// The core runs rounds in the background until one finishes. A round is used by one goroutine.
+type Round struct {
+	// Call makes one request, in its turn in the account's budget.
+	Call func(request func(context.Context) error) error
+	// Permitted names the resources whose creates are recorded, and may be sent once in this round.
+	Permitted []string
+	// Known is what the driver has resolved. It is handed on from round to round while the goal stays.
+	Known map[string]string
+
+	// Seen names the resources that exist, Missing those that need a permit, and Unsure those whose
+	// create may have worked.
+	Seen, Missing, Unsure []string
+	// Waiting is the first thing that the round could not finish, and Failure its first error.
+	Waiting string
+	Failure *Error
+}
+
+// Finished reports whether the round found nothing left to do.
+func (r *Round) Finished() bool { return r.Waiting == "" && r.Failure == nil }
+
+// Wait notes that something is not as it should be yet.
+func (r *Round) Wait(what string) {
+	if r.Waiting == "" {
+		r.Waiting = Clean(what)
+	}
+}
+
+// Failed notes an error, if there is one, about the field or resource that subject names.
+func (r *Round) Failed(subject string, err error) bool {
+	if err != nil && r.Failure == nil {
+		failure := *Classify(err)
+		failure.Message = Clean(subject + ": " + failure.Message)
+		r.Failure = &failure
+	}
+	return err != nil
+}
+
+// Create calls create if the resource has a permit, asks for one if not, and reports whether it now exists.
+func (r *Round) Create(name, subject string, create func() error) bool {
+	if !slices.Contains(r.Permitted, name) {
+		r.Missing = append(r.Missing, name)
+		r.Wait("creating " + name)
+		return false
+	}
+	err := create()
+	if err != nil && !Classify(err).Refused {
+		r.Unsure = append(r.Unsure, name)
+	}
+	return !r.Failed(subject, err)
+}
+
+// Network is where a cluster's infrastructure puts the instances that name no network of their own.
+type Network struct {
+	ID, SubnetID     string
+	SecurityGroupIDs []string
+}
