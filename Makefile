@@ -21,6 +21,14 @@ test: ## Run everything but the end-to-end suites and the benchmarks.
 bench: ## Time the real binary against the lab.
 	go test -run '^$$' -bench . -benchtime 3x -timeout 60m $(ARGS) ./test/integration
 
+NODE_PACKAGES := mmdebstrap qemu-system-x86 qemu-utils genisoimage iproute2 e2fsprogs apt-utils gpg gpg-agent gcc libc6-dev
+
+.PHONY: e2e-node
+e2e-node: ## Join a real kubelet in a QEMU guest. Needs root on an amd64 Debian host.
+	@dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }
+	go test -tags e2e -count 1 -timeout 60m -v $(ARGS) ./test/e2e/node
+
 lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Check the code, and that generated files are up to date.
 	go vet ./...
 	$(GOLANGCI_LINT) run

@@ -71,6 +71,43 @@ type KubeadmBootstrap struct {
 	// +listType=atomic
 	// +optional
 	PostJoinCommands []Text `json:"postJoinCommands,omitempty"`
+
+	// PackageMirror replaces the public repositories that packages are installed from.
+	// +optional
+	PackageMirror PackageMirror `json:"packageMirror,omitzero"`
+
+	// Proxy carries package installs, image pulls and the commands' requests. The kubelet does not use it.
+	// +optional
+	Proxy *Proxy `json:"proxy,omitempty"`
+}
+
+// WebURL is an http or https URL. It is part of the Machine's spec, so it cannot hold credentials.
+//
+// +kubebuilder:validation:MaxLength=512
+// +kubebuilder:validation:XValidation:rule="self.matches(r'^https?://([-.A-Za-z0-9]+|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')",message="must be an http or https URL without credentials or a query"
+type WebURL string
+
+// PackageMirror names mirrors of package repositories. The distribution's own are set in the image.
+type PackageMirror struct {
+	// Kubernetes stands for https://pkgs.k8s.io, and has the same folders below it.
+	// +optional
+	Kubernetes WebURL `json:"kubernetes,omitempty"`
+	// Containerd stands for https://download.docker.com, where the RHEL family gets containerd.
+	// +optional
+	Containerd WebURL `json:"containerd,omitempty"`
+}
+
+// Proxy is an HTTP proxy.
+type Proxy struct {
+	// URL of the proxy, for both http and https requests.
+	URL WebURL `json:"url"`
+	// NoProxy are hosts, domains and address ranges to reach directly, besides the API server and the host itself.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[-.*:/_A-Za-z0-9]+$`
+	// +listType=atomic
+	// +optional
+	NoProxy []string `json:"noProxy,omitempty"`
 }
 
 // File is a file to write on the server.

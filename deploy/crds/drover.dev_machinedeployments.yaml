@@ -402,6 +402,29 @@ spec:
                                   by name without the leading dashes.
                                 maxProperties: 64
                                 type: object
+                              packageMirror:
+                                description: PackageMirror replaces the public repositories
+                                  that packages are installed from.
+                                properties:
+                                  containerd:
+                                    description: Containerd stands for https://download.docker.com,
+                                      where the RHEL family gets containerd.
+                                    maxLength: 512
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be an http or https URL without
+                                        credentials or a query
+                                      rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                                  kubernetes:
+                                    description: Kubernetes stands for https://pkgs.k8s.io,
+                                      and has the same folders below it.
+                                    maxLength: 512
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be an http or https URL without
+                                        credentials or a query
+                                      rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                                type: object
                               postJoinCommands:
                                 description: PostJoinCommands are shell commands to
                                   run after the join.
@@ -423,6 +446,34 @@ spec:
                                 maxItems: 32
                                 type: array
                                 x-kubernetes-list-type: atomic
+                              proxy:
+                                description: Proxy carries package installs, image
+                                  pulls and the commands' requests. The kubelet does
+                                  not use it.
+                                properties:
+                                  noProxy:
+                                    description: NoProxy are hosts, domains and address
+                                      ranges to reach directly, besides the API server
+                                      and the host itself.
+                                    items:
+                                      maxLength: 253
+                                      pattern: ^[-.*:/_A-Za-z0-9]+$
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  url:
+                                    description: URL of the proxy, for both http and
+                                      https requests.
+                                    maxLength: 512
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be an http or https URL without
+                                        credentials or a query
+                                      rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                                required:
+                                - url
+                                type: object
                             type: object
                           none:
                             description: 'None means that no Node is expected, as

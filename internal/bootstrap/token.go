@@ -28,6 +28,8 @@ const (
 	TokenDeadline = 24 * time.Hour
 	// NodeGroup is the group that kubeadm grants the right to join.
 	NodeGroup = "system:bootstrappers:kubeadm:default-node-token"
+	// otherGroups are those of k3s and Talos, for user data that joins without kubeadm.
+	otherGroups = "system:bootstrappers:k3s:default-node-token,system:bootstrappers:nodes"
 
 	// KeyField is the key of the Secret that holds a cluster's token key.
 	KeyField = "key"
@@ -72,8 +74,11 @@ func base36(bytes []byte, length int) string {
 }
 
 // Publish makes the cluster accept the token until it expires, or renews it.
-func Publish(ctx context.Context, client kubernetes.Interface, token Token, machineName string, expires time.Time) error {
-	id := tokenID(token.machineID)
+func Publish(ctx context.Context, client kubernetes.Interface, token Token, machine *v1.Machine, expires time.Time) error {
+	id, groups := tokenID(token.machineID), NodeGroup
+	if !machine.Spec.Bootstrap.UsesKubeadm() {
+		groups += "," + otherGroups
+	}
 	wanted := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: bootstrapapi.BootstrapTokenSecretPrefix + id, Namespace: metav1.NamespaceSystem,
@@ -84,10 +89,10 @@ func Publish(ctx context.Context, client kubernetes.Interface, token Token, mach
 			bootstrapapi.BootstrapTokenIDKey:               []byte(id),
 			bootstrapapi.BootstrapTokenSecretKey:           []byte(token.secret),
 			bootstrapapi.BootstrapTokenExpirationKey:       []byte(kube.Timestamp(expires)),
-			bootstrapapi.BootstrapTokenDescriptionKey:      []byte("Lets Drover's Machine " + machineName + " join."),
+			bootstrapapi.BootstrapTokenDescriptionKey:      []byte("Lets Drover's Machine " + machine.Name + " join."),
 			bootstrapapi.BootstrapTokenUsageAuthentication: []byte("true"),
 			bootstrapapi.BootstrapTokenUsageSigningKey:     []byte("true"),
-			bootstrapapi.BootstrapTokenExtraGroupsKey:      []byte(NodeGroup),
+			bootstrapapi.BootstrapTokenExtraGroupsKey:      []byte(groups),
 		},
 	}
 	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)

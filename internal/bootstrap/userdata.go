@@ -45,7 +45,7 @@ func Render(in Input) ([]byte, error) {
 	case bootstrap.UserData != nil:
 		data = in.UserData
 	case len(in.Spec.Instance.SSHAuthorizedKeys) > 0:
-		data, err = cloudConfig{SSHAuthorizedKeys: in.Spec.Instance.SSHAuthorizedKeys}.marshal()
+		data = cloudConfig{sshAuthorizedKeys: in.Spec.Instance.SSHAuthorizedKeys}.marshal()
 	}
 	if err != nil {
 		return nil, err
@@ -53,13 +53,14 @@ func Render(in Input) ([]byte, error) {
 	return fit(data, in)
 }
 
-// fit compresses user data that is over the cloud's limit, if it is cloud-init's and the cloud allows.
+// fit compresses user data that is over the cloud's limit, if the cloud allows. Only cloud-init is known to
+// unpack it, and user data that is promised byte for byte stays so.
 func fit(data []byte, in Input) ([]byte, error) {
 	limit := in.Traits.MaxUserData
 	if limit == 0 || len(data) <= limit {
 		return data, nil
 	}
-	if in.Traits.BinaryUserData && in.Spec.Bootstrap.UsesKubeadm() {
+	if in.Traits.BinaryUserData && (bytes.HasPrefix(data, []byte("#cloud-config")) || bytes.HasPrefix(data, []byte("#!"))) && in.Spec.Bootstrap.UsesToken() {
 		var compressed bytes.Buffer
 		writer := gzip.NewWriter(&compressed)
 		if _, err := writer.Write(data); errors.Join(err, writer.Close()) == nil && compressed.Len() <= limit {
@@ -89,6 +90,9 @@ func (in Input) discovery() (endpoint string, hashes []string, err error) {
 	address, err := url.Parse("https://" + strings.TrimPrefix(in.Endpoint, "https://"))
 	if err != nil || address.Hostname() == "" {
 		return "", nil, errors.New("the API server's address for Nodes is not known; set spec.joinEndpoint on the WorkloadCluster")
+	}
+	if strings.Trim(address.Path, "/") != "" {
+		return "", nil, errors.New("the kubeconfig's server has a path, which a Node cannot join through; set spec.joinEndpoint on the WorkloadCluster")
 	}
 	endpoint = address.Host
 	if address.Port() == "" {

@@ -52,8 +52,8 @@ func pickNode(machine *v1.Machine, status *v1.MachineStatus, providerID string, 
 				(match == nil || match.CreationTimestamp.Before(&node.CreationTimestamp)) {
 				match = node
 			}
-		case match == nil && (status.NodeRef == nil || running) && resembles(node, machine, status.Addresses):
-			// Once an instance has had a Node and stopped running, its name and address may be another's.
+		case match == nil && (running || (status.NodeRef == nil && status.FailureReason == "")) && resembles(node, machine, status.Addresses):
+			// Once an instance is lost, or has had a Node and stopped running, its name and address may be another's.
 			match = node
 		}
 	}

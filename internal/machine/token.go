@@ -62,7 +62,7 @@ func (p *pass) keepToken(ctx context.Context) error {
 func (p *pass) publishToken(ctx context.Context, token bootstrap.Token) {
 	expires := kube.Time(p.now.Add(bootstrap.TokenLife))
 	published, cause := p.inCluster(ctx, func(ctx context.Context, api kubernetes.Interface) error {
-		return bootstrap.Publish(ctx, api, token, p.machine.Name, expires.Time)
+		return bootstrap.Publish(ctx, api, token, p.machine, expires.Time)
 	})
 	switch {
 	case published:

@@ -1,0 +1,53 @@
+package bootstrap
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// cloudConfig is the part of cloud-init's configuration that Drover writes.
+type cloudConfig struct {
+	hostname          string
+	sshAuthorizedKeys []string
+	files             []cloudFile
+	// program is run once the files are written.
+	program string
+}
+
+type cloudFile struct{ path, permissions, content string }
+
+// plainLines is text that a YAML literal block keeps as it is.
+var plainLines = regexp.MustCompile(`^[!-~][ -~\n]*[!-~]\n$`)
+
+// marshal writes YAML by hand, in ASCII and with every string quoted. cloud-init reads YAML 1.1, which takes
+// "no" or "1:30" for other types and some Unicode for line breaks, and Go's libraries do not guard against all that.
+func (c cloudConfig) marshal() []byte {
+	// Every escape that Go writes means the same in YAML.
+	quote := strconv.QuoteToASCII
+	out := []byte("#cloud-config\n")
+	if c.hostname != "" {
+		out = fmt.Appendf(out, "hostname: %s\n", quote(c.hostname))
+	}
+	if len(c.sshAuthorizedKeys) > 0 {
+		out = append(out, "ssh_authorized_keys:\n"...)
+	}
+	for _, key := range c.sshAuthorizedKeys {
+		out = fmt.Appendf(out, "- %s\n", quote(key))
+	}
+	if len(c.files) > 0 {
+		out = append(out, "write_files:\n"...)
+	}
+	for _, file := range c.files {
+		content := quote(file.content)
+		if plainLines.MatchString(file.content) {
+			content = strings.ReplaceAll("|\n"+strings.TrimSuffix(file.content, "\n"), "\n", "\n    ")
+		}
+		out = fmt.Appendf(out, "- path: %s\n  permissions: %s\n  content: %s\n", quote(file.path), quote(file.permissions), content)
+	}
+	if c.program != "" {
+		out = fmt.Appendf(out, "runcmd:\n- [%s]\n", quote(c.program))
+	}
+	return out
+}

@@ -1,0 +1,176 @@
+#!/usr/bin/env bash
+# Usage: image.sh OUT KUBE_BIN
+#
+# Builds a Debian 12 guest with cloud-init and containerd (OUT/vmlinuz, initrd.img, disk.qcow2), and a signed
+# apt repository with the kubelet and kubeadm of KUBE_BIN (OUT/repository). The guest has neither program, so
+# that the user data must install them. It needs no container registry and no DNS.
+set -euo pipefail
+umask 022
+
+mkdir -p "$1"
+out=$(realpath "$1")
+bin=$(realpath "$2")
+work=$(mktemp -d "$out/build.XXXXXX")
+root=$work/root
+trap 'rm -rf --one-file-system "$work"' EXIT
+
+version=$("$bin/kubeadm" version -o short)
+pause=$(unshare --net "$bin/kubeadm" config images list --kubernetes-version "$version" 2>/dev/null | sed -n 's|.*/pause:|lab.invalid/pause:|p')
+
+put() { install -D -m 0644 /dev/stdin "$1"; }
+
+inside() { unshare --net --pid --fork --kill-child --mount-proc --root="$root" env -i PATH=/usr/sbin:/usr/bin "$@"; }
+
+# shellcheck disable=SC2016 # The placeholders are apt's and mmdebstrap's.
+install_debian() {
+  local sources
+  # The host's own sources, if it has any for this release.
+  mapfile -t sources < <(apt-get indextargets --format 'deb $(REPO_URI) $(CODENAME) main' 'Origin: Debian' | grep -E ' bookworm(-security)? ' | sort -u)
+  # A general initrd is slow to unpack under emulation.
+  unshare --mount mmdebstrap --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+    --include=linux-image-cloud-amd64,initramfs-tools,zstd,kmod,udev,systemd-sysv,dbus,cloud-init,procps,mount,e2fsprogs \
+    --include=ca-certificates,curl,containerd,runc,containernetworking-plugins,iproute2,iptables \
+    --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
+    --setup-hook='printf "MODULES=list\nRESUME=none\n" >"$1/etc/initramfs-tools/conf.d/small"' \
+    --setup-hook='printf "virtio_pci\nvirtio_blk\n" >"$1/etc/initramfs-tools/modules"' \
+    bookworm "$root" "${sources[@]}" </dev/null
+}
+
+configure() {
+  put "$root/etc/fstab" <<<'/dev/vda / ext4 noatime 0 0'
+  put "$root/etc/hostname" <<<localhost
+  put "$root/etc/hosts" <<<'127.0.0.1 localhost'
+  put "$root/etc/default/locale" <<<LANG=C.UTF-8
+  for file in resolv.conf apt/sources.list machine-id; do put "$root/etc/$file" </dev/null; done
+  rm -rf "$root"/etc/apt/sources.list.d/* "$root/var/lib/dbus/machine-id"
+
+  # With this one datasource, cloud-init asks no metadata address.
+  put "$root/etc/cloud/cloud.cfg.d/99-lab.cfg" <<'END'
+datasource_list: [NoCloud]
+ssh_genkeytypes: [ed25519]
+locale: C.UTF-8
+apt: {preserve_sources_list: true}
+system_info: {network: {renderers: [networkd], activators: [networkd]}}
+END
+
+  # Without a default route, the kubelet finds its address by resolving its name.
+  put "$root/etc/systemd/system/own-name.service" <<'END'
+[Unit]
+After=cloud-init.service
+Before=cloud-final.service
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c 'set -- $$(hostname -I); echo "$$1 $$(hostname)" >>/etc/hosts'
+[Install]
+WantedBy=multi-user.target
+END
+
+  put "$root/etc/containerd/config.toml" <<END
+version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "$pause"
+cni = {bin_dir = "/usr/lib/cni", conf_dir = "/etc/cni/net.d"}
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = {SystemdCgroup = true}
+END
+  put "$root/etc/cni/net.d/10-local.conflist" <<'END'
+{"cniVersion": "1.0.0", "name": "local", "plugins": [
+  {"type": "bridge", "isGateway": true, "ipam": {"type": "host-local", "ranges": [[{"subnet": "10.88.0.0/24"}]]}}]}
+END
+  inside systemctl --quiet enable systemd-networkd own-name containerd
+  inside systemctl --quiet mask {apt-daily,apt-daily-upgrade,dpkg-db-backup,e2scrub_all,fstrim}.timer e2scrub_reap.service
+}
+
+# The pause image is loaded now, at native speed, rather than at each emulated boot.
+load_pause() {
+  mkdir "$work/image"
+  # Process 1 ignores a signal that it has no handler for, and an eviction would wait out its grace period.
+  gcc -static -Os -s -x c -o "$work/image/pause" - <<'END'
+#include <signal.h>
+#include <unistd.h>
+static void leave(int number) { _exit(number == 0); }
+int main(void) { signal(SIGTERM, leave); signal(SIGINT, leave); for (;;) pause(); }
+END
+  (
+    cd "$work/image"
+    tar -cf layer.tar pause
+    printf '{"architecture": "amd64", "os": "linux", "config": {"Entrypoint": ["/pause"]}, "rootfs": {"type": "layers", "diff_ids": ["sha256:%s"]}}' \
+      "$(sha256sum layer.tar | cut -c-64)" >config.json
+    printf '[{"Config": "config.json", "RepoTags": ["%s"], "Layers": ["layer.tar"]}]' "$pause" >manifest.json
+    tar -cf "$root/pause.tar" manifest.json config.json layer.tar
+  )
+  inside bash -eu <<'END'
+mount -t tmpfs tmpfs /run
+printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >/run/plain.toml
+containerd --config /run/plain.toml >/dev/null 2>&1 &
+for _ in {1..600}; do [[ -S /run/containerd/containerd.sock ]] || sleep 0.1; done
+ctr --namespace k8s.io images import /pause.tar >/dev/null
+kill $! && wait
+rm /pause.tar
+END
+}
+
+# package NAME VERSION packs what is in $work/NAME-VERSION.
+package() {
+  put "$work/$1-$2/DEBIAN/control" <<END
+Package: $1
+Version: $2-1.1
+Architecture: amd64
+Maintainer: nobody <nobody@lab.invalid>
+Description: $1 for the lab
+END
+  dpkg-deb --build -Znone "$work/$1-$2" "$work/repository/$1-$2.deb" >/dev/null
+}
+
+make_repository() {
+  local name own=${version#v}
+  mkdir "$work/repository"
+  # The variables are those of the Kubernetes project's own packages.
+  put "$work/kubelet-$own/lib/systemd/system/kubelet.service" <<'END'
+[Unit]
+After=network-online.target containerd.service
+ConditionPathExists=/var/lib/kubelet/config.yaml
+StartLimitIntervalSec=0
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+Restart=always
+RestartSec=10
+[Install]
+WantedBy=multi-user.target
+END
+  for name in kubelet kubeadm; do
+    install -D "$bin/$name" "$work/$name-$own/usr/bin/$name"
+    package "$name" "$own"
+    # An empty, newer package, which an install that is not pinned would take.
+    package "$name" "${own%.*}.99"
+  done
+  (
+    cd "$work/repository"
+    export GNUPGHOME=$work/gnupg
+    mkdir -m 0700 "$GNUPGHOME"
+    trap 'gpgconf --kill gpg-agent' EXIT
+    apt-ftparchive packages . >Packages
+    apt-ftparchive release . >../Release
+    gpg --quiet --batch --passphrase '' --quick-generate-key nobody@lab.invalid ed25519 sign never
+    gpg --quiet --clearsign --output InRelease ../Release
+    gpg --quiet --armor --export >Release.key
+  )
+}
+
+make_repository
+install_debian
+configure
+load_pause
+cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
+cp "$root"/boot/initrd.img-* "$out/initrd.img"
+rm -rf "$out/repository"
+mv "$work/repository" "$out/"
+truncate -s 8G "$work/disk.raw"
+mkfs.ext4 -q -d "$root" "$work/disk.raw"
+qemu-img convert -f raw -O qcow2 "$work/disk.raw" "$work/disk.qcow2"
+# Last, as it marks a finished build.
+mv "$work/disk.qcow2" "$out/"
