@@ -77,6 +77,10 @@ type WorkloadClusterSpec struct {
 	// +optional
 	CloudProvider CloudProviderMode `json:"cloudProvider,omitempty"`
 
+	// ServingCertificates says which of the kubelets' requests for serving certificates Drover approves.
+	// +optional
+	ServingCertificates ServingCertificates `json:"servingCertificates,omitzero"`
+
 	// Paused stops every action on the cluster's Machines. Their status is still kept true.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
@@ -114,6 +118,12 @@ type WorkloadClusterStatus struct {
 	// ReadyMachines counts those that are Ready.
 	// +optional
 	ReadyMachines int32 `json:"readyMachines"`
+
+	// PendingCertificates are some of the requests for serving certificates that Drover has not approved,
+	// with those of its own Machines first.
+	// +listType=atomic
+	// +optional
+	PendingCertificates []PendingCertificate `json:"pendingCertificates,omitempty"`
 
 	// Leftovers are Machines deleted while the cluster was unreachable. Their Nodes and join tokens
 	// are removed when it answers again.

@@ -122,6 +122,32 @@ spec:
                 description: Paused stops every action on the cluster's Machines.
                   Their status is still kept true.
                 type: boolean
+              servingCertificates:
+                description: ServingCertificates says which of the kubelets' requests
+                  for serving certificates Drover approves.
+                properties:
+                  approval:
+                    description: |-
+                      Approval is Verified, the default, which approves requests that match a Machine and what its cloud
+                      reports, or None, which leaves all requests alone.
+                    enum:
+                    - Verified
+                    - None
+                    type: string
+                  extraAddressRanges:
+                    description: |-
+                      ExtraAddressRanges hold addresses that the cloud does not report, such as those of a VPN. Any Machine
+                      may claim one of them, unless the cloud reports it for another Machine.
+                    items:
+                      maxLength: 49
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an address range such as 10.8.0.0/16
+                        rule: isCIDR(self)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
             x-kubernetes-validations:
             - message: 'set exactly one of local: true and kubeconfigSecretRef'
@@ -247,6 +273,30 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              pendingCertificates:
+                description: |-
+                  PendingCertificates are some of the requests for serving certificates that Drover has not approved,
+                  with those of its own Machines first.
+                items:
+                  description: PendingCertificate is a request for a kubelet serving
+                    certificate that Drover has not approved.
+                  properties:
+                    machine:
+                      description: Machine is the one whose Node made the request,
+                        if any.
+                      type: string
+                    name:
+                      description: Name of the CertificateSigningRequest.
+                      type: string
+                    reason:
+                      description: Reason says what does not match.
+                      type: string
+                  required:
+                  - name
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               readyMachines:
                 description: ReadyMachines counts those that are Ready.
                 format: int32

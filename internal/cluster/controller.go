@@ -101,6 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != key.Name })
+	defer r.warnIfNotJoinable(cluster, kube.Condition(cluster.Status.Conditions, v1.ConditionJoinable))
 	return kube.Earliest(next, again), kube.UpdateStatus(ctx, r.Client, cluster, func() {
 		cluster.Status.Leftovers = leftovers
 		report(cluster, live.State(), pools, machines, r.Clock.Now())
@@ -158,6 +159,7 @@ func (r *Reconciler) original(ctx context.Context, cluster *v1.WorkloadCluster) 
 
 func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (workload.Target, kube.Cause, error) {
 	target := workload.Target{Fingerprint: string(cluster.UID), PinnedUID: cluster.Spec.ClusterUID}
+	target.ServingRequests = cluster.Spec.ServingCertificates.Approval != v1.ApprovalNone
 	ref := cluster.Spec.KubeconfigSecretRef
 	switch {
 	case cluster.Spec.Gone:

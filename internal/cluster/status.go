@@ -32,6 +32,8 @@ func report(cluster *v1.WorkloadCluster, state workload.State, pools []v1.Pool, 
 	}
 	set(v1.ConditionInfrastructureReady, kube.True(v1.ReasonNotRequired, "Drover manages no network for this cluster"))
 
+	set(v1.ConditionJoinable, joinable(state, pools, machines))
+
 	ready := kube.True(v1.ReasonReady, "")
 	for _, kind := range []string{v1.ConditionInfrastructureReady, v1.ConditionReachable} {
 		if part := kube.Condition(status.Conditions, kind); !part.IsTrue() {

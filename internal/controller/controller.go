@@ -32,6 +32,7 @@ import (
 	"drover.dev/drover/internal/pool"
 	"drover.dev/drover/internal/random"
 	"drover.dev/drover/internal/secrethold"
+	"drover.dev/drover/internal/serving"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -138,6 +139,7 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	pools := &pool.Reconciler{Env: env, Deployments: loop(), Sets: loop()}
 	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: mgr.GetConfig()}
 	accounts := &account.Reconciler{Env: env, Loop: loop()}
+	approver := &serving.Reconciler{Env: env, Loop: loop()}
 	secrets := &secrethold.Reconciler{Env: env, Loop: loop()}
 	repairs := &health.Reconciler{Env: env, Loop: loop()}
 
@@ -149,17 +151,20 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 		Machine: machines.Loop.Wake,
 		Node:    func(cluster kube.Key, _ *corev1.Node) { repairs.Changed(cluster) },
 		Cluster: func(key kube.Key) {
+			approver.Loop.Wake(key)
 			clusters.Loop.Wake(key)
 			repairs.Loop.Wake(key)
 			kube.WakeMachines(ctx, env.Client, machines.Loop, kube.ByCluster, key)
 			pools.WakeCluster(ctx, key)
 		},
+		Requests: approver.Loop.Wake,
 	})
 	machines.Accounts, machines.Hub, machines.Gate = registry, hub, gate
 	pools.Accounts, pools.Hub, pools.Gate = registry, hub, gate
 	repairs.Accounts, repairs.Hub = registry, hub
 	clusters.Hub, accounts.Accounts = hub, registry
+	approver.Hub = hub
 
-	return errors.Join(mgr.Add(registry), mgr.Add(hub), repairs.Register(mgr),
+	return errors.Join(mgr.Add(registry), mgr.Add(hub), repairs.Register(mgr), approver.Register(mgr),
 		machines.Register(mgr), pools.Register(mgr), clusters.Register(mgr), accounts.Register(mgr), secrets.Register(mgr))
 }

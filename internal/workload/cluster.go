@@ -23,6 +23,8 @@ type Target struct {
 	Local bool
 	// PinnedUID is the identity that the cluster must have. Until it is set, the cluster is not used.
 	PinnedUID string
+	// ServingRequests asks for the kubelets' requests for serving certificates to be cached.
+	ServingRequests bool
 }
 
 // State is what is known of a cluster at one moment.
@@ -39,6 +41,8 @@ type State struct {
 	// Server and CA are what Nodes need to join. They are known without a connection, except locally.
 	Server string
 	CA     []byte
+	// Joinable says whether the cluster has what kubeadm join needs. It is zero until that has been looked at.
+	Joinable kube.Verdict
 }
 
 // Reachable reports whether the cluster can be used.
@@ -76,7 +80,7 @@ type Cluster struct {
 func (c *Cluster) Connect(target Target) {
 	c.change(func() {
 		c.pinnedUID, c.unusable = target.PinnedUID, kube.Cause{}
-		if c.connection != nil && c.connection.target.Fingerprint == target.Fingerprint {
+		if c.connection != nil && c.connection.target.Fingerprint == target.Fingerprint && c.connection.target.ServingRequests == target.ServingRequests {
 			return
 		}
 		c.hangUp()
@@ -150,7 +154,7 @@ func (c *Cluster) state() State {
 	case conn == nil:
 		return State{Problem: connecting, Pending: true}
 	}
-	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca}
+	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, Joinable: conn.facts.joinable}
 	switch {
 	case c.pinnedUID != "" && state.UID != "" && state.UID != c.pinnedUID:
 		return State{UID: state.UID, Problem: kube.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(

@@ -4,16 +4,17 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/connrotation"
 
 	"drover.dev/drover/internal/kube"
 )
@@ -21,6 +22,8 @@ import (
 const (
 	// callTimeout is the deadline of every call. It is real time: it bounds I/O, and decides nothing.
 	callTimeout = 5 * time.Second
+	// dialTimeout ends first, so that a dropped packet is told from a server that says nothing.
+	dialTimeout = 4 * time.Second
 	probeEvery  = 10 * time.Second
 	surveyEvery = time.Minute
 	longestWait = 10 * time.Second
@@ -43,6 +46,7 @@ type connection struct {
 type facts struct {
 	uid, version, server string
 	ca                   []byte
+	joinable             kube.Verdict
 }
 
 // link is a working client and the Nodes cached through it.
@@ -51,7 +55,8 @@ type link struct {
 	nodes  cache.Indexer
 	since  time.Time
 	// doubted is set from a call that got no answer until the next probe that does.
-	doubted bool
+	doubted  bool
+	requests Requests
 }
 
 func (c *connection) run(ctx context.Context) {
@@ -94,6 +99,10 @@ func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 	clock := c.cluster.hub.clock
 	current := &link{client: client, nodes: nodes, since: clock.Now()}
 	c.update(func() { c.link, c.problem = current, kube.Cause{} })
+	go c.followPrerequisites(ctx, client)
+	if c.target.ServingRequests {
+		go c.followRequests(ctx, current)
+	}
 
 	for surveyed := clock.Now(); kube.Wait(ctx, clock, probeEvery, c.suspicion); {
 		check := c.probe
@@ -121,6 +130,8 @@ func newClient(base *rest.Config) (kubernetes.Interface, func(), error) {
 		// Setting it keeps client-go from sharing the transport with earlier links.
 		config.Proxy = http.ProxyFromEnvironment
 	}
+	sockets := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout}).DialContext)
+	config.Dial = sockets.DialContext
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errUnusable, err)
@@ -129,7 +140,7 @@ func newClient(base *rest.Config) (kubernetes.Interface, func(), error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errUnusable, err)
 	}
-	return client, func() { utilnet.CloseIdleConnectionsFor(httpClient.Transport) }, nil
+	return client, sockets.CloseAll, nil
 }
 
 // probe checks the network, the credentials and the cluster's identity with one call.

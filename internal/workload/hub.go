@@ -21,6 +21,8 @@ type Hooks struct {
 	Machine func(machine kube.Key)
 	// Node is called when a Node is added, changed or removed.
 	Node func(cluster kube.Key, node *corev1.Node)
+	// Requests is called when a cluster's Requests change.
+	Requests func(cluster kube.Key)
 }
 
 // Hub holds the connection of every WorkloadCluster.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ import (
 )
 
 const kubeconfigKey = "value"
+
+// userInfo is the credentials in a URL, such as a proxy's.
+var userInfo = regexp.MustCompile(`//[^"]*@`)
 
 // ParseKubeconfig reads the kubeconfig in a Secret's data. It runs nothing and opens no file: whoever
 // can write the Secret must not gain Drover's own identity through it. Its errors quote no credential.
@@ -43,7 +47,7 @@ func ParseKubeconfig(secret map[string][]byte) (*rest.Config, error) {
 	}
 	result, err := clientcmd.NewNonInteractiveClientConfig(*config, config.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("its kubeconfig is incomplete: %w", err)
+		return nil, fmt.Errorf("its kubeconfig is incomplete: %s", userInfo.ReplaceAllString(err.Error(), "//"))
 	}
 	if server, err := url.Parse(result.Host); err != nil || server.Scheme != "https" || server.User != nil {
 		return nil, errors.New("its kubeconfig's server must be an https URL without credentials")

@@ -2,15 +2,10 @@ package workload
 
 import (
 	"context"
-	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
@@ -18,13 +13,7 @@ import (
 	"drover.dev/drover/internal/kube"
 )
 
-const (
-	byProviderID = "providerID"
-	listTimeout  = time.Minute
-	// A watch is asked to end after watchLife. One that outlives that has gone deaf, and is cut.
-	watchLife  = 45 * time.Second
-	watchGrace = 10 * time.Second
-)
+const byProviderID = "providerID"
 
 // Nodes is a cluster's cached Nodes. They are trimmed, and shared: copy one before changing it.
 type Nodes struct{ store cache.Indexer }
@@ -79,40 +68,10 @@ func (c *Cluster) Unwatch(machine kube.Key, providerID string) {
 
 // watchNodes fills a cache of Nodes and keeps it current. If that stops working it calls fail.
 func (c *Cluster) watchNodes(ctx context.Context, client kubernetes.Interface, fail context.CancelCauseFunc) (cache.Indexer, error) {
-	api := client.CoreV1().Nodes()
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			ctx, cancel := context.WithTimeout(ctx, listTimeout)
-			defer cancel()
-			// "0" would accept any age, and a Node missing from a stale list would read as deleted.
-			options.ResourceVersion = ""
-			list, err := api.List(ctx, options)
-			if err != nil {
-				fail(err)
-			}
-			return list, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			ctx, cancel := context.WithTimeout(ctx, watchLife+watchGrace)
-			options.TimeoutSeconds = new(int64(watchLife / time.Second))
-			watcher, err := api.Watch(ctx, options)
-			if err != nil {
-				cancel()
-				if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !apierrors.IsTooManyRequests(err) {
-					fail(err)
-				}
-				return nil, err
-			}
-			return boundedWatch{Interface: watcher, cancel: cancel}, nil
-		},
-	}
-	quiet := logr.Discard()
-	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		Logger:        &quiet,
-		ListerWatcher: cache.ToListWatcherWithWatchListSemantics(source, plainLists{}),
-		ObjectType:    &corev1.Node{},
-		Transform:     trim,
-		Indexers:      cache.Indexers{byProviderID: indexByProviderID},
+	return follow(ctx, client.CoreV1().Nodes(), "", fail, cache.InformerOptions{
+		ObjectType: &corev1.Node{},
+		Transform:  trim,
+		Indexers:   cache.Indexers{byProviderID: indexByProviderID},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    c.nodeChanged,
 			DeleteFunc: c.nodeChanged,
@@ -123,29 +82,6 @@ func (c *Cluster) watchNodes(ctx context.Context, client kubernetes.Interface, f
 			},
 		},
 	})
-	go informer.RunWithContext(logr.NewContext(ctx, quiet))
-	select {
-	case <-informer.HasSyncedChecker().Done():
-		indexer, _ := store.(cache.Indexer)
-		return indexer, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-// plainLists turns streamed lists off: they are watches, and would outlast neither watchLife nor an old etcd.
-type plainLists struct{}
-
-func (plainLists) IsWatchListSemanticsUnSupported() bool { return true }
-
-type boundedWatch struct {
-	watch.Interface
-	cancel context.CancelFunc
-}
-
-func (w boundedWatch) Stop() {
-	w.Interface.Stop()
-	w.cancel()
 }
 
 func (c *Cluster) nodeChanged(item any) {

@@ -232,7 +232,8 @@ func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (t *traffic) through(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		if request.Method != http.MethodGet {
+		// A review is a question, and stores nothing.
+		if request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/subjectaccessreviews") {
 			t.writes.Add(1)
 		}
 		t.open.Add(1)
