@@ -27,7 +27,7 @@ func TestSilentClustersHoldNothingElseBack(t *testing.T) {
 	equal(w.world, "creates", w.cloud.Calls(simcore.OpCreate), 30)
 	equal(w.world, "Machines whose Node is unknown", w.countMachines(v1.ConditionNodeReady, metav1.ConditionUnknown, v1.ReasonClusterUnreachable), 20)
 	w.await("the cause to show", func() bool { return says(w.clusterCondition("silent-7", v1.ConditionReachable), v1.ReasonNoAnswer) })
-	equal(w.world, "outages logged for one cluster", strings.Count(w.logged(), `"name"="silent-7"} "reason"`)+strings.Count(w.logged(), `/silent-7" "reason"`), 1)
+	equal(w.world, "outages logged for one cluster", strings.Count(w.logged(), `unreachable" "cluster"={"name"="silent-7"`), 1)
 }
 
 // returnAfterAnHour plays an outage, and returns how long after the new connection its Nodes were linked.

@@ -20,11 +20,11 @@ import (
 )
 
 // requestCertificate asks for a serving certificate as a Node, and returns the request's name.
-func (w *remoteWorld) requestCertificate(name, node, subject, address string, extra ...certificatesv1.KeyUsage) string {
+func (w *remoteWorld) requestCertificate(name, node, organization, address string, extra ...certificatesv1.KeyUsage) string {
 	w.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	w.must(err)
-	request, err := certutil.MakeCSR(key, &pkix.Name{CommonName: "system:node:" + subject, Organization: []string{"system:nodes"}}, []string{node}, []net.IP{net.ParseIP(address)})
+	request, err := certutil.MakeCSR(key, &pkix.Name{CommonName: "system:node:" + node, Organization: []string{organization}}, []string{node}, []net.IP{net.ParseIP(address)})
 	w.must(err)
 	config := rest.CopyConfig(w.remote.Admin)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + node, Groups: []string{"system:nodes"}}
@@ -67,20 +67,21 @@ func (w *remoteWorld) awaitPending(request, words string) {
 
 func TestOnlyHonestServingRequestsAreApproved(t *testing.T) {
 	w := newRemoteWorld(t)
+	const nodes = "system:nodes"
 	w.up(2)
 	a, b := w.server(w.machineNames()[0]), w.server(w.machineNames()[1])
 	// What the Node says of itself must count for nothing.
 	_, err := w.remote.Client.CoreV1().Nodes().PatchStatus(w.ctx, a.Name,
 		[]byte(`{"status": {"addresses": [{"type": "ExternalIP", "address": "`+b.Address+`"}, {"type": "InternalDNS", "address": "10.8.0.1"}]}}`))
 	w.must(err)
-	stolen, vpn := w.requestCertificate("stolen", a.Name, a.Name, b.Address), w.requestCertificate("vpn", a.Name, a.Name, "10.8.0.1")
+	stolen, vpn := w.requestCertificate("stolen", a.Name, nodes, b.Address), w.requestCertificate("vpn", a.Name, nodes, "10.8.0.1")
 	w.awaitPending(stolen, "that of Machine "+b.Name)
 	w.awaitPending(vpn, "extraAddressRanges")
-	w.awaitPending(w.requestCertificate("subject", a.Name, b.Name, a.Address), "subject")
-	w.awaitPending(w.requestCertificate("usages", a.Name, a.Name, a.Address, certificatesv1.UsageClientAuth), "usages")
-	w.awaitPending(w.requestCertificate("stranger", "stranger", "stranger", a.Address), "not that of a Machine")
+	w.awaitPending(w.requestCertificate("subject", a.Name, "system:masters", a.Address), "subject")
+	w.awaitPending(w.requestCertificate("usages", a.Name, nodes, a.Address, certificatesv1.UsageClientAuth), "usages")
+	w.awaitPending(w.requestCertificate("stranger", "stranger", nodes, a.Address), "not that of a Machine")
 	w.awaitCluster(0, v1.ConditionCertificatesApproved, v1.ReasonCertificatePending, a.Name)
-	honest := w.requestCertificate("honest", a.Name, a.Name, a.Address)
+	honest := w.requestCertificate("honest", a.Name, nodes, a.Address)
 	w.await("an approval", func() bool { return len(w.decided()) > 0 })
 	sameNames(w.world, "approved", w.decided(), []string{honest})
 
@@ -92,7 +93,7 @@ func TestOnlyHonestServingRequestsAreApproved(t *testing.T) {
 
 	w.editCluster(func(spec *v1.WorkloadClusterSpec) { spec.ServingCertificates.Approval = v1.ApprovalNone })
 	w.awaitCluster(0, v1.ConditionCertificatesApproved, v1.ReasonNotRequired)
-	late := w.requestCertificate("late", b.Name, b.Name, b.Address)
+	late := w.requestCertificate("late", b.Name, nodes, b.Address)
 	w.nextListing()
 	w.editCluster(func(spec *v1.WorkloadClusterSpec) { spec.ServingCertificates.Approval, spec.Paused = "", true })
 	w.awaitPending(late, "paused")
