@@ -12,6 +12,8 @@ const (
 )
 
 // Instance describes a server.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.vultr), has(self.openstack), has(self.digitalocean), has(self.hetzner)].filter(set, set).size() <= 1",message="may have at most one provider block"
 type Instance struct {
 	// Types are the cloud's instance types, in order of preference.
 	// +kubebuilder:validation:MinItems=1
@@ -54,6 +56,14 @@ type Instance struct {
 	// OpenStack holds the settings that only OpenStack has.
 	// +optional
 	OpenStack *OpenStackInstance `json:"openstack,omitempty"`
+
+	// DigitalOcean holds the settings that only DigitalOcean has.
+	// +optional
+	DigitalOcean *DigitalOceanInstance `json:"digitalocean,omitempty"`
+
+	// Hetzner holds the settings that only Hetzner Cloud has.
+	// +optional
+	Hetzner *HetznerInstance `json:"hetzner,omitempty"`
 }
 
 // TagValue is the value of a cloud tag.
@@ -69,6 +79,12 @@ func (i *Instance) Providers() []Provider {
 	}
 	if i.OpenStack != nil {
 		providers = append(providers, ProviderOpenStack)
+	}
+	if i.DigitalOcean != nil {
+		providers = append(providers, ProviderDigitalOcean)
+	}
+	if i.Hetzner != nil {
+		providers = append(providers, ProviderHetzner)
 	}
 	return providers
 }

@@ -28,3 +28,11 @@ type Tags map[string]TagValue
 
 // DeepCopy returns a copy.
 func (m Tags) DeepCopy() Tags { return maps.Clone(m) }
+
+// ByZone gives a name or id in a cloud for each zone.
+//
+// +kubebuilder:object:generate=false
+type ByZone map[string]CloudName
+
+// DeepCopy returns a copy.
+func (m ByZone) DeepCopy() ByZone { return maps.Clone(m) }

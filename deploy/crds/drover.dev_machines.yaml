@@ -386,6 +386,100 @@ spec:
                     maxItems: 2
                     type: array
                     x-kubernetes-list-type: atomic
+                  digitalocean:
+                    description: DigitalOcean holds the settings that only DigitalOcean
+                      has.
+                    properties:
+                      enableIPv6:
+                        description: EnableIPv6 gives the droplet a public IPv6 address.
+                        type: boolean
+                      monitoring:
+                        description: Monitoring installs DigitalOcean's metrics agent.
+                        type: boolean
+                      sshKeys:
+                        description: SSHKeys are SSH keys stored in the account, by
+                          id or fingerprint.
+                        items:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      vpcs:
+                        additionalProperties:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        description: VPCs gives, for each region, the id of the VPC
+                          to join. Unset, it is the region's default VPC.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                  hetzner:
+                    description: Hetzner holds the settings that only Hetzner Cloud
+                      has.
+                    properties:
+                      disablePublicIPv4:
+                        description: DisablePublicIPv4 leaves the server without a
+                          public IPv4 address.
+                        type: boolean
+                      disablePublicIPv6:
+                        description: DisablePublicIPv6 leaves the server without a
+                          public IPv6 address.
+                        type: boolean
+                      firewallIDs:
+                        description: FirewallIDs are the firewalls to apply.
+                        items:
+                          description: HetznerID is the number by which Hetzner Cloud
+                            knows a resource.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        maxItems: 16
+                        type: array
+                      networks:
+                        additionalProperties:
+                          description: HetznerIDs is a short list of them.
+                          items:
+                            description: HetznerID is the number by which Hetzner
+                              Cloud knows a resource.
+                            format: int64
+                            minimum: 1
+                            type: integer
+                          maxItems: 16
+                          type: array
+                        description: Networks gives, for each location, the ids of
+                          the private networks to join.
+                        maxProperties: 32
+                        type: object
+                      placementGroupID:
+                        description: PlacementGroupID is the placement group to join.
+                        format: int64
+                        minimum: 1
+                        type: integer
+                      sshKeyIDs:
+                        description: SSHKeyIDs are SSH keys stored in the project.
+                          Without one, Hetzner mails a root password for each server.
+                        items:
+                          description: HetznerID is the number by which Hetzner Cloud
+                            knows a resource.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        maxItems: 16
+                        type: array
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .networks
+                      message: is required for a server without a public address
+                      rule: '!(has(self.disablePublicIPv4) && self.disablePublicIPv4
+                        && has(self.disablePublicIPv6) && self.disablePublicIPv6)
+                        || (has(self.networks) && size(self.networks) > 0)'
                   image:
                     description: Image is the boot image, in the cloud's own terms.
                     x-kubernetes-int-or-string: true
@@ -653,6 +747,10 @@ spec:
                 - image
                 - types
                 type: object
+                x-kubernetes-validations:
+                - message: may have at most one provider block
+                  rule: '[has(self.vultr), has(self.openstack), has(self.digitalocean),
+                    has(self.hetzner)].filter(set, set).size() <= 1'
               lifecycleHooks:
                 description: LifecycleHooks hold a deletion until their owners remove
                   them from the Machine.

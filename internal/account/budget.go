@@ -87,7 +87,7 @@ func (b *budget) admit() (delay time.Duration, waiting bool) {
 	now := b.clock.Now()
 	// Listings take a small, fixed share, so they normally go first. Under a 429, stopping the bill does.
 	order := [priorities]priority{forListing, forDelete, forOther, forCreate}
-	if b.limiter.Limit() < b.full {
+	if b.slowed() {
 		order[0], order[1] = forDelete, forListing
 	}
 	for _, p := range order {
@@ -115,6 +115,8 @@ func (b *budget) observe(failure *cloud.Error) {
 	case failure != nil && failure.Class == cloud.Throttled:
 		if !now.Before(b.pausedUntil) {
 			b.limiter.SetLimitAt(now, max(limit/2, b.full/slowestShare))
+			// The burst that we had saved up was evidently spent by others.
+			b.limiter.AllowN(now, max(int(b.limiter.TokensAt(now)), 0))
 		}
 		b.pausedUntil = kube.Latest(b.pausedUntil, now.Add(max(failure.RetryAfter, time.Second)))
 		b.adjusted = b.pausedUntil
@@ -125,3 +127,6 @@ func (b *budget) observe(failure *cloud.Error) {
 }
 
 func (b *budget) perSecond() float64 { return float64(b.limiter.Limit()) }
+
+// slowed reports whether the pace has yet to recover from a 429.
+func (b *budget) slowed() bool { return b.limiter.Limit() < b.full }

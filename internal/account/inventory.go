@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 const (
 	restingPace = 30 * time.Second
-	// listingShare is the most of the budget that listings may use.
+	// listingShare is the most of the budget that listings may use, unless the driver says otherwise.
 	listingShare = 0.12
 	// blipGrace is how long status rides out failing listings. Actions stop at once.
 	blipGrace    = 90 * time.Second
@@ -28,6 +29,8 @@ type inventory struct {
 	pages     int
 	byID      map[string]*cloud.Instance
 	byMachine map[string][]*cloud.Instance
+	// untagged holds, by name, the instances whose tags may be yet to come. It is nil unless tags can be late.
+	untagged map[string][]*cloud.Instance
 }
 
 func (i *inventory) add(instance *cloud.Instance) {
@@ -39,10 +42,15 @@ func (i *inventory) add(instance *cloud.Instance) {
 	if machine := instance.Owner.Machine; machine != "" {
 		i.byMachine[machine] = append(i.byMachine[machine], instance)
 	}
+	if i.untagged != nil && (instance.Owner.Machine == "" || instance.Owner.Attempt == "") {
+		i.untagged[instance.Name] = append(i.untagged[instance.Name], instance)
+	}
 }
 
 func (s *session) keepListing() {
 	registry, failures := s.account.registry, 0
+	// paidUntil is when the listings' share of the budget will have covered those made so far.
+	var paidUntil time.Time
 	for {
 		began := s.now()
 		listed, failure := s.list(began)
@@ -54,8 +62,13 @@ func (s *session) keepListing() {
 		if failures++; failure == nil {
 			failures = 0
 		}
+		paidUntil = kube.Latest(paidUntil, began).Add(s.affordablePace())
+		affordable := paidUntil.Add(-s.timeToEarn(s.driver.Traits().ListingBurst))
+		if s.budget.slowed() {
+			affordable = began.Add(s.affordablePace())
+		}
 		for {
-			remaining := began.Add(s.pace(failures)).Sub(s.now())
+			remaining := kube.Latest(began.Add(s.pace(failures)), affordable).Sub(s.now())
 			if remaining <= 0 {
 				break
 			}
@@ -78,14 +91,20 @@ func (s *session) pace(failures int) time.Duration {
 			pace = min(pace, f.pace(s.now()))
 		}
 	}
-	return max(pace, s.affordablePace())
+	return pace
 }
 
+// affordablePace is the quickest pace that listings can keep up.
 func (s *session) affordablePace() time.Duration {
 	if s.inventory == nil {
 		return 0
 	}
-	return time.Duration(float64(s.inventory.pages) / (listingShare * s.budget.perSecond()) * float64(time.Second))
+	return s.timeToEarn(s.inventory.pages)
+}
+
+func (s *session) timeToEarn(calls int) time.Duration {
+	share := cmp.Or(s.driver.Traits().ListingShare, listingShare)
+	return time.Duration(float64(calls) / (share * s.budget.perSecond()) * float64(time.Second))
 }
 
 // list walks every page. One failed page fails the whole: a partial listing would read as absence.
@@ -94,6 +113,9 @@ func (s *session) list(began time.Time) (*inventory, *cloud.Error) {
 		return nil, failure
 	}
 	listed := &inventory{began: began, byID: map[string]*cloud.Instance{}, byMachine: map[string][]*cloud.Instance{}}
+	if s.driver.Traits().LateTags {
+		listed.untagged = map[string][]*cloud.Instance{}
+	}
 	for cursor := ""; listed.pages < maxPages; {
 		page, failure := s.page(cursor)
 		if failure != nil {
@@ -166,7 +188,7 @@ func (s *session) publish(listed *inventory, failure *cloud.Error) {
 		metrics.InventoryTimestamp.WithLabelValues(a.key.Namespace, a.key.Name).Set(float64(listed.began.Unix()))
 		confirmed := s.settleRecords()
 		for id, f := range a.followers {
-			if f.awaitsListing || confirmed[f.instanceID] || differs(previous, listed, id, f.instanceID) {
+			if f.awaitsListing || confirmed[f.instanceID] || differs(previous, listed, id, f) {
 				f.awaitsListing = false
 				a.registry.hooks.Machine(f.machine)
 			}
@@ -181,8 +203,9 @@ func messageOf(failure *cloud.Error) string {
 	return failure.Message
 }
 
-func differs(before, after *inventory, machineID, instanceID string) bool {
+func differs(before, after *inventory, machineID string, f *follower) bool {
 	same := func(a, b *cloud.Instance) bool { return reflect.DeepEqual(a, b) }
-	return before == nil || !same(before.byID[instanceID], after.byID[instanceID]) ||
+	return before == nil || !same(before.byID[f.instanceID], after.byID[f.instanceID]) ||
+		!slices.EqualFunc(before.untagged[f.machine.Name], after.untagged[f.machine.Name], same) ||
 		!slices.EqualFunc(before.byMachine[machineID], after.byMachine[machineID], same)
 }

@@ -46,6 +46,8 @@ type Sighting struct {
 	Missed bool
 	// Misses counts the lookups in a row that said so and were borne out by a later listing.
 	Misses int
+	// Absence is the cloud's answer to the last lookup, if that said "not found".
+	Absence *cloud.Error
 
 	Delete, Disown, Configure Call
 }
@@ -63,7 +65,9 @@ type View struct {
 	// Bound is the instance that was asked about by id, and Tagged are the others that carry the Machine's id.
 	Bound  Sighting
 	Tagged []Sighting
-	Sent   Sent
+	// Namesakes have the Machine's name and lack its tags, on a cloud whose tags can be late.
+	Namesakes []*cloud.Instance
+	Sent      Sent
 
 	session *session
 }
@@ -90,6 +94,7 @@ func (a *Account) Follow(machine kube.Key, machineID, instanceID string) *View {
 	if s := a.session; s != nil && s.inventory != nil {
 		tooOld := now.Sub(s.inventory.began) > 2*max(restingPace, s.affordablePace())
 		view.Fresh = !tooOld && !s.inventory.began.Before(f.since)
+		view.Namesakes = s.inventory.untagged[machine.Name]
 		for _, instance := range s.inventory.byMachine[machineID] {
 			if instance.ID != instanceID {
 				view.Tagged = append(view.Tagged, s.sighting(instance.ID))
@@ -126,6 +131,9 @@ func (s *session) sighting(id string) Sighting {
 		if !seen.Listed {
 			seen.Instance, seen.Misses = r.found, r.misses
 			seen.Missed = r.misses > 0 || !r.missedAt.IsZero()
+			if failure := r.calls[Lookup].Failure; failure != nil && failure.Class == cloud.NotFound {
+				seen.Absence = failure
+			}
 		}
 	}
 	return seen

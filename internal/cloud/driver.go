@@ -5,6 +5,7 @@ package cloud
 import (
 	"context"
 	"net/http"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -69,6 +70,13 @@ type Traits struct {
 	// Rate and Burst are the requests per second, and at once, that Drover allows itself.
 	Rate  float64
 	Burst int
+	// ListingShare is the most of Rate that listings may use, or 0 for the usual share.
+	ListingShare float64
+	// ListingBurst is how many calls listings may run ahead of that share. Under an hourly limit it lets
+	// a change be followed closely, and be paid for at rest.
+	ListingBurst int
+	// LateTags is true if an instance can be listed before its tags are.
+	LateTags bool
 	// MaxUserData is the limit on user data in bytes before encoding, or 0 if none is known.
 	MaxUserData int
 	// BinaryUserData is true if user data may be compressed.
@@ -121,6 +129,8 @@ type Instance struct {
 	// Fault classifies the Failed state.
 	Fault     Class
 	Addresses []corev1.NodeAddress
+	// Created is needed only with LateTags.
+	Created time.Time
 }
 
 // Page is one page of a listing. Next is "" on the last one.

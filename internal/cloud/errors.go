@@ -61,6 +61,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the cloud asked us to wait, if it did.
 	RetryAfter time.Duration
+	// Fault, on a NotFound, is why the cloud itself removed an instance that it had failed to start.
+	Fault Class
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -148,6 +148,9 @@ func (p *pass) facts() facts {
 		}
 		f.restoredAt = p.status.RestoredAt.Time
 	}
+	if f.is(v1.OutcomeUnknown) && p.state.Reachable() {
+		f.namedNode = p.nodes.Named(m.Name)
+	}
 	if providerID := p.providerID(); providerID != "" {
 		p.workload.Watch(p.key, providerID)
 		f.nodeAppeared = p.state.Reachable() && len(p.nodes.WithProviderID(providerID)) > 0

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/account"
 	"drover.dev/drover/internal/cloud"
@@ -34,6 +36,8 @@ type facts struct {
 	restoredAt time.Time
 	// nodeAppeared is true if a Node has the provider id of the accepted instance.
 	nodeAppeared bool
+	// namedNode is the Node of the Machine's name, if there is one and the outcome is Unknown.
+	namedNode *corev1.Node
 }
 
 // step is what to do next about a Machine's instance.
@@ -235,6 +239,14 @@ func unsettled(f facts) step {
 	if i := slices.IndexFunc(found, usable); i >= 0 && f.restored() {
 		return f.adopt(found[i])
 	}
+	namesakes := f.namesakes()
+	if i := slices.IndexFunc(namesakes, f.runsNamedNode); i >= 0 {
+		return f.amend(v1.OutcomeAccepted, namesakes[i].ID, kube.Cause{})
+	}
+	if len(namesakes) > 0 && f.is(v1.OutcomeUnknown) {
+		return step{hurry: true, verdict: kube.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
+			"instance %s has this Machine's name but not its tags; sending no other create, and waiting for its tags or its Node", namesakes[0].ID))}
+	}
 	deadline := kube.Latest(attempt.Time.Time, f.restoredAt).Add(f.settle)
 	next := step{hurry: true, verdict: kube.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")}
 	switch {
@@ -358,6 +370,8 @@ func missing(f facts) step {
 	switch {
 	case bound.Misses >= 2 && !ran && f.restored() && len(f.tagged()) > 0:
 		return f.amend(v1.OutcomeDiscarding, "", kube.Cause{Reason: v1.ReasonRestored, Message: "a later attempt took this one's place after the backup"})
+	case !ran && bound.Absence != nil && bound.Absence.Fault != "":
+		return f.amend(v1.OutcomeDiscarding, "", kube.Cause{Reason: bound.Absence.Fault.Reason(), Message: "the instance failed before it ran: " + bound.Absence.Message})
 	case !f.conclusive():
 		next.verdict, next.wake = kube.False(v1.ReasonInstanceStarting, "the cloud accepted the create, and does not show the instance yet"), f.deadline()
 		if first := f.attempt().Time.Add(lookupAfter); f.now.Before(first) {

@@ -31,6 +31,15 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 	}
 	instance.Vultr = nilIfEmpty(instance.Vultr)
 	normalizeOpenStack(instance)
+	if do := instance.DigitalOcean; do != nil {
+		slices.Sort(do.SSHKeys)
+	}
+	instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
+	if hetzner := instance.Hetzner; hetzner != nil {
+		slices.Sort(hetzner.SSHKeyIDs)
+		slices.Sort(hetzner.FirewallIDs)
+	}
+	instance.Hetzner = nilIfEmpty(instance.Hetzner)
 
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
 		files := b.Bootstrap.Kubeadm.Files
@@ -73,6 +82,14 @@ func Of(blueprint v1.Blueprint) Fingerprint {
 // dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
 func dropNetworks(instance *v1.Instance) {
 	dropOpenStackPorts(instance)
+	if instance.DigitalOcean != nil {
+		instance.DigitalOcean.VPCs = nil
+		instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
+	}
+	if instance.Hetzner != nil {
+		instance.Hetzner.Networks = nil
+		instance.Hetzner = nilIfEmpty(instance.Hetzner)
+	}
 	if instance.Vultr != nil {
 		instance.Vultr.VPCs = nil
 		instance.Vultr = nilIfEmpty(instance.Vultr)
@@ -83,6 +100,12 @@ func dropNetworks(instance *v1.Instance) {
 func networks(instance *v1.Instance, zone string) []string {
 	if instance.OpenStack != nil {
 		return openStackPorts(instance.OpenStack, zone)
+	}
+	if do := instance.DigitalOcean; do != nil && do.VPCs[zone] != "" {
+		return []string{do.VPCs[zone]}
+	}
+	if hetzner := instance.Hetzner; hetzner != nil && len(hetzner.Networks[zone]) > 0 {
+		return []string{fmt.Sprint(hetzner.Networks[zone])}
 	}
 	if instance.Vultr != nil {
 		return instance.Vultr.VPCs[zone]

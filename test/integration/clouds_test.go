@@ -32,11 +32,16 @@ var (
 		name: "vultr-metal", provider: v1.ProviderVultr, api: vultrsim.New, secret: tokenSecret, noImage: "Invalid os_id",
 		instance: v1.Instance{Types: []string{"vbm-4c-32gb"}, Zones: []string{"ewr"}, Image: "2284", Vultr: &v1.VultrInstance{BareMetal: true}},
 	}
-	clouds = []testCloud{vultrCloud, vultrMetal, openStack}
+	clouds = []testCloud{vultrCloud, vultrMetal, openStack, digitalOcean, hetznerCloud}
 )
 
 // onEveryCloud runs a test once for each kind of server.
 func onEveryCloud(t *testing.T, test func(*world)) {
+	t.Helper()
+	onClouds(t, clouds, test)
+}
+
+func onClouds(t *testing.T, clouds []testCloud, test func(*world)) {
 	t.Helper()
 	t.Parallel()
 	for _, cloud := range clouds {

@@ -76,7 +76,12 @@ func TestKilledAtEachStep(t *testing.T) {
 	t.Parallel()
 	for _, point := range crashPoints {
 		t.Run(point.name, func(t *testing.T) {
-			onEveryCloud(t, func(w *world) {
+			// The other points are the same on every cloud.
+			on := []testCloud{vultrCloud, vultrMetal, openStack}
+			if point.call != "" || point.unsent {
+				on = clouds
+			}
+			onClouds(t, on, func(w *world) {
 				w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 3*time.Second, 3*time.Second })
 				revived := w.crashAt(point)
 				w.createBase()

@@ -127,7 +127,11 @@ func TestFailingPageChangesNothing(t *testing.T) {
 		for i := range 1000 {
 			w.cloud.Plant(simcore.Server{ID: fmt.Sprint(9_000_000 + i), Account: simcore.Token, Name: fmt.Sprint("foreign-", i), Metal: w.on.instance.BareMetal()})
 		}
-		w.up(3)
+		w.start()
+		w.createBase()
+		w.createPool(3)
+		// Under an hourly limit, so many pages are listed only now and then.
+		w.awaitSkipping(5*time.Second, "the pool to be Ready", func() bool { return w.poolIsReady(3) })
 		names := w.machineNames()
 		w.cloud.Set(func(d *simcore.Dials) { d.FailPage = 3 })
 		w.scale(4)

@@ -47,6 +47,8 @@ type Server struct {
 	Gone            time.Time
 	Stopped         bool
 	Starts, Reboots int
+	// Ended is the cloud's code for why it removed the server itself.
+	Ended string
 }
 
 // Exists reports whether the server is still billed.
@@ -62,6 +64,8 @@ type Dials struct {
 	BootTime, DeleteTime, Latency time.Duration
 	// ListLag and GetLag are how long a new server is missing from listings and from lookups by id.
 	ListLag, GetLag time.Duration
+	// TagLag is how long it is shown without its tags, on clouds that apply them late.
+	TagLag time.Duration
 	// PageSize caps a page below what the client asks for. FailPage fails that page, counted from 1.
 	PageSize, FailPage int
 	// RateLimit is the most requests that are answered in any one second.

@@ -1,0 +1,29 @@
+# Three workers on DigitalOcean for the cluster that Drover runs in. First store the API token:
+#   kubectl -n drover-system create secret generic digitalocean --from-literal=token="$DIGITALOCEAN_TOKEN"
+apiVersion: drover.dev/v1
+kind: CloudAccount
+metadata: {name: digitalocean, namespace: drover-system}
+spec:
+  provider: digitalocean
+  secretRef: {name: digitalocean}
+---
+apiVersion: drover.dev/v1
+kind: WorkloadCluster
+metadata: {name: home, namespace: drover-system}
+spec:
+  local: true
+---
+apiVersion: drover.dev/v1
+kind: MachineDeployment
+metadata: {name: pool, namespace: drover-system}
+spec:
+  clusterName: home
+  replicas: 3
+  template:
+    spec:
+      accountName: digitalocean
+      version: v1.34.3
+      instance:
+        types: [s-2vcpu-4gb, s-4vcpu-8gb] # in order of preference
+        zones: [nyc3, sfo3]
+        image: ubuntu-24-04-x64

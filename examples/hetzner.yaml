@@ -1,0 +1,29 @@
+# Three workers on Hetzner Cloud for the cluster that Drover runs in. First store the API token:
+#   kubectl -n drover-system create secret generic hetzner --from-literal=token="$HCLOUD_TOKEN"
+apiVersion: drover.dev/v1
+kind: CloudAccount
+metadata: {name: hetzner, namespace: drover-system}
+spec:
+  provider: hetzner
+  secretRef: {name: hetzner}
+---
+apiVersion: drover.dev/v1
+kind: WorkloadCluster
+metadata: {name: home, namespace: drover-system}
+spec:
+  local: true
+---
+apiVersion: drover.dev/v1
+kind: MachineDeployment
+metadata: {name: pool, namespace: drover-system}
+spec:
+  clusterName: home
+  replicas: 3
+  template:
+    spec:
+      accountName: hetzner
+      version: v1.34.3
+      instance:
+        types: [cx23, cx33] # in order of preference
+        zones: [fsn1, nbg1]
+        image: ubuntu-24.04

@@ -1,0 +1,209 @@
+// Package dosim speaks DigitalOcean's HTTP API. Its wire types are its own, so that it checks the SDK's
+// and does not echo them.
+package dosim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/simcore"
+)
+
+type gpuInfo struct {
+	Count int    `json:"count"`
+	Model string `json:"model"`
+}
+
+type size struct {
+	Slug   string   `json:"slug"`
+	VCPUs  int      `json:"vcpus"`
+	Memory int      `json:"memory"`
+	Disk   int      `json:"disk"`
+	GPU    *gpuInfo `json:"gpu_info,omitempty"`
+}
+
+var (
+	sizes = []size{
+		{Slug: "s-2vcpu-4gb", VCPUs: 2, Memory: 4096, Disk: 80}, {Slug: "s-4vcpu-8gb", VCPUs: 4, Memory: 8192, Disk: 160},
+		{Slug: "gpu-h100x1-80gb", VCPUs: 20, Memory: 245760, Disk: 720, GPU: &gpuInfo{Count: 1, Model: "nvidia_h100"}},
+	}
+	regions  = []string{"nyc3", "sfo3", "ams3", "fra1"}
+	validTag = regexp.MustCompile(`^[A-Za-z0-9:_-]{1,255}$`)
+)
+
+type network struct {
+	Address string `json:"ip_address"`
+	Type    string `json:"type"`
+}
+
+type droplet struct {
+	ID       int                  `json:"id"`
+	Name     string               `json:"name"`
+	Size     string               `json:"size_slug"`
+	Region   map[string]string    `json:"region"`
+	Status   string               `json:"status"`
+	Created  string               `json:"created_at"`
+	Networks map[string][]network `json:"networks"`
+	Tags     []string             `json:"tags"`
+}
+
+type api struct{ core *simcore.Cloud }
+
+// New returns the API of a simulated cloud.
+func New(core *simcore.Cloud) http.Handler {
+	a, front := api{core}, simcore.Front{Cloud: core, Error: func(status int) simcore.Reply { return failure(status, http.StatusText(status)) }}
+	mux := http.NewServeMux()
+	mux.Handle("GET /v2/account", front.Handle(simcore.OpIdentity, func(_ *http.Request, call simcore.Call) simcore.Reply {
+		team := map[string]string{simcore.Token: "first", simcore.OtherToken: "second"}[call.Account]
+		// One user belongs to both teams.
+		return simcore.Reply{Status: http.StatusOK, Body: fmt.Appendf(nil, `{"account": {"uuid": "user", "team": {"uuid": %q}}}`, team)}
+	}))
+	mux.Handle("GET /v2/sizes", front.Handle(simcore.OpOther, func(*http.Request, simcore.Call) simcore.Reply {
+		return simcore.JSON(http.StatusOK, map[string][]size{"sizes": sizes})
+	}))
+	mux.Handle("GET /v2/droplets", front.Handle(simcore.OpList, a.list))
+	mux.Handle("POST /v2/droplets", front.Handle(simcore.OpCreate, a.create))
+	mux.Handle("GET /v2/droplets/{id}", front.Handle(simcore.OpGet, func(r *http.Request, call simcore.Call) simcore.Reply {
+		server, err := core.With(call.Account, r.PathValue("id"), func(*simcore.Server) error { return nil })
+		return reply(simcore.JSON(http.StatusOK, map[string]droplet{"droplet": a.toWire(server)}), err)
+	}))
+	mux.Handle("DELETE /v2/droplets/{id}", front.Handle(simcore.OpDelete, func(r *http.Request, call simcore.Call) simcore.Reply {
+		_, err := core.With(call.Account, r.PathValue("id"), core.Delete)
+		return reply(simcore.Reply{Status: http.StatusNoContent}, err)
+	}))
+	mux.Handle("POST /v2/droplets/{id}/actions", front.Handle(simcore.OpPower, a.act))
+	mux.Handle("DELETE /v2/tags/{tag}/resources", front.Handle(simcore.OpOther, a.untag))
+	return mux
+}
+
+func failure(status int, words string) simcore.Reply {
+	return simcore.JSON(status, map[string]string{"id": strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_"), "message": words})
+}
+
+func invalid(words string) simcore.Reply { return failure(http.StatusUnprocessableEntity, words) }
+
+func reply(success simcore.Reply, err error) simcore.Reply {
+	switch {
+	case err == nil:
+		return success
+	case errors.Is(err, simcore.ErrNoImage):
+		return invalid("You specified an invalid image for Droplet creation.")
+	case errors.Is(err, simcore.ErrSoldOut):
+		return invalid("Size is not available in this region.")
+	case errors.Is(err, simcore.ErrQuota):
+		return invalid("creating this/these droplet(s) will exceed your droplet limit")
+	case errors.Is(err, simcore.ErrLocked):
+		return invalid("Droplet already has a pending event.")
+	case errors.Is(err, simcore.ErrNotFound):
+		return failure(http.StatusNotFound, "The resource you were accessing could not be found.")
+	default:
+		return failure(http.StatusInternalServerError, "Unexpected server-side error")
+	}
+}
+
+func (a api) toWire(server simcore.Server) droplet {
+	id, _ := strconv.Atoi(server.ID)
+	wire := droplet{
+		ID: id, Name: server.Name, Size: server.Type, Region: map[string]string{"slug": server.Zone}, Status: "active",
+		Created:  cmp.Or(server.Created, time.Unix(0, 0)).UTC().Format(time.RFC3339),
+		Networks: map[string][]network{"v4": {{Address: server.Address, Type: "public"}}}, Tags: []string{},
+	}
+	now := a.core.Clock.Now()
+	if now.Sub(server.Created) >= a.core.Dials().TagLag {
+		wire.Tags = append(wire.Tags, server.Tags...)
+	}
+	switch {
+	case now.Before(server.Booted):
+		wire.Status, wire.Networks = "new", map[string][]network{"v4": {}}
+	case server.Stopped:
+		wire.Status = "off"
+	}
+	return wire
+}
+
+func (a api) list(r *http.Request, call simcore.Call) simcore.Reply {
+	query := r.URL.Query()
+	number, _ := strconv.Atoi(cmp.Or(query.Get("page"), "1"))
+	perPage, _ := strconv.Atoi(cmp.Or(query.Get("per_page"), "20"))
+	page, next, total, err := a.core.NumberedPage(call.Account, func(s *simcore.Server) bool {
+		return strings.HasPrefix(s.Type, "gpu-") == (query.Get("type") == "gpus")
+	}, number, min(perPage, 200))
+	body := struct {
+		Droplets []droplet                    `json:"droplets"`
+		Links    map[string]map[string]string `json:"links"`
+		Meta     map[string]int               `json:"meta"`
+	}{[]droplet{}, map[string]map[string]string{}, map[string]int{"total": total}}
+	for _, server := range page {
+		body.Droplets = append(body.Droplets, a.toWire(server))
+	}
+	if next > 0 {
+		query.Set("page", strconv.Itoa(next))
+		body.Links["pages"] = map[string]string{"next": "http://" + r.Host + "/v2/droplets?" + query.Encode()}
+	}
+	return reply(simcore.JSON(http.StatusOK, body), err)
+}
+
+func (a api) create(_ *http.Request, call simcore.Call) simcore.Reply {
+	var request struct {
+		Name, Region, Size string
+		Image              json.RawMessage
+		Tags               []string
+		UserData           string `json:"user_data"`
+	}
+	switch err := json.Unmarshal(call.Body, &request); {
+	case err != nil:
+		return failure(http.StatusBadRequest, "Your request body was malformed.")
+	case !slices.Contains(regions, request.Region):
+		return invalid("You specified an invalid region for Droplet creation.")
+	case !slices.ContainsFunc(sizes, func(s size) bool { return s.Slug == request.Size }):
+		return invalid("You specified an invalid size for Droplet creation.")
+	case len(request.UserData) > 64<<10:
+		return invalid("User data is too long.")
+	case slices.ContainsFunc(request.Tags, func(tag string) bool { return !validTag.MatchString(tag) }):
+		return invalid("Tags contain invalid characters.")
+	}
+	id := a.core.NewNumber()
+	server, err := a.core.Create(simcore.Server{
+		ID: id, ProviderID: "digitalocean://" + id, Account: call.Account, Name: request.Name, Type: request.Size, Zone: request.Region,
+		Image: strings.Trim(string(request.Image), `"`), Tags: request.Tags, Owner: cloud.OwnerOfFlat(request.Tags),
+		UserData: []byte(request.UserData), Request: call.Body,
+	})
+	return reply(simcore.JSON(http.StatusAccepted, map[string]droplet{"droplet": a.toWire(server)}), err)
+}
+
+func (a api) act(r *http.Request, call simcore.Call) simcore.Reply {
+	var request struct{ Type string }
+	_ = json.Unmarshal(call.Body, &request) // A malformed body names no action.
+	change := map[string]func(*simcore.Server) error{"power_on": a.core.Start, "power_cycle": a.core.Reboot}[request.Type]
+	if change == nil {
+		return invalid("The specified action type is not available.")
+	}
+	_, err := a.core.With(call.Account, r.PathValue("id"), change)
+	return reply(simcore.Reply{Status: http.StatusCreated, Body: []byte(`{"action": {"id": 1, "status": "in-progress"}}`)}, err)
+}
+
+func (a api) untag(r *http.Request, call simcore.Call) simcore.Reply {
+	var request struct {
+		Resources []struct {
+			ID string `json:"resource_id"`
+		}
+	}
+	if err := json.Unmarshal(call.Body, &request); err != nil || len(request.Resources) != 1 {
+		return failure(http.StatusBadRequest, "Your request body was malformed.")
+	}
+	_, err := a.core.With(call.Account, request.Resources[0].ID, func(server *simcore.Server) error {
+		server.Tags = slices.DeleteFunc(slices.Clone(server.Tags), func(tag string) bool { return tag == r.PathValue("tag") })
+		server.Owner = cloud.OwnerOfFlat(server.Tags)
+		return nil
+	})
+	return reply(simcore.Reply{Status: http.StatusNoContent}, err)
+}

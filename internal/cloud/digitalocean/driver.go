@@ -1,0 +1,191 @@
+// Package digitalocean is the driver for DigitalOcean's droplets.
+package digitalocean
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/digitalocean/godo"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const (
+	scheme   = "digitalocean://"
+	pageSize = 200
+	// GPU droplets are listed apart, so their cursors carry this prefix.
+	gpuPrefix = "gpus/"
+)
+
+type driver struct{ api *godo.Client }
+
+// New builds the driver.
+func New(config cloud.Config) (cloud.Driver, error) {
+	token, err := cloud.Token(config.Secret)
+	if err != nil {
+		return nil, err
+	}
+	options := []godo.ClientOpt{godo.SetUserAgent("drover")}
+	if endpoint := config.Account.Endpoint; endpoint != "" {
+		options = append(options, godo.SetBaseURL(strings.TrimRight(endpoint, "/")+"/"))
+	}
+	// Unlike NewFromToken, New makes no retries.
+	api, err := godo.New(cloud.NewClient(config.Transport, token), options...)
+	if err != nil {
+		return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint: "+err.Error())
+	}
+	return &driver{api: api}, nil
+}
+
+func (*driver) Traits() cloud.Traits {
+	// Rate and burst together stay within 5,000 requests an hour and 250 a minute.
+	return cloud.Traits{Rate: 1.2, Burst: 170, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 64 << 10, LateTags: true}
+}
+
+func (*driver) ProviderID(id, _ string) string { return scheme + id }
+
+func (*driver) InstanceID(providerID string, _ v1.Instance) string {
+	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
+	if _, err := strconv.Atoi(id); err != nil || !ours {
+		return ""
+	}
+	return id
+}
+
+// Identity is the team's id: droplets belong to the team, whichever member made the token.
+func (d *driver) Identity(ctx context.Context) (string, error) {
+	ctx, wire := cloud.Record(ctx)
+	account, _, err := d.api.Account.Get(ctx)
+	if err != nil || account == nil || account.UUID == "" {
+		return "", classify(wire, err)
+	}
+	if account.Team != nil {
+		return cmp.Or(account.Team.UUID, account.UUID), nil
+	}
+	return account.UUID, nil
+}
+
+// List walks the droplets and then the GPU droplets. A tag filter would hide those whose tags are late.
+func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
+	ctx, wire := cloud.Record(ctx)
+	list, prefix, page := d.api.Droplets.List, "", cloud.Page{Next: gpuPrefix}
+	cursor, gpus := strings.CutPrefix(cursor, gpuPrefix)
+	if gpus {
+		list, prefix, page = d.api.Droplets.ListWithGPUs, gpuPrefix, cloud.Page{}
+	}
+	number, _ := strconv.Atoi(cmp.Or(cursor, "1"))
+	droplets, response, err := list(ctx, &godo.ListOptions{Page: number, PerPage: pageSize})
+	if err != nil || droplets == nil || response.Meta == nil {
+		return cloud.Page{}, classify(wire, err)
+	}
+	for i := range droplets {
+		page.Instances = append(page.Instances, fromDroplet(&droplets[i]))
+	}
+	if response.Links != nil && !response.Links.IsLastPage() {
+		page.Next = prefix + strconv.Itoa(number+1)
+	}
+	return page, nil
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	droplet, err := d.get(ctx, id)
+	if err != nil {
+		return cloud.Instance{}, err
+	}
+	return fromDroplet(droplet), nil
+}
+
+func (d *driver) get(ctx context.Context, id string) (droplet *godo.Droplet, err error) {
+	err = byID(ctx, id, func(ctx context.Context, id int) (err error) {
+		if droplet, _, err = d.api.Droplets.Get(ctx, id); err == nil && (droplet == nil || droplet.ID != id) {
+			return cloud.ErrUnreadable
+		}
+		return err
+	})
+	return droplet, err
+}
+
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
+	ctx, wire := cloud.Record(ctx)
+	droplet, _, err := d.api.Droplets.Create(ctx, createRequest(spec))
+	if err != nil || droplet == nil || droplet.ID == 0 {
+		return "", classify(wire, err)
+	}
+	return strconv.Itoa(droplet.ID), nil
+}
+
+func (d *driver) Delete(ctx context.Context, id string) error {
+	return byID(ctx, id, func(ctx context.Context, id int) error {
+		_, err := d.api.Droplets.Delete(ctx, id)
+		return err
+	})
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.DropletActions.PowerOn)
+}
+
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.DropletActions.PowerCycle)
+}
+
+func act(ctx context.Context, id string, action func(context.Context, int) (*godo.Action, *godo.Response, error)) error {
+	return byID(ctx, id, func(ctx context.Context, id int) error {
+		_, _, err := action(ctx, id)
+		return err
+	})
+}
+
+func (d *driver) Disown(ctx context.Context, id string) error {
+	droplet, err := d.get(ctx, id)
+	if err != nil {
+		return err
+	}
+	ctx, wire := cloud.Record(ctx)
+	request := &godo.UntagResourcesRequest{Resources: []godo.Resource{{ID: id, Type: godo.DropletResourceType}}}
+	for _, tag := range droplet.Tags {
+		if !cloud.IsOurs(tag) {
+			continue
+		}
+		if _, err := d.api.Tags.UntagResources(ctx, url.PathEscape(tag), request); err != nil {
+			return classify(wire, err)
+		}
+	}
+	return nil
+}
+
+func byID(ctx context.Context, id string, call func(context.Context, int) error) error {
+	number, err := strconv.Atoi(id)
+	if err != nil || number < 1 {
+		return cloud.Refusal(cloud.NotFound, id+" is not a droplet's id")
+	}
+	ctx, wire := cloud.Record(ctx)
+	if err := call(ctx, number); err != nil {
+		return classifyByID(wire, err)
+	}
+	return nil
+}
+
+func (d *driver) Capacity(ctx context.Context, slug string, _ v1.Instance) (cloud.Capacity, error) {
+	ctx, wire := cloud.Record(ctx)
+	const mostPages = 5
+	for page := 1; page <= mostPages; page++ {
+		sizes, response, err := d.api.Sizes.List(ctx, &godo.ListOptions{Page: page, PerPage: pageSize})
+		if err != nil || sizes == nil {
+			return cloud.Capacity{}, classify(wire, err)
+		}
+		for i := range sizes {
+			if sizes[i].Slug == slug {
+				return capacityOf(&sizes[i]), nil
+			}
+		}
+		if response.Links == nil || response.Links.IsLastPage() {
+			break
+		}
+	}
+	return cloud.Capacity{}, cloud.Refusal(cloud.Invalid, "DigitalOcean's catalogue has no size "+slug)
+}

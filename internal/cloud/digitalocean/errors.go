@@ -1,0 +1,62 @@
+package digitalocean
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// problem is the body of a failure. The SDK drops its id.
+type problem struct {
+	ID      string `json:"id"`
+	Message string `json:"message"`
+}
+
+func problemOf(wire *cloud.Exchange) (p problem) {
+	_ = json.Unmarshal(wire.Body, &p) // Any other body leaves only the status to go by.
+	return p
+}
+
+// classify sorts a failure. Most refusals are a 422, which only its text tells apart.
+// A nil err stands for a success that lacked what was asked for.
+func classify(wire *cloud.Exchange, err error) error {
+	words := problemOf(wire).Message
+	failure := wire.Classify(cmp.Or(err, cloud.ErrUnreadable), words)
+	says := func(text string) bool { return strings.Contains(strings.ToLower(words), text) }
+	switch {
+	case failure.Class == cloud.Throttled:
+		failure.RetryAfter = cmp.Or(failure.RetryAfter, untilReset(wire.Header))
+	case !failure.Refused:
+	case says("droplet limit"):
+		failure.Class = cloud.OverQuota
+	case says("not available in this region"), says("region is not available"), says("capacity"):
+		failure.Class = cloud.NoCapacity
+	case says("pending event"):
+		failure.Class = cloud.Busy
+	}
+	return failure
+}
+
+// untilReset reads the hourly limit's headers, which give a time and no delay. The reply's own date
+// is what to count from, as our clock may differ.
+func untilReset(header http.Header) time.Duration {
+	reset, err := strconv.ParseInt(header.Get("Ratelimit-Reset"), 10, 64)
+	now, dateErr := http.ParseTime(header.Get("Date"))
+	if err != nil || dateErr != nil {
+		return 0
+	}
+	return min(max(time.Unix(reset, 0).Sub(now), 0), time.Hour)
+}
+
+// classifyByID is classify for calls that name a droplet. A bare 404 may be a proxy's.
+func classifyByID(wire *cloud.Exchange, err error) error {
+	if p := problemOf(wire); wire.Status == http.StatusNotFound && p.ID == "not_found" {
+		return cloud.Refusal(cloud.NotFound, p.Message)
+	}
+	return classify(wire, err)
+}

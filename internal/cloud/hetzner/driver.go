@@ -1,0 +1,199 @@
+// Package hetzner is the driver for Hetzner Cloud.
+package hetzner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const (
+	scheme   = "hcloud://"
+	pageSize = 50
+)
+
+type driver struct {
+	api      *hcloud.Client
+	identity string
+}
+
+// New builds the driver.
+func New(config cloud.Config) (cloud.Driver, error) {
+	token, err := cloud.Token(config.Secret)
+	if err != nil {
+		return nil, err
+	}
+	api := hcloud.NewClient(
+		hcloud.WithHTTPClient(cloud.NewClient(config.Transport, token)),
+		hcloud.WithEndpoint(cmp.Or(config.Account.Endpoint, hcloud.Endpoint)),
+		hcloud.WithApplication("drover", ""),
+		// The SDK would otherwise send a failed create six times.
+		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
+	)
+	return &driver{api: api, identity: fmt.Sprintf("%x", sha256.Sum256([]byte(token)))}, nil
+}
+
+func (*driver) Traits() cloud.Traits {
+	// The project's 3,600 requests an hour also serve its controller manager and its CSI driver.
+	return cloud.Traits{Rate: 0.7, Burst: 400, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 32 << 10}
+}
+
+func (*driver) ProviderID(id, _ string) string { return scheme + id }
+
+func (*driver) InstanceID(providerID string, _ v1.Instance) string {
+	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
+	if _, err := strconv.ParseInt(id, 10, 64); err != nil || !ours {
+		return ""
+	}
+	return id
+}
+
+// Identity stands for the token, as the API does not name the project. The core recognises a new token
+// of the same project by the servers that it lists.
+func (d *driver) Identity(context.Context) (string, error) { return d.identity, nil }
+
+func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
+	ctx, wire := cloud.Record(ctx)
+	number, _ := strconv.Atoi(cmp.Or(cursor, "1"))
+	// Oldest first, so that a new server shifts no page.
+	servers, response, err := d.api.Server.List(ctx, hcloud.ServerListOpts{ListOpts: hcloud.ListOpts{Page: number, PerPage: pageSize}, Sort: []string{"id:asc"}})
+	if err != nil || response.Meta.Pagination == nil {
+		return cloud.Page{}, classify(wire, err)
+	}
+	var page cloud.Page
+	for _, server := range servers {
+		page.Instances = append(page.Instances, fromServer(server))
+	}
+	if next := response.Meta.Pagination.NextPage; next > 0 {
+		page.Next = strconv.Itoa(next)
+	}
+	return page, nil
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	server, err := d.get(ctx, id)
+	switch {
+	case cloud.Is(err, cloud.NotFound):
+		return cloud.Instance{}, d.explainAbsence(ctx, id, err)
+	case err != nil:
+		return cloud.Instance{}, err
+	default:
+		return fromServer(server), nil
+	}
+}
+
+func (d *driver) get(ctx context.Context, id string) (server *hcloud.Server, err error) {
+	err = byID(ctx, id, func(ctx context.Context, wanted *hcloud.Server) (err error) {
+		// "Not found" comes as no server and no error, and is then read from the wire.
+		if server, _, err = d.api.Server.GetByID(ctx, wanted.ID); err == nil && (server == nil || server.ID != wanted.ID) {
+			return cloud.ErrUnreadable
+		}
+		return err
+	})
+	return server, err
+}
+
+// explainAbsence looks for a create that failed after it was accepted. Hetzner then removes the server,
+// and only the action says why. The server is absent whether or not this call works.
+func (d *driver) explainAbsence(ctx context.Context, id string, notFound error) error {
+	actions, _, _ := d.api.Server.Action.List(ctx, hcloud.ActionListOpts{
+		ListOpts: hcloud.ListOpts{PerPage: pageSize}, Status: []hcloud.ActionStatus{hcloud.ActionStatusError}, Sort: []string{"id:desc"},
+	})
+	for _, action := range actions {
+		if action.Command == "create_server" && slices.ContainsFunc(action.Resources, func(r *hcloud.ActionResource) bool {
+			return r.Type == hcloud.ActionResourceTypeServer && strconv.FormatInt(r.ID, 10) == id
+		}) {
+			failure := cloud.Refusal(cloud.NotFound, fmt.Sprintf("%s (%s)", action.ErrorMessage, action.ErrorCode))
+			failure.Fault = cmp.Or(classes[hcloud.ErrorCode(action.ErrorCode)], cloud.Unavailable)
+			return failure
+		}
+	}
+	return notFound
+}
+
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
+	ctx, wire := cloud.Record(ctx)
+	result, _, err := d.api.Server.Create(ctx, createOptions(spec))
+	if hcloud.IsError(err, hcloud.ErrorCodeUniquenessError) {
+		// No create is ever sent twice, so the server that holds the name is not this attempt's.
+		return "", cloud.Refusal(cloud.Invalid, fmt.Sprintf(
+			"another server in the project is named %s, and Drover will not adopt it; rename that server, or delete this Machine (uniqueness_error)", spec.Name))
+	}
+	if err != nil || result.Server == nil || result.Server.ID == 0 {
+		return "", classify(wire, err)
+	}
+	return strconv.FormatInt(result.Server.ID, 10), nil
+}
+
+func (d *driver) Delete(ctx context.Context, id string) error {
+	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
+		_, _, err := d.api.Server.DeleteWithResult(ctx, server)
+		return err
+	})
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.Server.Poweron)
+}
+
+// Reboot is a reset: a hung server would ignore the ACPI request that Hetzner calls a reboot.
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return act(ctx, id, d.api.Server.Reset)
+}
+
+func act(ctx context.Context, id string, action func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)) error {
+	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
+		_, _, err := action(ctx, server)
+		return err
+	})
+}
+
+func (d *driver) Disown(ctx context.Context, id string) error {
+	server, err := d.get(ctx, id)
+	if err != nil || len(server.Labels) == 0 {
+		return err
+	}
+	maps.DeleteFunc(server.Labels, func(key, _ string) bool { return cloud.IsOurs(key) })
+	return byID(ctx, id, func(ctx context.Context, _ *hcloud.Server) error {
+		_, _, err := d.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: server.Labels})
+		return err
+	})
+}
+
+func byID(ctx context.Context, id string, call func(context.Context, *hcloud.Server) error) error {
+	number, err := strconv.ParseInt(id, 10, 64)
+	if err != nil {
+		return cloud.Refusal(cloud.NotFound, id+" is not a server's id")
+	}
+	ctx, wire := cloud.Record(ctx)
+	if err := call(ctx, &hcloud.Server{ID: number}); err != nil {
+		return classifyByID(wire, err)
+	}
+	return nil
+}
+
+func (d *driver) Capacity(ctx context.Context, name string, _ v1.Instance) (cloud.Capacity, error) {
+	ctx, wire := cloud.Record(ctx)
+	kind, _, err := d.api.ServerType.GetByName(ctx, name)
+	if err != nil {
+		return cloud.Capacity{}, classify(wire, err)
+	}
+	if kind == nil {
+		return cloud.Capacity{}, cloud.Refusal(cloud.Invalid, "Hetzner's catalogue has no server type "+name)
+	}
+	capacity := cloud.Capacity{CPUs: int64(kind.Cores), MemoryMiB: int64(kind.Memory * 1024), DiskGiB: int64(kind.Disk)}
+	if kind.Architecture == hcloud.ArchitectureARM {
+		capacity.Arch = "arm64"
+	}
+	return capacity, nil
+}

@@ -1,0 +1,57 @@
+package hetzner
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// classes are the codes that say more than their HTTP status.
+var classes = map[hcloud.ErrorCode]cloud.Class{
+	hcloud.ErrorCodeResourceUnavailable:   cloud.NoCapacity,
+	hcloud.ErrorCodePlacementError:        cloud.NoCapacity,
+	hcloud.ErrorCodeResourceLimitExceeded: cloud.OverQuota,
+	hcloud.ErrorCodeLocked:                cloud.Busy,
+	hcloud.ErrorCodeConflict:              cloud.Busy,
+	hcloud.ErrorCodeMaintenance:           cloud.Busy,
+	hcloud.ErrorCodeProtected:             cloud.Invalid,
+}
+
+// problemOf reads the recorded body and not the SDK's error, which "not found" does not reach.
+func problemOf(wire *cloud.Exchange) (hcloud.ErrorCode, string) {
+	var body struct {
+		Error struct {
+			Code    hcloud.ErrorCode
+			Message string
+		}
+	}
+	if json.Unmarshal(wire.Body, &body) != nil || body.Error.Code == "" {
+		return "", ""
+	}
+	return body.Error.Code, fmt.Sprintf("%s (%s)", body.Error.Message, body.Error.Code)
+}
+
+// classify sorts a failure. A nil err stands for a success that lacked what was asked for.
+// A 429's RateLimit-Reset is ignored: it says when the hour's budget is full, and one call returns every second.
+func classify(wire *cloud.Exchange, err error) error {
+	code, words := problemOf(wire)
+	failure := wire.Classify(cmp.Or(err, cloud.ErrUnreadable), words)
+	if class, known := classes[code]; known {
+		failure.Class = class
+		failure.Refused = failure.Refused || class == cloud.NoCapacity
+	}
+	return failure
+}
+
+// classifyByID is classify for calls that name a server. A bare 404 may be a proxy's.
+func classifyByID(wire *cloud.Exchange, err error) error {
+	if code, words := problemOf(wire); wire.Status == http.StatusNotFound && code == hcloud.ErrorCodeNotFound {
+		return cloud.Refusal(cloud.NotFound, words)
+	}
+	return classify(wire, err)
+}

@@ -1,0 +1,249 @@
+// Package hetznersim speaks Hetzner Cloud's HTTP API. Its wire types are its own, so that it checks the
+// SDK's and does not echo them.
+package hetznersim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"drover.dev/drover/internal/cloud/simcore"
+)
+
+type serverType struct {
+	Name         string  `json:"name"`
+	Cores        int     `json:"cores,omitempty"`
+	Memory       float64 `json:"memory,omitempty"`
+	Disk         int     `json:"disk,omitempty"`
+	Architecture string  `json:"architecture,omitempty"`
+}
+
+var (
+	serverTypes = []serverType{{"cx23", 2, 4, 40, "x86"}, {"cx33", 4, 8, 80, "x86"}, {"cax11", 2, 4, 40, "arm"}}
+	locations   = []string{"fsn1", "nbg1", "hel1"}
+)
+
+type address struct {
+	IP string `json:"ip"`
+}
+
+type server struct {
+	ID         json.Number         `json:"id"`
+	Name       string              `json:"name"`
+	Status     string              `json:"status"`
+	Type       serverType          `json:"server_type"`
+	Location   map[string]string   `json:"location"`
+	PublicNet  map[string]*address `json:"public_net"`
+	PrivateNet []address           `json:"private_net"`
+	Labels     map[string]string   `json:"labels"`
+}
+
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+type resource struct {
+	ID   json.Number `json:"id"`
+	Type string      `json:"type"`
+}
+
+type action struct {
+	ID        int        `json:"id"`
+	Command   string     `json:"command"`
+	Status    string     `json:"status"`
+	Resources []resource `json:"resources"`
+	Error     *problem   `json:"error"`
+}
+
+type result struct {
+	Server   *server `json:"server,omitempty"`
+	Action   *action `json:"action,omitempty"`
+	Password string  `json:"root_password,omitempty"`
+}
+
+type createRequest struct {
+	Name, Location string
+	Type           string `json:"server_type"`
+	Image          json.RawMessage
+	Labels         map[string]string
+	UserData       string `json:"user_data"`
+	Networks       []int64
+	PublicNet      struct {
+		IPv4 bool `json:"enable_ipv4"`
+	} `json:"public_net"`
+}
+
+type api struct {
+	core *simcore.Cloud
+	// naming makes the check for a name and the create one step.
+	naming sync.Mutex
+}
+
+// New returns the API of a simulated cloud. A server's Ended is the error code of its failed create action.
+func New(core *simcore.Cloud) http.Handler {
+	a, front := &api{core: core}, simcore.Front{Cloud: core, Error: func(status int) simcore.Reply {
+		codes := map[int]string{http.StatusUnauthorized: "unauthorized", http.StatusNotFound: "not_found", http.StatusTooManyRequests: "rate_limit_exceeded"}
+		return failure(status, cmp.Or(codes[status], "bad_gateway"), http.StatusText(status))
+	}}
+	mux := http.NewServeMux()
+	mux.Handle("GET /server_types", front.Handle(simcore.OpOther, func(r *http.Request, _ simcore.Call) simcore.Reply {
+		named := slices.DeleteFunc(slices.Clone(serverTypes), func(t serverType) bool { return t.Name != r.URL.Query().Get("name") })
+		return simcore.JSON(http.StatusOK, map[string][]serverType{"server_types": named})
+	}))
+	mux.Handle("GET /servers", front.Handle(simcore.OpList, a.list))
+	mux.Handle("POST /servers", front.Handle(simcore.OpCreate, a.create))
+	mux.Handle("GET /servers/actions", front.Handle(simcore.OpOther, a.failedActions))
+	mux.Handle("GET /servers/{id}", front.Handle(simcore.OpGet, a.byID("", func(*simcore.Server) error { return nil })))
+	mux.Handle("PUT /servers/{id}", front.Handle(simcore.OpOther, a.update))
+	mux.Handle("DELETE /servers/{id}", front.Handle(simcore.OpDelete, a.byID("delete_server", core.Delete)))
+	mux.Handle("POST /servers/{id}/actions/poweron", front.Handle(simcore.OpPower, a.byID("start_server", core.Start)))
+	mux.Handle("POST /servers/{id}/actions/reset", front.Handle(simcore.OpPower, a.byID("reset_server", core.Reboot)))
+	return mux
+}
+
+func failure(status int, code, words string) simcore.Reply {
+	return simcore.JSON(status, map[string]problem{"error": {code, words}})
+}
+
+func invalid(words string) simcore.Reply {
+	return failure(http.StatusUnprocessableEntity, "invalid_input", words)
+}
+
+func refusal(err error) simcore.Reply {
+	switch {
+	case errors.Is(err, simcore.ErrNoImage):
+		return invalid("image not found")
+	case errors.Is(err, simcore.ErrSoldOut):
+		return failure(http.StatusPreconditionFailed, "resource_unavailable", "error during placement")
+	case errors.Is(err, simcore.ErrQuota):
+		return failure(http.StatusForbidden, "resource_limit_exceeded", "server limit reached")
+	case errors.Is(err, simcore.ErrLocked):
+		return failure(http.StatusLocked, "locked", "server is locked")
+	case errors.Is(err, simcore.ErrNotFound):
+		return failure(http.StatusNotFound, "not_found", "server not found")
+	default:
+		return failure(http.StatusInternalServerError, "server_error", "internal server error")
+	}
+}
+
+func (a *api) toWire(s simcore.Server) *server {
+	wire := &server{
+		ID: json.Number(s.ID), Name: s.Name, Status: "running", Type: serverType{Name: s.Type}, Location: map[string]string{"name": s.Zone},
+		PublicNet: map[string]*address{"ipv4": {s.Address}, "ipv6": {"2001:db8::/64"}}, PrivateNet: []address{}, Labels: s.Labels(),
+	}
+	var request createRequest
+	if json.Unmarshal(s.Request, &request) == nil && !request.PublicNet.IPv4 {
+		wire.PublicNet, wire.PrivateNet = map[string]*address{"ipv4": nil, "ipv6": nil}, []address{{s.Address}}
+	}
+	switch {
+	case !s.Gone.IsZero() && s.Ended == "":
+		wire.Status = "deleting"
+	case a.core.Clock.Now().Before(s.Booted):
+		wire.Status = "initializing"
+	case s.Stopped:
+		wire.Status = "off"
+	}
+	return wire
+}
+
+func actionOn(id, command string) *action {
+	return &action{ID: 1, Command: command, Status: "running", Resources: []resource{{json.Number(id), "server"}}}
+}
+
+func (a *api) list(r *http.Request, call simcore.Call) simcore.Reply {
+	number, _ := strconv.Atoi(cmp.Or(r.URL.Query().Get("page"), "1"))
+	perPage, _ := strconv.Atoi(cmp.Or(r.URL.Query().Get("per_page"), "25"))
+	page, next, total, err := a.core.NumberedPage(call.Account, func(*simcore.Server) bool { return true }, number, min(perPage, 50))
+	if err != nil {
+		return refusal(err)
+	}
+	pagination := map[string]*int{"page": &number, "total_entries": &total, "next_page": nil}
+	if next > 0 {
+		pagination["next_page"] = &next
+	}
+	servers := []*server{}
+	for _, s := range page {
+		servers = append(servers, a.toWire(s))
+	}
+	return simcore.JSON(http.StatusOK, struct {
+		Servers []*server                  `json:"servers"`
+		Meta    map[string]map[string]*int `json:"meta"`
+	}{servers, map[string]map[string]*int{"pagination": pagination}})
+}
+
+func (a *api) create(_ *http.Request, call simcore.Call) simcore.Reply {
+	a.naming.Lock()
+	defer a.naming.Unlock()
+	var request createRequest
+	switch err := json.Unmarshal(call.Body, &request); {
+	case err != nil:
+		return failure(http.StatusBadRequest, "json_error", "invalid JSON")
+	case !slices.Contains(locations, request.Location):
+		return invalid("unknown location")
+	case !slices.ContainsFunc(serverTypes, func(t serverType) bool { return t.Name == request.Type }):
+		return invalid("unknown server type")
+	case len(request.UserData) > 32<<10:
+		return invalid("invalid input in field 'user_data'")
+	case slices.ContainsFunc(a.core.Ledger(), func(s simcore.Server) bool {
+		return s.Account == call.Account && s.Name == request.Name && s.Exists(a.core.Clock.Now())
+	}):
+		return failure(http.StatusConflict, "uniqueness_error", "server name is already used")
+	}
+	id := a.core.NewNumber()
+	wanted := simcore.Server{
+		ID: id, ProviderID: "hcloud://" + id, Account: call.Account, Name: request.Name, Type: request.Type, Zone: request.Location,
+		Image: strings.Trim(string(request.Image), `"`), UserData: []byte(request.UserData), Request: call.Body,
+	}
+	wanted.SetLabels(request.Labels)
+	created, err := a.core.Create(wanted)
+	if err != nil {
+		return refusal(err)
+	}
+	return simcore.JSON(http.StatusCreated, result{Server: a.toWire(created), Action: actionOn(id, "create_server"), Password: "root-password-of-" + id})
+}
+
+func (a *api) failedActions(_ *http.Request, call simcore.Call) simcore.Reply {
+	actions := []*action{}
+	for _, s := range slices.Backward(a.core.Created()) {
+		if s.Account == call.Account && s.Ended != "" {
+			failed := actionOn(s.ID, "create_server")
+			failed.Status, failed.Error = "error", &problem{s.Ended, "the server could not be created"}
+			actions = append(actions, failed)
+		}
+	}
+	return simcore.JSON(http.StatusOK, map[string][]*action{"actions": actions})
+}
+
+// byID answers with the action of that name or, without one, with the server.
+func (a *api) byID(command string, change func(*simcore.Server) error) func(*http.Request, simcore.Call) simcore.Reply {
+	return func(r *http.Request, call simcore.Call) simcore.Reply {
+		changed, err := a.core.With(call.Account, r.PathValue("id"), change)
+		switch {
+		case err != nil:
+			return refusal(err)
+		case command != "":
+			return simcore.JSON(http.StatusOK, result{Action: actionOn(changed.ID, command)})
+		default:
+			return simcore.JSON(http.StatusOK, result{Server: a.toWire(changed)})
+		}
+	}
+}
+
+func (a *api) update(r *http.Request, call simcore.Call) simcore.Reply {
+	var request struct{ Labels map[string]string }
+	if err := json.Unmarshal(call.Body, &request); err != nil {
+		return failure(http.StatusBadRequest, "json_error", "invalid JSON")
+	}
+	return a.byID("", func(s *simcore.Server) error {
+		if request.Labels != nil {
+			s.SetLabels(request.Labels)
+		}
+		return nil
+	})(r, call)
+}

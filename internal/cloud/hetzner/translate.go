@@ -1,0 +1,95 @@
+package hetzner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+func (*driver) Validate(spec cloud.InstanceSpec) error {
+	settings, zone := ptr.Deref(spec.Instance.Hetzner, v1.HetznerInstance{}), spec.Placement.Zone
+	switch {
+	case zone == "":
+		return cloud.Refusal(cloud.Invalid, "instance.zones: list at least one Hetzner location, such as fsn1, or set the account's region")
+	case spec.Placement.CapacityType == v1.Spot:
+		return cloud.Refusal(cloud.Invalid, "instance.capacityTypes: Hetzner has no Spot capacity; remove it")
+	case len(settings.Networks) > 0 && len(settings.Networks[zone]) == 0:
+		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.hetzner.networks: no network is given for location %s; give one for every location", zone))
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.Instance.Tags)) {
+		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(spec.Instance.Tags[key])) > 0 || strings.HasPrefix(key, "hetzner.cloud/") {
+			return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.tags: Hetzner refuses %q or its value; follow the rules for Kubernetes labels, and avoid the prefix hetzner.cloud/", key))
+		}
+	}
+	return nil
+}
+
+func createOptions(spec cloud.InstanceSpec) hcloud.ServerCreateOpts {
+	settings := ptr.Deref(spec.Instance.Hetzner, v1.HetznerInstance{})
+	options := hcloud.ServerCreateOpts{
+		Name: spec.Name, ServerType: &hcloud.ServerType{Name: spec.Placement.Type}, Location: &hcloud.Location{Name: spec.Placement.Zone},
+		Image: &hcloud.Image{Name: string(spec.Instance.Image)}, Labels: spec.Owner.Tags(spec.Instance.Tags), UserData: string(spec.UserData),
+		PublicNet: &hcloud.ServerCreatePublicNet{EnableIPv4: !settings.DisablePublicIPv4, EnableIPv6: !settings.DisablePublicIPv6},
+	}
+	if id, err := strconv.ParseInt(options.Image.Name, 10, 64); err == nil && id > 0 {
+		options.Image = &hcloud.Image{ID: id}
+	}
+	for _, id := range settings.SSHKeyIDs {
+		options.SSHKeys = append(options.SSHKeys, &hcloud.SSHKey{ID: int64(id)})
+	}
+	for _, id := range settings.Networks[spec.Placement.Zone] {
+		options.Networks = append(options.Networks, &hcloud.Network{ID: int64(id)})
+	}
+	for _, id := range settings.FirewallIDs {
+		options.Firewalls = append(options.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: int64(id)}})
+	}
+	if id := settings.PlacementGroupID; id != 0 {
+		options.PlacementGroup = &hcloud.PlacementGroup{ID: int64(id)}
+	}
+	return options
+}
+
+var states = map[hcloud.ServerStatus]cloud.State{
+	hcloud.ServerStatusInitializing: cloud.Starting,
+	hcloud.ServerStatusStarting:     cloud.Starting,
+	hcloud.ServerStatusRebuilding:   cloud.Starting,
+	hcloud.ServerStatusMigrating:    cloud.Starting,
+	hcloud.ServerStatusRunning:      cloud.Running,
+	hcloud.ServerStatusStopping:     cloud.Stopped,
+	hcloud.ServerStatusOff:          cloud.Stopped,
+	hcloud.ServerStatusDeleting:     cloud.Deleting,
+}
+
+func fromServer(server *hcloud.Server) cloud.Instance {
+	instance := cloud.Instance{
+		ID: strconv.FormatInt(server.ID, 10), Name: server.Name, Owner: cloud.OwnerOf(server.Labels),
+		Type: ptr.Deref(server.ServerType, hcloud.ServerType{}).Name, Zone: ptr.Deref(server.Location, hcloud.Location{}).Name,
+		State: cmp.Or(states[server.Status], cloud.Indeterminate), Detail: cloud.Clean(string(server.Status)),
+	}
+	if server.Status == hcloud.ServerStatusOff && server.Locked {
+		// An action is at work on it, as between its creation and its first start.
+		instance.State = cloud.Starting
+	}
+	for _, network := range server.PrivateNet {
+		instance.AddAddress(corev1.NodeInternalIP, network.IP.String())
+	}
+	instance.AddAddress(corev1.NodeExternalIP, server.PublicNet.IPv4.IP.String())
+	if !server.PublicNet.IPv6.IsUnspecified() {
+		// The cloud reports a /64, and its images take the first address in it.
+		address := slices.Clone(server.PublicNet.IPv6.IP)
+		address[len(address)-1] |= 1
+		instance.AddAddress(corev1.NodeExternalIP, address.String())
+	}
+	return instance
+}

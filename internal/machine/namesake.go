@@ -1,0 +1,38 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// clockSkew is how far a cloud's clock may be behind ours.
+const clockSkew = time.Minute
+
+// namesakes returns the untagged instances that may be the attempt's, on a cloud whose tags arrive late:
+// those that have the Machine's name and are not older than the attempt.
+func (f facts) namesakes() []*cloud.Instance {
+	return slices.DeleteFunc(slices.Clone(f.view.Namesakes), func(instance *cloud.Instance) bool {
+		return !instance.Created.IsZero() && instance.Created.Before(f.attempt().Time.Add(-clockSkew))
+	})
+}
+
+// runsNamedNode reports whether the Node of the Machine's name is that instance's. A name alone proves
+// nothing, but a stranger's server would not have joined our cluster.
+func (f facts) runsNamedNode(instance *cloud.Instance) bool {
+	node := f.namedNode
+	switch {
+	case node == nil:
+		return false
+	case node.Spec.ProviderID != "":
+		return f.view.Driver.InstanceID(node.Spec.ProviderID, f.machine.Spec.Instance) == instance.ID
+	default:
+		return !node.CreationTimestamp.Time.Before(f.attempt().Time.Truncate(time.Second)) &&
+			slices.ContainsFunc(node.Status.Addresses, func(has corev1.NodeAddress) bool {
+				return slices.ContainsFunc(instance.Addresses, func(a corev1.NodeAddress) bool { return a.Address == has.Address })
+			})
+	}
+}
