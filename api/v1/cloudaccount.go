@@ -69,7 +69,7 @@ type CloudAccountSpec struct {
 
 	// CreateSettleTimeout is how long to wait for a create of unknown outcome to show its instance.
 	// After that the Machine fails and its pool makes a new one. Unset, it is 10m.
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+([.]0+)?[a-zµ]+)+$')",message="must be more than zero"
 	// +optional
 	CreateSettleTimeout Duration `json:"createSettleTimeout,omitempty"`
 

@@ -65,7 +65,7 @@ type MachineHealthCheckSpec struct {
 
 	// NodeStartupTimeout is how long an instance has to join, counted only while the cluster is
 	// reachable. Unset, it is 20m, or 60m on bare metal.
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+([.]0+)?[a-zµ]+)+$')",message="must be more than zero"
 	// +optional
 	NodeStartupTimeout Duration `json:"nodeStartupTimeout,omitempty"`
 
@@ -85,7 +85,7 @@ type MachineHealthCheckSpec struct {
 	Actions []RepairAction `json:"actions,omitempty"`
 
 	// RebootCooldown is how long after a reboot a new failure leads straight to replacement. Unset, it is 1h.
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+([.]0+)?[a-zµ]+)+$')",message="must be more than zero"
 	// +optional
 	RebootCooldown Duration `json:"rebootCooldown,omitempty"`
 }
@@ -100,7 +100,7 @@ type UnhealthyCondition struct {
 	// +kubebuilder:validation:Enum="True";"False";Unknown
 	Status corev1.ConditionStatus `json:"status"`
 	// Timeout is how long the condition must last. After a reboot, the Node has this long again to recover.
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+([.]0+)?[a-zµ]+)+$')",message="must be more than zero"
 	Timeout Duration `json:"timeout"`
 }
 

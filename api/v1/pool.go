@@ -57,7 +57,7 @@ type PoolSpec struct {
 	ScaleDownPolicy ScaleDownPolicy `json:"scaleDownPolicy,omitempty"`
 
 	// MaxAge replaces Machines whose instance is older than this. Unset, they live for ever.
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be more than zero"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(0+([.]0+)?[a-zµ]+)+$')",message="must be more than zero"
 	// +optional
 	MaxAge Duration `json:"maxAge,omitempty"`
 

@@ -112,7 +112,7 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be more than zero
-                  rule: duration(self) > duration('0s')
+                  rule: '!self.matches(''^(0+([.]0+)?[a-zµ]+)+$'')'
                 - message: 'must be a duration such as 90s, 10m or 1h30m (there is
                     no unit for days: write 168h)'
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
@@ -124,7 +124,7 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be more than zero
-                  rule: duration(self) > duration('0s')
+                  rule: '!self.matches(''^(0+([.]0+)?[a-zµ]+)+$'')'
                 - message: 'must be a duration such as 90s, 10m or 1h30m (there is
                     no unit for days: write 168h)'
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
@@ -199,7 +199,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be more than zero
-                        rule: duration(self) > duration('0s')
+                        rule: '!self.matches(''^(0+([.]0+)?[a-zµ]+)+$'')'
                       - message: 'must be a duration such as 90s, 10m or 1h30m (there
                           is no unit for days: write 168h)'
                         rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')

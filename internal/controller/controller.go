@@ -132,7 +132,7 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	env := &kube.Env{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Secrets: kube.NewSecrets(mgr.GetClient(), mgr.GetAPIReader()),
-		Events: mgr.GetEventRecorder("drover"), Clock: options.Clock, Random: options.Random,
+		Events: mgr.GetEventRecorder("drover"), Log: options.Log, Clock: options.Clock, Random: options.Random,
 	}
 	loop := func() *kube.Loop { return kube.NewLoop(options.Clock) }
 	machines := &machine.Reconciler{Env: env, Loop: loop()}

@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -29,21 +30,24 @@ type Env struct {
 	Live    client.Reader
 	Secrets *Secrets
 	Events  events.EventRecorder
+	Log     logr.Logger
 	Clock   clock.WithDelayedExecution
 	Random  *random.Source
 }
 
-// Announce records a decision as an Event.
+// Announce records a decision as an Event and in the log.
 func (e *Env) Announce(object client.Object, reason, message string) {
 	e.emit(object, corev1.EventTypeNormal, reason, message)
 }
 
-// Warn records a failure as an Event.
+// Warn records a failure as an Event and in the log.
 func (e *Env) Warn(object client.Object, reason, message string) {
 	e.emit(object, corev1.EventTypeWarning, reason, message)
 }
 
 func (e *Env) emit(object client.Object, kind, reason, message string) {
+	// Events expire, and a namespace that is being deleted takes none.
+	e.Log.Info(message, "reason", reason, "object", KeyOf(object).String())
 	const maxNote = 1000
 	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
 	// message into one, unless the action tells them apart.

@@ -244,6 +244,7 @@ func (p *pass) act(ctx context.Context, next step) error {
 		if attempt := p.machine.Spec.Attempt; call.Due().IsZero() && (attempt == nil || id != attempt.InstanceID) {
 			p.Warn(p.machine, "DeletingExtraInstance", fmt.Sprintf("Deleting instance %s, which carries this Machine's id but is not bound to it", id))
 		}
+		p.Log.Info("Deleting an instance", "object", p.key.String(), "instance", id)
 		p.ask(account.Request{Operation: account.Delete, InstanceID: id})
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -23,7 +24,12 @@ type inPlace struct {
 }
 
 func inPlaceOf(template *v1.MachineTemplate) inPlace {
+	template = template.DeepCopy()
 	part := inPlace{Metadata: template.Metadata, Settings: template.Spec.Settings}
+	// A pool with an invalid key stands still, but it can be deleted, and must then pass the rest on.
+	for _, values := range []map[string]string{part.Metadata.Labels, part.Metadata.Annotations, part.Settings.NodeLabels, part.Settings.NodeAnnotations} {
+		maps.DeleteFunc(values, func(key, _ string) bool { return len(content.IsLabelKey(key)) > 0 })
+	}
 	encoded, _ := json.Marshal(part) //nolint:errchkjson // Strings always encode.
 	part.encoded = string(encoded)
 	return part

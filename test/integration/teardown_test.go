@@ -342,3 +342,15 @@ func TestOrphaningDeleteSurvivesAStaleView(t *testing.T) {
 	equal(w, "Ready Machines", w.machinesWith(v1.ReasonReady), 1)
 	equal(w, "deletes", w.cloud.Calls(simcore.OpDelete), 0)
 }
+
+func TestInvalidKeyStopsAPoolButNotItsDeletion(t *testing.T) {
+	w := newWorld(t)
+	w.up(1)
+	w.editPool(func(pool *v1.MachineDeployment) {
+		withImage(newImage)(pool)
+		pool.Spec.Template.Metadata.Labels = v1.Labels{"not a key": "x"}
+	})
+	w.awaitPoolReason(v1.ReasonInvalidConfiguration, "metadata.labels", "not a key")
+	w.deletePool()
+	equal(w, "servers ever created", len(w.cloud.Created()), 1)
+}
