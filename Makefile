@@ -18,6 +18,10 @@ demo: build ## Bring a pool up on a simulated cloud. ARGS=--exit stops after the
 test: ## Run everything but the end-to-end suites and the benchmarks.
 	go test -race -parallel 8 -timeout 30m $(ARGS) ./...
 
+.PHONY: e2e-openstack
+e2e-openstack: ## Run the OpenStack cases on a real one, from Debian 12's packages. The first run needs root.
+	test/e2e/openstack/lab/openstack run go test -tags e2e -count 1 -v -parallel 4 -timeout 60m $(ARGS) ./test/e2e/openstack
+
 bench: ## Time the real binary against the lab.
 	go test -run '^$$' -bench . -benchtime 3x -timeout 60m $(ARGS) ./test/integration
 

@@ -8,6 +8,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=drover,shortName=dwc
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must be at most 63 characters, as it becomes a label"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.infrastructure) || !has(oldSelf.status.infrastructure.subnetID) || !has(self.spec.infrastructure) || !has(oldSelf.spec.infrastructure) || self.spec.infrastructure.network == oldSelf.spec.infrastructure.network",message="cannot be changed once it is built",fieldPath=".spec.infrastructure.network"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.infrastructure) || !has(oldSelf.status.infrastructure.endpoint) || !has(self.spec.infrastructure) || !has(oldSelf.spec.infrastructure) || !has(self.spec.infrastructure.loadBalancer) || !has(oldSelf.spec.infrastructure.loadBalancer) || (has(self.spec.infrastructure.loadBalancer.existing) ? has(oldSelf.spec.infrastructure.loadBalancer.existing) && self.spec.infrastructure.loadBalancer.existing == oldSelf.spec.infrastructure.loadBalancer.existing : !has(oldSelf.spec.infrastructure.loadBalancer.existing))",message="cannot be changed once the endpoint is published",fieldPath=".spec.infrastructure.loadBalancer.existing"
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Machines,type=integer,JSONPath=`.status.machines`
@@ -44,6 +46,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="(has(self.local) && self.local) == (has(oldSelf.local) && oldSelf.local)",message="is immutable: make a new WorkloadCluster",fieldPath=".local"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.id) || (has(self.id) && self.id == oldSelf.id)",message="is write-once: instances carry it in a tag",fieldPath=".id"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.clusterUID) || (has(self.clusterUID) && self.clusterUID == oldSelf.clusterUID)",message="is write-once: make a new WorkloadCluster for another cluster",fieldPath=".clusterUID"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.infrastructure) || has(self.infrastructure)",message="cannot be removed: it goes with the cluster",fieldPath=".infrastructure"
 type WorkloadClusterSpec struct {
 	// ID tags the cluster's instances. Unset, Drover picks a random one. It is write-once.
 	// +optional
@@ -80,6 +83,11 @@ type WorkloadClusterSpec struct {
 	// ServingCertificates says which of the kubelets' requests for serving certificates Drover approves.
 	// +optional
 	ServingCertificates ServingCertificates `json:"servingCertificates,omitzero"`
+
+	// Infrastructure is a network, a load balancer and a bastion for Drover to build, on OpenStack.
+	// It cannot be removed: it goes with the cluster.
+	// +optional
+	Infrastructure *Infrastructure `json:"infrastructure,omitempty"`
 
 	// Paused stops every action on the cluster's Machines. Their status is still kept true.
 	// +optional
@@ -124,6 +132,10 @@ type WorkloadClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	PendingCertificates []PendingCertificate `json:"pendingCertificates,omitempty"`
+
+	// Infrastructure is what has been built of spec.infrastructure.
+	// +optional
+	Infrastructure InfrastructureStatus `json:"infrastructure,omitzero"`
 
 	// Leftovers are Machines deleted while the cluster was unreachable. Their Nodes and join tokens
 	// are removed when it answers again.

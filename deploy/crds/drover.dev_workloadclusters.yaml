@@ -91,6 +91,568 @@ spec:
                 maxLength: 40
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              infrastructure:
+                description: |-
+                  Infrastructure is a network, a load balancer and a bastion for Drover to build, on OpenStack.
+                  It cannot be removed: it goes with the cluster.
+                properties:
+                  accountName:
+                    description: AccountName is the CloudAccount to build in. It cannot
+                      be changed.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is immutable
+                      rule: self == oldSelf
+                  bastion:
+                    description: Bastion is a server to reach the Machines through.
+                      It can be added, changed or removed at any time.
+                    properties:
+                      allowedCIDRs:
+                        description: AllowedCIDRs are the ranges that may connect
+                          to port 22. They change in place.
+                        items:
+                          description: CIDR is a range of addresses, such as 10.6.0.0/24.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range without host bits, such as 10.6.0.0/24
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      instance:
+                        description: |-
+                          Instance describes the server. Changing it replaces the bastion. Unless it gives a floating IP,
+                          one comes from network.externalNetwork.
+                        properties:
+                          capacityTypes:
+                            description: CapacityTypes are Spot and OnDemand, in order
+                              of preference. Unset, it is OnDemand.
+                            items:
+                              description: CapacityType is how an instance is paid
+                                for.
+                              enum:
+                              - OnDemand
+                              - Spot
+                              type: string
+                            maxItems: 2
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          image:
+                            description: Image is the boot image, in the cloud's own
+                              terms.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be an image's id or name, of at most 1024
+                                characters
+                              rule: 'type(self) == int ? self > 0 : size(self) > 0
+                                && size(self) <= 1024'
+                          openstack:
+                            description: OpenStack holds the settings that only OpenStack
+                              has.
+                            properties:
+                              configDrive:
+                                description: ConfigDrive delivers the user data on
+                                  a drive as well as through the metadata service.
+                                type: boolean
+                              floatingIP:
+                                description: FloatingIP gives the first port a floating
+                                  IP.
+                                properties:
+                                  address:
+                                    description: |-
+                                      Address is a floating IP that the project already has. It is never released, and never taken
+                                      from another port.
+                                    format: ipv4
+                                    maxLength: 15
+                                    type: string
+                                  network:
+                                    description: Network is the external network to
+                                      allocate an address from. It is released with
+                                      its owner.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of network and address
+                                  rule: has(self.network) != has(self.address)
+                              keyPair:
+                                description: KeyPair is the name of a key pair of
+                                  the account's user.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              metadata:
+                                additionalProperties:
+                                  description: TagValue is the value of a cloud tag.
+                                  maxLength: 255
+                                  type: string
+                                description: Metadata is put on the server.
+                                maxProperties: 32
+                                type: object
+                              ports:
+                                description: |-
+                                  Ports are the server's network interfaces, in order. Unset, it has one on the network of the
+                                  cluster's infrastructure, or else on the project's only network.
+                                items:
+                                  description: OpenStackPort is one network interface.
+                                  properties:
+                                    network:
+                                      description: Network is the network to attach
+                                        to. Unset, it is the subnet's.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                    securityGroups:
+                                      description: SecurityGroups replace the instance's
+                                        on this port.
+                                      items:
+                                        description: CloudName is the name or id of
+                                          something in a cloud.
+                                        maxLength: 255
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    subnet:
+                                      description: Subnet is where the address comes
+                                        from. Unset, Neutron chooses.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                    zones:
+                                      description: Zones limits the port to servers
+                                        in these availability zones. Unset, every
+                                        server has it.
+                                      items:
+                                        description: CloudName is the name or id of
+                                          something in a cloud.
+                                        maxLength: 255
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 16
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set network, subnet or both
+                                    rule: has(self.network) || has(self.subnet)
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              rootVolume:
+                                description: RootVolume boots the server from a new
+                                  volume made from the image, not from the flavor's
+                                  disk.
+                                properties:
+                                  sameZone:
+                                    description: SameZone makes the volume in the
+                                      Cinder zone that has the name of the server's
+                                      zone.
+                                    type: boolean
+                                  sizeGiB:
+                                    description: SizeGiB is the volume's size.
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  type:
+                                    description: Type is the volume type. Unset, it
+                                      is Cinder's default.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - sizeGiB
+                                type: object
+                              securityGroups:
+                                description: |-
+                                  SecurityGroups are for the ports that list none. Unset, they are those of the cluster's
+                                  infrastructure, or else the project's default group.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 16
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              serverGroup:
+                                description: ServerGroup is an existing server group
+                                  to schedule the server in.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              volumes:
+                                description: Volumes are further, empty volumes. They
+                                  are deleted with the Machine.
+                                items:
+                                  description: OpenStackVolume is a Cinder volume
+                                    that is made and deleted with its Machine.
+                                  properties:
+                                    sameZone:
+                                      description: SameZone makes the volume in the
+                                        Cinder zone that has the name of the server's
+                                        zone.
+                                      type: boolean
+                                    sizeGiB:
+                                      description: SizeGiB is the volume's size.
+                                      format: int32
+                                      minimum: 1
+                                      type: integer
+                                    type:
+                                      description: Type is the volume type. Unset,
+                                        it is Cinder's default.
+                                      maxLength: 255
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - sizeGiB
+                                  type: object
+                                maxItems: 16
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          sshAuthorizedKeys:
+                            description: SSHAuthorizedKeys are public keys for the
+                              image's default user, delivered by cloud-init.
+                            items:
+                              description: Text is free text of up to 4096 characters.
+                              maxLength: 4096
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          tags:
+                            additionalProperties:
+                              description: TagValue is the value of a cloud tag.
+                              maxLength: 255
+                              type: string
+                            description: Tags are put on the instance. Keys that start
+                              with "drover-" are Drover's own.
+                            maxProperties: 32
+                            type: object
+                            x-kubernetes-validations:
+                            - message: keys that start with drover- are reserved for
+                                Drover's own tags
+                              rule: self.all(key, !key.startsWith('drover-'))
+                          types:
+                            description: Types are the cloud's instance types, in
+                              order of preference.
+                            items:
+                              description: CloudName is the name or id of something
+                                in a cloud.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          vultr:
+                            description: Vultr holds the settings that only Vultr
+                              has.
+                            properties:
+                              bareMetal:
+                                description: BareMetal orders a physical server. Types
+                                  must then be bare-metal plans.
+                                type: boolean
+                              enableIPv6:
+                                description: EnableIPv6 gives the instance a public
+                                  IPv6 address.
+                                type: boolean
+                              firewallGroupID:
+                                description: FirewallGroupID is the firewall group
+                                  to put the instance in.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              sshKeyIDs:
+                                description: SSHKeyIDs are SSH keys stored in the
+                                  account.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              vpcs:
+                                additionalProperties:
+                                  description: CloudNames is a short list of names
+                                    or ids in a cloud.
+                                  items:
+                                    description: CloudName is the name or id of something
+                                      in a cloud.
+                                    maxLength: 255
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                description: VPCs gives, for each region, the ids
+                                  of the VPCs to attach.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .firewallGroupID
+                              message: Vultr has no firewall groups for bare metal
+                              rule: '!(has(self.bareMetal) && self.bareMetal && has(self.firewallGroupID))'
+                          zones:
+                            description: Zones are the zones to spread over evenly,
+                              or regions where the cloud has no zones.
+                            items:
+                              description: CloudName is the name or id of something
+                                in a cloud.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - image
+                        - types
+                        type: object
+                    required:
+                    - allowedCIDRs
+                    - instance
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .instance.openstack
+                      message: 'cannot have ports or securityGroups: a bastion is
+                        on the cluster''s network, in a group of its own'
+                      rule: '!has(self.instance.openstack) || !(has(self.instance.openstack.ports)
+                        || has(self.instance.openstack.securityGroups))'
+                  loadBalancer:
+                    description: LoadBalancer fronts the API server.
+                    properties:
+                      existing:
+                        description: Existing is a load balancer to borrow. Drover
+                          adds a listener and a pool, and removes only those.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      floatingIP:
+                        description: |-
+                          FloatingIP is the endpoint's address. Unset, it is the one that the load balancer has, or else a new
+                          one from network.externalNetwork. Without that either, the endpoint is the internal address.
+                        properties:
+                          address:
+                            description: |-
+                              Address is a floating IP that the project already has. It is never released, and never taken
+                              from another port.
+                            format: ipv4
+                            maxLength: 15
+                            type: string
+                          network:
+                            description: Network is the external network to allocate
+                              an address from. It is released with its owner.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of network and address
+                          rule: has(self.network) != has(self.address)
+                      port:
+                        description: Port is the API server's, on the load balancer
+                          and on its members. Unset, it is 6443.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      selector:
+                        description: Selector picks the cluster's Machines that are
+                          its members.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    required:
+                    - selector
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .port
+                      message: is immutable
+                      rule: '(has(self.port) ? self.port : 6443) == (has(oldSelf.port)
+                        ? oldSelf.port : 6443)'
+                  network:
+                    description: Network is the default network of the account's Machines.
+                      It cannot be changed once it is built.
+                    properties:
+                      cidr:
+                        description: CIDR is the IPv4 range of the subnet that Drover
+                          makes.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be IPv4
+                          rule: '!self.contains('':'')'
+                        - message: must be a range without host bits, such as 10.6.0.0/24
+                          rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                      dnsNameservers:
+                        description: DNSNameservers are the addresses that the subnet
+                          hands out.
+                        items:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      externalNetwork:
+                        description: ExternalNetwork is the new router's gateway,
+                          and where floating IPs come from by default.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      network:
+                        description: Network is a network to borrow for the new subnet.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      router:
+                        description: Router is a router to borrow for the new subnet.
+                          Unset, Drover makes one if externalNetwork is set.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      subnet:
+                        description: Subnet is a subnet to borrow instead.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of cidr and subnet
+                      rule: has(self.cidr) != has(self.subnet)
+                    - message: a borrowed subnet brings its own network, router and
+                        dnsNameservers
+                      rule: '!has(self.subnet) || !(has(self.network) || has(self.router)
+                        || has(self.dnsNameservers))'
+                  rules:
+                    description: Rules admit more traffic to the group that Drover
+                      makes. Other ingress rules are removed from it.
+                    items:
+                      description: IngressRule admits traffic from a range of addresses.
+                      properties:
+                        cidr:
+                          description: CIDR is where the traffic comes from.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range without host bits, such as 10.6.0.0/24
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        endPort:
+                          description: EndPort is the last port of a range.
+                          format: int32
+                          maximum: 65535
+                          type: integer
+                        port:
+                          description: Port is the port, or the first of a range.
+                            Unset, it is any.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        protocol:
+                          description: Protocol is tcp, udp, sctp or icmp. Unset,
+                            it is any.
+                          enum:
+                          - tcp
+                          - udp
+                          - sctp
+                          - icmp
+                          type: string
+                      required:
+                      - cidr
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .port
+                        message: needs the protocol tcp, udp or sctp
+                        rule: '!has(self.port) || (has(self.protocol) && self.protocol
+                          in [''tcp'', ''udp'', ''sctp''])'
+                      - fieldPath: .endPort
+                        message: needs a port that is not above it
+                        rule: '!has(self.endPort) || (has(self.port) && self.port
+                          <= self.endPort)'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  securityGroups:
+                    description: |-
+                      SecurityGroups are borrowed as the Machines' default groups. Unset, Drover makes one that admits the
+                      cluster's own Machines, SSH from the bastion, the load balancer, and the rules.
+                    items:
+                      description: CloudName is the name or id of something in a cloud.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - accountName
+                - network
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .rules
+                  message: 'cannot be set with securityGroups: Drover does not edit
+                    borrowed groups'
+                  rule: '!has(self.securityGroups) || !has(self.rules)'
+                - fieldPath: .loadBalancer
+                  message: 'cannot be removed: it goes with the cluster'
+                  rule: '!has(oldSelf.loadBalancer) || has(self.loadBalancer)'
               joinEndpoint:
                 description: |-
                   JoinEndpoint is where new Nodes reach the API server, as host:port or an https URL. Unset, it is
@@ -162,6 +724,9 @@ spec:
               message: 'is write-once: make a new WorkloadCluster for another cluster'
               rule: '!has(oldSelf.clusterUID) || (has(self.clusterUID) && self.clusterUID
                 == oldSelf.clusterUID)'
+            - fieldPath: .infrastructure
+              message: 'cannot be removed: it goes with the cluster'
+              rule: '!has(oldSelf.infrastructure) || has(self.infrastructure)'
           status:
             default:
               observedGeneration: 0
@@ -232,6 +797,67 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              infrastructure:
+                description: Infrastructure is what has been built of spec.infrastructure.
+                properties:
+                  bastionAddress:
+                    description: BastionAddress is the bastion's floating IP.
+                    type: string
+                  bastionSecurityGroupID:
+                    description: BastionSecurityGroupID is the bastion's group.
+                    type: string
+                  endpoint:
+                    description: Endpoint is the load balancer's host:port.
+                    type: string
+                  networkID:
+                    description: NetworkID is the Machines' default network.
+                    type: string
+                  resources:
+                    description: Resources is set once anything may have been created.
+                    properties:
+                      account:
+                        description: Account is the identity of the cloud account
+                          that holds them.
+                        type: string
+                      clusterID:
+                        description: ClusterID is the cluster id that they are marked
+                          with.
+                        type: string
+                      unsettled:
+                        description: Unsettled are the creates whose outcome is not
+                          known yet. None is sent again while it is listed.
+                        items:
+                          description: Intent is the record of one create of such
+                            a resource.
+                          properties:
+                            name:
+                              description: Name tells the resource from its owner's
+                                others.
+                              type: string
+                            time:
+                              description: Time is when the create was recorded.
+                              format: date-time
+                              type: string
+                          required:
+                          - name
+                          - time
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - account
+                    - clusterID
+                    type: object
+                  securityGroupIDs:
+                    description: SecurityGroupIDs are their default groups.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  subnetID:
+                    description: SubnetID is their default subnet.
+                    type: string
+                type: object
               leftovers:
                 description: |-
                   Leftovers are Machines deleted while the cluster was unreachable. Their Nodes and join tokens
@@ -311,6 +937,19 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name must be at most 63 characters, as it becomes a label
           rule: size(self.metadata.name) <= 63
+        - fieldPath: .spec.infrastructure.network
+          message: cannot be changed once it is built
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.infrastructure) || !has(oldSelf.status.infrastructure.subnetID)
+            || !has(self.spec.infrastructure) || !has(oldSelf.spec.infrastructure)
+            || self.spec.infrastructure.network == oldSelf.spec.infrastructure.network'
+        - fieldPath: .spec.infrastructure.loadBalancer.existing
+          message: cannot be changed once the endpoint is published
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.infrastructure) || !has(oldSelf.status.infrastructure.endpoint)
+            || !has(self.spec.infrastructure) || !has(oldSelf.spec.infrastructure)
+            || !has(self.spec.infrastructure.loadBalancer) || !has(oldSelf.spec.infrastructure.loadBalancer)
+            || (has(self.spec.infrastructure.loadBalancer.existing) ? has(oldSelf.spec.infrastructure.loadBalancer.existing)
+            && self.spec.infrastructure.loadBalancer.existing == oldSelf.spec.infrastructure.loadBalancer.existing
+            : !has(oldSelf.spec.infrastructure.loadBalancer.existing))'
     served: true
     storage: true
     subresources:

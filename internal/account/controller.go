@@ -31,6 +31,11 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	return r.Loop.Run(kube.Controller(mgr, "cloudaccount").
 		For(&v1.CloudAccount{}).
 		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
+		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
+			if after == nil && before.Spec.Infrastructure != nil {
+				r.Loop.Wake(kube.Sibling(before, before.Spec.Infrastructure.AccountName))
+			}
+		})).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			if after == nil {
 				r.Loop.WakeAfter(kube.Sibling(before, before.Spec.AccountName), time.Second)
@@ -77,7 +82,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	if kube.Deleting(object) && len(machines) == 0 {
-		return time.Time{}, r.release(ctx, object)
+		if needed, err := kube.BuildsIn(ctx, r.Live, key); err != nil {
+			return time.Time{}, err
+		} else if !needed {
+			return time.Time{}, r.release(ctx, object)
+		}
 	}
 
 	status := object.Status.DeepCopy()

@@ -67,6 +67,11 @@ func (r *Round) Create(name, subject string, create func() error) bool {
 	return !r.Failed(subject, err)
 }
 
+// Lasting reports whether the error is a refusal that will not pass by itself. It may be nil.
+func (e *Error) Lasting() bool {
+	return e != nil && e.Refused && slices.Contains([]Class{Invalid, NoCapacity, OverQuota, Unauthorized}, e.Class)
+}
+
 // Network is where a cluster's infrastructure puts the instances that name no network of their own.
 type Network struct {
 	ID, SubnetID     string

@@ -93,7 +93,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	leftovers, again := r.clearLeftovers(ctx, cluster, live)
-	if kube.Deleting(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
+	if kube.Deleting(cluster) && !kube.HasInfrastructure(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
 		return r.Clock.Now().Add(time.Second), r.release(ctx, cluster)
 	}
 	pools, err := kube.Pools(ctx, r.Client, key.Namespace)

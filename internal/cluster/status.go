@@ -30,7 +30,12 @@ func report(cluster *v1.WorkloadCluster, state workload.State, pools []v1.Pool, 
 		// A restart is no news.
 		set(v1.ConditionReachable, kube.Verdict{})
 	}
-	set(v1.ConditionInfrastructureReady, kube.True(v1.ReasonNotRequired, "Drover manages no network for this cluster"))
+	// Otherwise package infra keeps this condition.
+	if built := kube.Condition(status.Conditions, v1.ConditionInfrastructureReady); cluster.Spec.Infrastructure == nil {
+		set(v1.ConditionInfrastructureReady, kube.True(v1.ReasonNotRequired, "Drover manages no network for this cluster"))
+	} else if built.None() || built.Reason == v1.ReasonNotRequired {
+		set(v1.ConditionInfrastructureReady, kube.False(v1.ReasonBuilding, "not built yet"))
+	}
 
 	set(v1.ConditionJoinable, joinable(state, pools, machines))
 

@@ -26,6 +26,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cluster"
 	"drover.dev/drover/internal/health"
+	"drover.dev/drover/internal/infra"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/launch"
 	"drover.dev/drover/internal/machine"
@@ -165,6 +166,8 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	clusters.Hub, accounts.Accounts = hub, registry
 	approver.Hub = hub
 
-	return errors.Join(mgr.Add(registry), mgr.Add(hub), repairs.Register(mgr), approver.Register(mgr),
+	networks := &infra.Reconciler{Env: env, Loop: loop(), Accounts: registry}
+
+	return errors.Join(mgr.Add(registry), networks.Register(mgr), mgr.Add(hub), repairs.Register(mgr), approver.Register(mgr),
 		machines.Register(mgr), pools.Register(mgr), clusters.Register(mgr), accounts.Register(mgr), secrets.Register(mgr))
 }

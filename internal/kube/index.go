@@ -152,6 +152,9 @@ func FindPool(ctx context.Context, reader client.Reader, ref PoolRef) (v1.Pool, 
 
 // InUse is the cause for a deleted object that waits for the Machines that need it.
 func InUse(machines []v1.Machine) Cause {
+	if len(machines) == 0 {
+		return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting for a WorkloadCluster's clean-up; see its InfrastructureReady"}
+	}
 	names := make([]string, len(machines))
 	for i := range machines {
 		names[i] = machines[i].Name

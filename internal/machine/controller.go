@@ -54,6 +54,11 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 				r.wake(ctx, kube.ByCluster, kube.KeyOf(kube.Either(after, before)))
 			}
 		})).
+		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
+			if before != nil && after != nil && networkChanged(before, after) {
+				r.wake(ctx, kube.ByCluster, kube.KeyOf(after))
+			}
+		})).
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineDeployment) {
 			if before == nil || after == nil || concernsMachines(before, after) {
 				r.wake(ctx, kube.ByDeployment, kube.KeyOf(kube.Either(after, before)))

@@ -23,6 +23,11 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 		return nil, false, nil
 	}
 	spec := p.instanceSpec(&v1.Attempt{Placement: permit.Placement})
+	var unbuilt kube.Cause
+	if spec.Network, unbuilt = networkOf(p.cluster, p.machine); !unbuilt.None() {
+		p.instance = unbuilt.False()
+		return nil, false, nil
+	}
 	progress, err := p.pursue(ctx, account.Job{
 		Goal: fmt.Sprint(permit.Number, kube.Digest(spec)),
 		Step: func(round *cloud.Round) { preparer.Prepare(round, spec) },
@@ -34,7 +39,7 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 		return progress.Round.Known, true, nil
 	}
 	cause := progress.Cause(v1.ReasonCreating)
-	if progress.Round != nil && progress.Round.Failure != nil && lasting(progress.Round.Failure) {
+	if progress.Round != nil && progress.Round.Failure.Lasting() {
 		p.instance = cause.False()
 		return nil, false, p.refuse(ctx, permit, cause)
 	}
@@ -43,10 +48,6 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 		p.instance = cause.False()
 	}
 	return nil, false, nil
-}
-
-func lasting(failure *cloud.Error) bool {
-	return failure.Refused && failure.Class.Reason() != v1.ReasonCloudUnavailable && failure.Class != cloud.Throttled
 }
 
 // refuse records an attempt that ended before its create was sent.

@@ -115,12 +115,18 @@ func need(ctx context.Context, reader client.Reader, secret client.Object) (bool
 		return len(users) > 0, nil, nil
 	}
 	var all []v1.Machine
+	builtWith := false
 	for _, u := range users {
 		machines, err := kube.Machines(ctx, reader, u.field, kube.Sibling(secret, u.name))
 		if err != nil {
 			return false, nil, err
 		}
 		all = append(all, machines...)
+		if u.field == kube.ByAccount && !builtWith {
+			if builtWith, err = kube.BuildsIn(ctx, reader, kube.Sibling(secret, u.name)); err != nil {
+				return false, nil, err
+			}
+		}
 	}
-	return len(all) > 0, all, nil
+	return len(all) > 0 || builtWith, all, nil
 }

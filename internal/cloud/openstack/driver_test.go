@@ -160,3 +160,24 @@ func TestZoneWithoutAPortIsRefused(t *testing.T) {
 	spec.Instance.OpenStack = &v1.OpenStackInstance{Ports: []v1.OpenStackPort{{Network: "private", Zones: v1.CloudNames{"west"}}}}
 	b.WantRefusal(b.Driver.Validate(spec), cloud.Invalid, `no port is given for zone "east"`)
 }
+
+func TestLoadBalancerInErrorGetsNoFloatingIP(t *testing.T) {
+	b, sim := newBench(t)
+	sim.Set(func(d *openstacksim.Dials) { d.BrokenBalancers = true })
+	allocations := 0
+	b.Cloud.Set(func(d *simcore.Dials) {
+		d.Observe = func(call simcore.Call) { allocations += strings.Count(string(call.Body), "floating_network_id") }
+	})
+	spec := cloud.InfrastructureSpec{Part: cloud.PartNetwork, Name: "home", ClusterID: "one", Wanted: v1.Infrastructure{
+		Network: v1.ClusterNetwork{Subnet: "private", ExternalNetwork: "public"}, LoadBalancer: &v1.LoadBalancer{},
+	}}
+	build := func() *cloud.Round {
+		b.Clock.Step(time.Second)
+		return rounds(b.Context(), func(round *cloud.Round) { b.Driver.(cloud.Builder).Build(round, spec) })
+	}
+	spec.SubnetID = build().Known[cloud.BuiltSubnet]
+	spec.Part = cloud.PartLoadBalancer
+	conformance.Equal(b, "at first", build().Waiting, "the load balancer is PENDING_CREATE")
+	b.WantRefusal(build().Failure, cloud.Invalid, "is in ERROR")
+	conformance.Equal(b, "floating IPs", allocations, 0)
+}

@@ -21,6 +21,10 @@ func (w work) ensureFloatingIP(name, field, mark string, wanted v1.OpenStackFloa
 		if w.Failed(field, err) {
 			return ""
 		}
+		// One that was allocated under an earlier spec holds the port.
+		if found[i].PortID == "" && found[i].Description != mark && !w.removeMarked(name, floatingIPs, mark) {
+			return ""
+		}
 		return w.attach(field, found[i], portID)
 	}
 	owned, listed := w.marked(floatingIPs, mark, nil)

@@ -35,6 +35,12 @@ var (
 	ports          = kind{neutron, "ports", "port", "ports", false}
 	floatingIPs    = kind{neutron, "floatingips", "floatingip", "floatingips", false}
 	securityGroups = kind{neutron, "security-groups", "security_group", "security_groups", false}
+	groupRules     = kind{neutron, "security-group-rules", "security_group_rule", "security_group_rules", false}
+	routerKind     = kind{neutron, "routers", "router", "routers", false}
+	balancers      = kind{octavia, "lbaas/loadbalancers", "loadbalancer", "loadbalancers", false}
+	listeners      = kind{octavia, "lbaas/listeners", "listener", "listeners", false}
+	pools          = kind{octavia, "lbaas/pools", "pool", "pools", false}
+	monitors       = kind{octavia, "lbaas/healthmonitors", "healthmonitor", "healthmonitors", false}
 )
 
 func (k kind) String() string { return strings.ReplaceAll(k.one, "_", " ") }
@@ -56,9 +62,33 @@ type resource struct {
 	PortID     string `json:"port_id"`
 	FloatingIP string `json:"floating_ip_address"`
 
+	Created     string    `json:"created_at"`
+	CIDR        string    `json:"cidr"`
+	DeviceOwner string    `json:"device_owner"`
+	FixedIPs    []fixedIP `json:"fixed_ips"`
+	GroupID     string    `json:"security_group_id"`
+	Direction   string    `json:"direction"`
+	rule
+
+	Provisioning string   `json:"provisioning_status"`
+	Provider     string   `json:"provider"`
+	VIP          string   `json:"vip_address"`
+	VIPPort      string   `json:"vip_port_id"`
+	Balancers    []parent `json:"loadbalancers"`
+	Monitor      string   `json:"healthmonitor_id"`
+	Address      string   `json:"address"`
+
 	VCPUs int64 `json:"vcpus"`
 	RAM   int64 `json:"ram"`
 	Disk  int64 `json:"disk"`
+}
+
+type fixedIP struct {
+	SubnetID string `json:"subnet_id"`
+}
+
+type parent struct {
+	ID string `json:"id"`
 }
 
 type link struct {

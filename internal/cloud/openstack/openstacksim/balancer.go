@@ -37,6 +37,9 @@ func (s *Sim) admitToBalancer(account string, o *object) *refusal {
 	if s.first(o.kind, func(other *object) bool { return other.parent == o.parent && other.Port == o.Port }) != nil {
 		return &refusal{http.StatusConflict, "Another " + o.kind + " already exists there."}
 	}
+	if o.Balancers = o.parent.Balancers; o.kind == "listener" {
+		o.Balancers = []map[string]string{{"id": o.BalancerID}}
+	}
 	return s.change(o)
 }
 

@@ -57,19 +57,21 @@ type object struct {
 	PortID          string    `json:"port_id,omitempty"`
 	FloatingNetwork string    `json:"floating_network_id,omitempty"`
 	FloatingIP      string    `json:"floating_ip_address,omitempty"`
+	CIDR            string    `json:"cidr,omitempty"`
 	rule
 
-	Provisioning string `json:"provisioning_status,omitempty"`
-	VIPSubnet    string `json:"vip_subnet_id,omitempty"`
-	VIPPort      string `json:"vip_port_id,omitempty"`
-	VIP          string `json:"vip_address,omitempty"`
-	BalancerID   string `json:"loadbalancer_id,omitempty"`
-	ListenerID   string `json:"listener_id,omitempty"`
-	PoolID       string `json:"pool_id,omitempty"`
-	DefaultPool  string `json:"default_pool_id,omitempty"`
-	Monitor      string `json:"healthmonitor_id,omitempty"`
-	Address      string `json:"address,omitempty"`
-	Port         int    `json:"protocol_port,omitempty"`
+	Balancers    []map[string]string `json:"loadbalancers,omitempty"`
+	Provisioning string              `json:"provisioning_status,omitempty"`
+	VIPSubnet    string              `json:"vip_subnet_id,omitempty"`
+	VIPPort      string              `json:"vip_port_id,omitempty"`
+	VIP          string              `json:"vip_address,omitempty"`
+	BalancerID   string              `json:"loadbalancer_id,omitempty"`
+	ListenerID   string              `json:"listener_id,omitempty"`
+	PoolID       string              `json:"pool_id,omitempty"`
+	DefaultPool  string              `json:"default_pool_id,omitempty"`
+	Monitor      string              `json:"healthmonitor_id,omitempty"`
+	Address      string              `json:"address,omitempty"`
+	Port         int                 `json:"protocol_port,omitempty"`
 }
 
 type rule struct {
@@ -94,7 +96,7 @@ func (s *Sim) seed() {
 	for _, account := range []string{simcore.Token, simcore.OtherToken} {
 		owner := project(account)
 		private := s.add(&object{kind: "network", Name: "private", Project: owner})
-		subnet := s.add(&object{kind: "subnet", Name: "private", Project: owner, NetworkID: private.ID, parent: private})
+		subnet := s.add(&object{kind: "subnet", Name: "private", Project: owner, NetworkID: private.ID, CIDR: "10.10.0.0/20", parent: private})
 		s.connect(s.add(&object{kind: "router", Name: "private", Project: owner}), subnet)
 		s.add(&object{kind: "security_group", Name: "default", Project: owner})
 	}

@@ -1,0 +1,170 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Reasons that describe a cluster's infrastructure.
+const (
+	ReasonBuilding = "Building"
+	ReasonRemoved  = "Removed"
+)
+
+// AnnotationBastion marks the Machine that Drover made as a cluster's bastion.
+const AnnotationBastion = "drover.dev/bastion"
+
+// Infrastructure is the network that a cluster's Machines run in, on OpenStack. Whatever it names, by name
+// or by id, is borrowed and never deleted. The rest is made by Drover, and deleted with the cluster.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.securityGroups) || !has(self.rules)",message="cannot be set with securityGroups: Drover does not edit borrowed groups",fieldPath=".rules"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.loadBalancer) || has(self.loadBalancer)",message="cannot be removed: it goes with the cluster",fieldPath=".loadBalancer"
+type Infrastructure struct {
+	// AccountName is the CloudAccount to build in. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
+	AccountName ObjectName `json:"accountName"`
+
+	// Network is the default network of the account's Machines. It cannot be changed once it is built.
+	Network ClusterNetwork `json:"network"`
+
+	// SecurityGroups are borrowed as the Machines' default groups. Unset, Drover makes one that admits the
+	// cluster's own Machines, SSH from the bastion, the load balancer, and the rules.
+	// +listType=atomic
+	// +optional
+	SecurityGroups CloudNames `json:"securityGroups,omitempty"`
+
+	// Rules admit more traffic to the group that Drover makes. Other ingress rules are removed from it.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Rules []IngressRule `json:"rules,omitempty"`
+
+	// LoadBalancer fronts the API server.
+	// +optional
+	LoadBalancer *LoadBalancer `json:"loadBalancer,omitempty"`
+
+	// Bastion is a server to reach the Machines through. It can be added, changed or removed at any time.
+	// +optional
+	Bastion *Bastion `json:"bastion,omitempty"`
+}
+
+// CIDR is a range of addresses, such as 10.6.0.0/24.
+//
+// +kubebuilder:validation:MaxLength=43
+// +kubebuilder:validation:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked()",message="must be a range without host bits, such as 10.6.0.0/24"
+type CIDR string
+
+// ClusterNetwork is a subnet, its network and its router.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.cidr) != has(self.subnet)",message="set exactly one of cidr and subnet"
+// +kubebuilder:validation:XValidation:rule="!has(self.subnet) || !(has(self.network) || has(self.router) || has(self.dnsNameservers))",message="a borrowed subnet brings its own network, router and dnsNameservers"
+type ClusterNetwork struct {
+	// CIDR is the IPv4 range of the subnet that Drover makes.
+	// +kubebuilder:validation:XValidation:rule="!self.contains(':')",message="must be IPv4"
+	// +optional
+	CIDR CIDR `json:"cidr,omitempty"`
+
+	// DNSNameservers are the addresses that the subnet hands out.
+	// +listType=atomic
+	// +optional
+	DNSNameservers CloudNames `json:"dnsNameservers,omitempty"`
+
+	// Subnet is a subnet to borrow instead.
+	// +optional
+	Subnet CloudName `json:"subnet,omitempty"`
+
+	// Network is a network to borrow for the new subnet.
+	// +optional
+	Network CloudName `json:"network,omitempty"`
+
+	// Router is a router to borrow for the new subnet. Unset, Drover makes one if externalNetwork is set.
+	// +optional
+	Router CloudName `json:"router,omitempty"`
+
+	// ExternalNetwork is the new router's gateway, and where floating IPs come from by default.
+	// +optional
+	ExternalNetwork CloudName `json:"externalNetwork,omitempty"`
+}
+
+// IngressRule admits traffic from a range of addresses.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.port) || (has(self.protocol) && self.protocol in ['tcp', 'udp', 'sctp'])",message="needs the protocol tcp, udp or sctp",fieldPath=".port"
+// +kubebuilder:validation:XValidation:rule="!has(self.endPort) || (has(self.port) && self.port <= self.endPort)",message="needs a port that is not above it",fieldPath=".endPort"
+type IngressRule struct {
+	// CIDR is where the traffic comes from.
+	CIDR CIDR `json:"cidr"`
+	// Protocol is tcp, udp, sctp or icmp. Unset, it is any.
+	// +kubebuilder:validation:Enum=tcp;udp;sctp;icmp
+	// +optional
+	Protocol string `json:"protocol,omitempty"`
+	// Port is the port, or the first of a range. Unset, it is any.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+	// EndPort is the last port of a range.
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	EndPort int32 `json:"endPort,omitempty"`
+}
+
+// LoadBalancer is an Octavia load balancer for the API server.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.port) ? self.port : 6443) == (has(oldSelf.port) ? oldSelf.port : 6443)",message="is immutable",fieldPath=".port"
+type LoadBalancer struct {
+	// Selector picks the cluster's Machines that are its members.
+	Selector metav1.LabelSelector `json:"selector"`
+
+	// Port is the API server's, on the load balancer and on its members. Unset, it is 6443.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// Existing is a load balancer to borrow. Drover adds a listener and a pool, and removes only those.
+	// +optional
+	Existing CloudName `json:"existing,omitempty"`
+
+	// FloatingIP is the endpoint's address. Unset, it is the one that the load balancer has, or else a new
+	// one from network.externalNetwork. Without that either, the endpoint is the internal address.
+	// +optional
+	FloatingIP *OpenStackFloatingIP `json:"floatingIP,omitempty"`
+}
+
+// Bastion is a Machine that joins nothing, with a floating IP and SSH from the listed ranges only.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.instance.openstack) || !(has(self.instance.openstack.ports) || has(self.instance.openstack.securityGroups))",message="cannot have ports or securityGroups: a bastion is on the cluster's network, in a group of its own",fieldPath=".instance.openstack"
+type Bastion struct {
+	// Instance describes the server. Changing it replaces the bastion. Unless it gives a floating IP,
+	// one comes from network.externalNetwork.
+	Instance Instance `json:"instance"`
+
+	// AllowedCIDRs are the ranges that may connect to port 22. They change in place.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	AllowedCIDRs []CIDR `json:"allowedCIDRs"`
+}
+
+// InfrastructureStatus is what has been built.
+type InfrastructureStatus struct {
+	// NetworkID is the Machines' default network.
+	// +optional
+	NetworkID string `json:"networkID,omitempty"`
+	// SubnetID is their default subnet.
+	// +optional
+	SubnetID string `json:"subnetID,omitempty"`
+	// SecurityGroupIDs are their default groups.
+	// +listType=atomic
+	// +optional
+	SecurityGroupIDs []string `json:"securityGroupIDs,omitempty"`
+	// Endpoint is the load balancer's host:port.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+	// BastionSecurityGroupID is the bastion's group.
+	// +optional
+	BastionSecurityGroupID string `json:"bastionSecurityGroupID,omitempty"`
+	// BastionAddress is the bastion's floating IP.
+	// +optional
+	BastionAddress string `json:"bastionAddress,omitempty"`
+	// Resources is set once anything may have been created.
+	// +optional
+	Resources *Resources `json:"resources,omitempty"`
+}
