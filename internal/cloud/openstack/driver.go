@@ -76,14 +76,17 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	if cursor != "" {
 		query.Set("marker", cursor)
 	}
+	var date string
 	var body struct {
 		Servers []server `json:"servers"`
 		Links   []link   `json:"servers_links"`
 	}
 	err := d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
-		if _, err := api.Get(ctx, api.ServiceURL("servers", "detail")+"?"+query.Encode(), &body, nil); err != nil {
+		response, err := api.Get(ctx, api.ServiceURL("servers", "detail")+"?"+query.Encode(), &body, nil)
+		if err != nil {
 			return err
 		}
+		date = response.Header.Get("Date")
 		return readable(body.Servers != nil && !slices.ContainsFunc(body.Servers, func(s server) bool { return s.ID == "" }))
 	})
 	var page cloud.Page
@@ -91,6 +94,7 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 		return page, err
 	}
 	for i := range body.Servers {
+		body.Servers[i].date = date
 		page.Instances = append(page.Instances, body.Servers[i].instance())
 	}
 	if len(body.Servers) > 0 && hasNext(body.Links) {
@@ -116,9 +120,11 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 
 func (d *driver) get(ctx context.Context, id string) (found server, err error) {
 	err = d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
-		if err := servers.Get(ctx, api, url.PathEscape(id)).ExtractInto(&found); err != nil {
+		result := servers.Get(ctx, api, url.PathEscape(id))
+		if err := result.ExtractInto(&found); err != nil {
 			return err
 		}
+		found.date = result.Header.Get("Date")
 		return readable(found.ID == id)
 	})
 	return found, err

@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
@@ -126,13 +128,14 @@ func serverRequest(spec cloud.InstanceSpec) (keypairs.CreateOptsExt, servers.Sch
 
 // server is the part of Nova's server that Drover reads. One in a cell that is down has little but its id.
 type server struct {
-	ID     string   `json:"id"`
-	Name   string   `json:"name"`
-	Status string   `json:"status"`
-	Task   string   `json:"OS-EXT-STS:task_state"`
-	Zone   string   `json:"OS-EXT-AZ:availability_zone"`
-	Tags   []string `json:"tags"`
-	Flavor struct {
+	ID      string   `json:"id"`
+	Name    string   `json:"name"`
+	Status  string   `json:"status"`
+	Task    string   `json:"OS-EXT-STS:task_state"`
+	Zone    string   `json:"OS-EXT-AZ:availability_zone"`
+	Tags    []string `json:"tags"`
+	Updated string   `json:"updated"`
+	Flavor  struct {
 		Name string `json:"original_name"`
 	} `json:"flavor"`
 	Fault struct {
@@ -143,6 +146,17 @@ type server struct {
 		Address string `json:"addr"`
 		Type    string `json:"OS-EXT-IPS:type"`
 	} `json:"addresses"`
+
+	// date is the Date header of the reply that it came in.
+	date string
+}
+
+// awaitsFault reports whether the server has just gone to ERROR. Nova writes the fault a moment later, and
+// only that tells a full cloud from a broken one.
+func (s *server) awaitsFault() bool {
+	now, undated := http.ParseTime(s.date)
+	updated, err := time.Parse(time.RFC3339, s.Updated)
+	return s.Fault.Message == "" && undated == nil && err == nil && now.Sub(updated) < time.Minute
 }
 
 func (s *server) instance() cloud.Instance {
@@ -150,7 +164,9 @@ func (s *server) instance() cloud.Instance {
 		ID: s.ID, Name: s.Name, Owner: cloud.OwnerOfFlat(s.Tags), Type: s.Flavor.Name, Zone: s.Zone,
 		State: state(s.Status, s.Task), Detail: cloud.Clean(s.Status),
 	}
-	if instance.State == cloud.Failed {
+	if instance.State == cloud.Failed && s.awaitsFault() {
+		instance.State = cloud.Indeterminate
+	} else if instance.State == cloud.Failed {
 		instance.Fault, instance.Detail = faultClass(s.Fault.Code, s.Fault.Message), cloud.Clean(cmp.Or(s.Fault.Message, s.Status))
 	}
 	for _, network := range slices.Sorted(maps.Keys(s.Addresses)) {
