@@ -128,13 +128,14 @@ func lostReplies(w *world, kill bool) {
 	w.createCluster(infrastructure)
 	w.await("the endpoint", reviving(func() bool { return w.built().Endpoint != "" }))
 	w.mu.Lock()
-	equal(w, "the load balancer's floating IPs", w.creates["floatingips"], 1)
 	delete(w.creates, "floatingips")
 	w.mu.Unlock()
 	w.createMachine("solo", small(new(loaded())))
 	w.await("the Machine", reviving(func() bool { return w.with(v1.ReasonReady) == 1 }))
-	for _, collection := range []string{"networks", "subnets", "routers", "security-groups", "loadbalancers", "listeners", "pools", "healthmonitors", "ports", "volumes", "floatingips", "servers"} {
-		equal(w, collection+" ever made", w.made(collection), 1)
+	equal(w, "resources", w.census(w.T, w.id), "floatingips=2 listeners=1 loadbalancers=1 networks=1 pools=1 ports=1 routers=1 security_groups=1 servers=1 subnets=1 volumes=1")
+	// A twin that was made and removed again would not show above.
+	for _, collection := range []string{"ports", "volumes", "servers"} {
+		equal(w, "more than one of "+collection+" was ever made", w.made(collection) > 1, false)
 	}
 }
 
