@@ -1,5 +1,7 @@
 package v1
 
+import "strings"
+
 // Bootstrap says how a server becomes a Node. At most one field is set; none means kubeadm.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.kubeadm), has(self.userData), has(self.none)].filter(set, set).size() <= 1",message="set at most one of kubeadm, userData and none"
@@ -95,6 +97,23 @@ type PackageMirror struct {
 	// Containerd stands for https://download.docker.com, where the RHEL family gets containerd.
 	// +optional
 	Containerd WebURL `json:"containerd,omitempty"`
+}
+
+// The repositories that a PackageMirror stands for.
+const (
+	KubernetesPackages WebURL = "https://pkgs.k8s.io"
+	ContainerdPackages WebURL = "https://download.docker.com"
+)
+
+// Normalized returns the mirror without trailing slashes, and without the defaults spelled out.
+func (m PackageMirror) Normalized() PackageMirror {
+	normal := func(url, unset WebURL) WebURL {
+		if url = WebURL(strings.TrimRight(string(url), "/")); url != unset {
+			return url
+		}
+		return ""
+	}
+	return PackageMirror{Kubernetes: normal(m.Kubernetes, KubernetesPackages), Containerd: normal(m.Containerd, ContainerdPackages)}
 }
 
 // Proxy is an HTTP proxy.

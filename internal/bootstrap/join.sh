@@ -96,8 +96,9 @@ if [[ -s $config ]] && ! grep -q '^disabled_plugins.*"cri"' $config; then
   cp $config /etc/drover/kept/containerd.toml
 fi
 has containerd || packages containerd
+# Some versions leave SystemdCgroup out of their defaults.
 [[ -f /etc/drover/kept/containerd.toml ]] ||
-  containerd config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >/etc/drover/kept/containerd.toml
+  containerd config default | sed '/SystemdCgroup/d; /runtimes.runc.options]/a SystemdCgroup = true' >/etc/drover/kept/containerd.toml
 cp /etc/drover/kept/containerd.toml $config
 
 if ! has kubeadm || ! has kubelet || [[ "$(kubelet --version)-" != "Kubernetes v$version"[-+]* ]]; then

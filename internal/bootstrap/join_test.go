@@ -18,7 +18,7 @@ case "$name $*" in
 "dnf install -y containerd") exit 1 ;;
 *install*containerd*) cp "$0" "$ROOT/bin/containerd"; echo 'disabled_plugins = ["cri"]' >"$ROOT/etc/containerd/config.toml" ;;
 *install*kubelet*) cp "$0" "$ROOT/bin/kubelet"; cp "$0" "$ROOT/bin/kubeadm" ;;
-"containerd config default") echo 'SystemdCgroup = false' ;;
+"containerd config default") printf '[runtimes.runc.options]\nSystemdCgroup = false\n[next]' ;;
 "kubelet --version") echo 'Kubernetes v1.34.3' ;;
 "kubeadm join"*) [[ -f $ROOT/was-reset ]] ;;
 "kubeadm reset"*) rm -r "$ROOT/var/lib/kubelet"; : >"$ROOT/was-reset" ;;
@@ -116,7 +116,7 @@ func TestTheScriptInstallsAndJoins(t *testing.T) {
 			const join = "kubeadm join --config /etc/drover/kubeadm.yaml\n"
 			steps := append([]string{"before localhost,", ",api.invalid,10.0.0.0/8", "swapoff"}, want.installs...)
 			wantInOrder(t, h.read("calls"), append(steps, "systemctl restart containerd", join, "kubeadm reset -f", join, "after $(it)")...)
-			want.files["etc/containerd/config.toml"], want.files["var/lib/kubelet/config.json"] = "SystemdCgroup = true", "mine"
+			want.files["etc/containerd/config.toml"], want.files["var/lib/kubelet/config.json"] = "options]\nSystemdCgroup = true\n[next]", "mine"
 			want.files["etc/fstab"], want.files["etc/systemd/system/containerd.service.d/90-drover.conf"] = "0 0\n#/swapfile", "proxy.env"
 			for path, part := range want.files {
 				wantParts(t, h.read(path), part)

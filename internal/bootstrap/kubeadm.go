@@ -45,7 +45,7 @@ func kubeadmCloudInit(in Input) ([]byte, error) {
 	}
 	files := []cloudFile{
 		{directory + "/kubeadm.yaml", "0600", string(join)},
-		{directory + "/settings", "0600", scriptSettings(kubelet, settings.PackageMirror)},
+		{directory + "/settings", "0600", scriptSettings(kubelet, settings.PackageMirror.Normalized())},
 		{directory + "/join.sh", "0700", joinScript},
 	}
 	if len(awkward) > 0 {
@@ -80,10 +80,9 @@ func environmentFor(service, name, content string) []cloudFile {
 }
 
 func scriptSettings(kubelet *version.Version, mirror v1.PackageMirror) string {
-	base := func(url, fallback v1.WebURL) string { return strings.TrimRight(string(cmp.Or(url, fallback)), "/") }
 	return assignment("version", fmt.Sprintf("%d.%d.%d", kubelet.Major(), kubelet.Minor(), kubelet.Patch())) +
-		assignment("kubernetes_packages", fmt.Sprintf("%s/core:/stable:/v%d.%d", base(mirror.Kubernetes, "https://pkgs.k8s.io"), kubelet.Major(), kubelet.Minor())) +
-		assignment("containerd_packages", base(mirror.Containerd, "https://download.docker.com")+"/linux/centos")
+		assignment("kubernetes_packages", fmt.Sprintf("%s/core:/stable:/v%d.%d", cmp.Or(mirror.Kubernetes, v1.KubernetesPackages), kubelet.Major(), kubelet.Minor())) +
+		assignment("containerd_packages", string(cmp.Or(mirror.Containerd, v1.ContainerdPackages))+"/linux/centos")
 }
 
 // proxyEnvironment is read by both the shell and systemd. Programs differ in which case they look for.

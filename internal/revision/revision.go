@@ -49,6 +49,7 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 				files[i].Permissions = ""
 			}
 		}
+		b.Bootstrap.Kubeadm.PackageMirror = b.Bootstrap.Kubeadm.PackageMirror.Normalized()
 		b.Bootstrap.Kubeadm = nilIfEmpty(b.Bootstrap.Kubeadm)
 	}
 	b.Bootstrap = nilIfEmpty(b.Bootstrap)

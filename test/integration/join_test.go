@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/bootstrap"
@@ -146,5 +147,23 @@ func TestEachKindOfBootstrap(t *testing.T) {
 				t.Errorf("the user data of %s lacks %q", name, part)
 			}
 		}
+	}
+}
+
+func TestTheSchemaChecksMirrorsProxiesAndRanges(t *testing.T) {
+	w := newWorld(t)
+	try := func(object client.Object) error { return admin.Create(w.ctx, object, client.DryRunAll) }
+	for url, valid := range map[v1.WebURL]bool{
+		"https://mirror.example.com:8443/k8s/": true, "http://[fd00::1]:3128": true,
+		"http://user:secret@proxy": false, "ftp://mirror": false, "https://mirror/$(reboot)": false, "https://mirror/\n": false,
+	} {
+		machine := &v1.Machine{ObjectMeta: w.meta("machine")}
+		machine.Spec.ClusterName, machine.Spec.MachineTemplateSpec = clusterName, w.templateSpec()
+		machine.Spec.Bootstrap = &v1.Bootstrap{Kubeadm: &v1.KubeadmBootstrap{Proxy: &v1.Proxy{URL: url}, PackageMirror: v1.PackageMirror{Kubernetes: url}}}
+		equal(w, "accepted "+string(url), try(machine) == nil, valid)
+	}
+	for addresses, valid := range map[string]bool{"10.8.0.0/16": true, "fd00::/8": true, "10.8.0.1": false} {
+		spec := v1.WorkloadClusterSpec{Local: true, ServingCertificates: v1.ServingCertificates{ExtraAddressRanges: []string{addresses}}}
+		equal(w, "accepted "+addresses, try(&v1.WorkloadCluster{ObjectMeta: w.meta(clusterName), Spec: spec}) == nil, valid)
 	}
 }
