@@ -91,6 +91,9 @@ func TestARealKubeletJoinsAndLeaves(t *testing.T) {
 	plane, err := lab.Start(ctx, lab.Options{Address: net.ParseIP(hostAddress), RealNodes: true})
 	must(t, err)
 	t.Cleanup(plane.Stop)
+	// Drover runs beside the lab. Its own pods would only slow the guest down.
+	_, err = plane.Kubectl(ctx, nil, "--namespace", deploy.DefaultNamespace, "delete", "deployment", "drover")
+	must(t, err)
 	admin, err := client.New(plane.Admin, client.Options{Scheme: controller.Scheme()})
 	must(t, err)
 	cloud := simcore.New(clock.RealClock{}, random.New())
