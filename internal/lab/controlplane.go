@@ -82,7 +82,8 @@ func Start(ctx context.Context, options Options) (_ *ControlPlane, err error) {
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.Dir, name) }
 
 func (c *ControlPlane) run(name string, arguments ...string) error {
-	process, err := StartProcess(c.path(name+".log"), c.Programs[name], arguments...)
+	// Memory is cheaper than processor time, which the lab shares with what it tests.
+	process, err := StartProcess(c.path(name+".log"), "env", append([]string{"GOGC=400", c.Programs[name]}, arguments...)...)
 	if err == nil {
 		c.processes = append(c.processes, process)
 	}
@@ -114,7 +115,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) erro
 	etcd, peer := fmt.Sprintf("http://%s:12379", loopback), fmt.Sprintf("http://%s:12380", loopback)
 	arguments := []string{
 		"--etcd-servers=" + etcd, "--bind-address=" + address.String(), "--advertise-address=" + address.String(), "--secure-port=" + strconv.Itoa(port),
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--enable-priority-and-fairness=false", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--tls-cert-file=" + c.path("server.crt"), "--tls-private-key-file=" + c.path("server.key"), "--client-ca-file=" + c.path("ca.crt"),
 		"--token-auth-file=" + c.path("tokens.csv"), "--enable-bootstrap-token-auth", "--authorization-mode=Node,RBAC",
 		"--service-account-issuer=https://lab.invalid", "--service-account-key-file=" + c.path("accounts.key"),

@@ -218,7 +218,7 @@ func TestMissingImageCostsOneProbeAtATime(t *testing.T) {
 		}
 		// From here the next probe is further away than any test waits.
 		w.awaitSkipping(time.Minute, "a long backoff", func() bool {
-			return w.pool().Status.CreateBackoff.NextAttempt.Sub(w.clock.Now()) > 2*patience
+			return w.pool().Status.CreateBackoff.NextAttempt.Sub(w.clock.Now()) > patience+time.Minute
 		})
 		w.editPool(withImage(w.on.instance.Image))
 		w.awaitReady(20)

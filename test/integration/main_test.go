@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"sync"
 	"testing"
 
@@ -43,6 +44,8 @@ func atExit(cleanup func()) {
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
+	// Under the race detector, collecting garbage is much of the work.
+	debug.SetGCPercent(300)
 	code := 1
 	if err := setUp(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, "starting the lab:", err)

@@ -27,7 +27,7 @@ import (
 )
 
 // patience is how long a test waits, in real time, for what must happen. It is no claim about speed.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 var worlds atomic.Uint64
 
@@ -200,11 +200,16 @@ func (w *world) await(what string, holds func() bool) {
 // awaitSkipping is await while the clock jumps ahead by step whenever the controller is idle.
 func (w *world) awaitSkipping(step time.Duration, what string, holds func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(patience); !holds(); {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(patience); ; {
+		began := time.Now()
+		if holds() {
+			return
+		}
+		if began.After(deadline) {
 			w.Fatalf("timed out waiting for %s", what)
 		}
-		time.Sleep(200 * time.Millisecond)
+		// On a busy machine, looking less often leaves more for what is awaited.
+		time.Sleep(min(250*time.Millisecond+4*time.Since(began), 2*time.Second))
 		if step > 0 {
 			w.advance(step, step)
 		}
