@@ -161,10 +161,7 @@ func TestBinaryElectsALeaderAndServesProbesAndMetrics(t *testing.T) {
 	w := newWorld(t)
 	w.kubectl("", "create", "role", "lease", "--verb=get,create,update,patch", "--resource=leases,events")
 	w.kubectl("", "create", "rolebinding", "lease", "--role=lease", "--serviceaccount=drover-system:drover")
-	// The lab's loopback address is its own, so fixed ports are free there.
-	host, _, _ := strings.Cut(strings.TrimPrefix(plane.Admin.Host, "https://"), ":")
-	port := 20000 + 2*worlds.Add(1)
-	metrics, probes := fmt.Sprintf("%s:%d", host, port), fmt.Sprintf("%s:%d", host, port+1)
+	metrics, probes := freeAddress(), freeAddress()
 	leader := w.startBinary("--leader-elect", "--metrics-bind-address", metrics, "--health-probe-bind-address", probes)
 	w.createBase()
 	w.createPool(1)
@@ -196,4 +193,10 @@ func (w *world) fetch(url string) string {
 	body, err := io.ReadAll(response.Body)
 	w.must(err)
 	return string(body)
+}
+
+// freeAddress returns an address to listen on. The lab's loopback address is its own, so any port is free there.
+func freeAddress() string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(plane.Admin.Host, "https://"), ":")
+	return fmt.Sprintf("%s:%d", host, 20000+worlds.Add(1))
 }

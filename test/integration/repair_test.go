@@ -131,9 +131,9 @@ func TestRebootCuresOnceAndThenReplaces(t *testing.T) {
 	name := w.machineNames()[0]
 	w.afflict(lab.Ailment{Ready: corev1.ConditionFalse, CuredByReboot: true}, name)
 	w.awaitHealth("will be rebooted", name)
-	w.advance(4*time.Minute, time.Minute)
+	w.advance(3*time.Minute, time.Minute)
 	equal(w, "reboots before the timeout", w.server(name).Reboots, 0)
-	w.clock.Jump(61 * time.Second)
+	w.clock.Jump(2*time.Minute + time.Second)
 	w.await("the cure", func() bool { return w.server(name).Reboots == 1 && w.poolIsReady(3) })
 	w.restart()
 	w.advance(20*time.Minute, 5*time.Minute)
@@ -209,10 +209,10 @@ func TestPartitionTriggersNothing(t *testing.T) {
 	w.awaitHealth("repair is held", names...)
 	w.advance(30*time.Minute, 3*time.Minute)
 	// It heals Node by Node, over longer than the timeout.
-	for _, name := range names {
-		w.afflict(lab.Ailment{}, name)
-		w.awaitMachineReason(name, v1.ReasonReady)
-		w.advance(2*time.Minute, time.Minute)
+	for i, pause := range []time.Duration{10 * time.Minute, time.Minute, time.Minute, 10 * time.Minute} {
+		w.afflict(lab.Ailment{}, names[i])
+		w.awaitMachineReason(names[i], v1.ReasonReady)
+		w.advance(pause, pause/2)
 	}
 	equal(w, "reboots and deletes", w.cloud.Calls(simcore.OpPower, simcore.OpDelete), 0)
 	for _, name := range names {
