@@ -1,4 +1,5 @@
 CONTROLLER_GEN_VERSION := v0.23.0
+MOTO_VERSION := 5.1.22
 GOLANGCI_LINT_VERSION := v2.15.0
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drover/tools
@@ -32,6 +33,15 @@ e2e-node: ## Join a real kubelet in a QEMU guest. Needs root on an amd64 Debian 
 	@dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }
 	go test -tags e2e -count 1 -timeout 60m -v $(ARGS) ./test/e2e/node
+
+MOTO_SERVER ?= $(TOOLS)/moto-$(MOTO_VERSION)/bin/moto_server
+
+.PHONY: e2e-aws
+e2e-aws: $(MOTO_SERVER) ## Run the AWS driver against moto. Needs micromamba or conda, or MOTO_SERVER.
+	MOTO_SERVER=$(MOTO_SERVER) go test -tags e2e -count 1 -v $(ARGS) ./test/e2e/aws
+
+$(TOOLS)/moto-%/bin/moto_server:
+	"$$(command -v micromamba || echo conda)" create --yes --quiet --prefix $(TOOLS)/moto-$* --override-channels --channel conda-forge moto=$*
 
 lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Check the code, and that generated files are up to date.
 	go vet ./...

@@ -44,6 +44,7 @@ type CloudAccount struct {
 // CloudAccountSpec says which cloud to call, and how.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.secretRef) || self.provider in ['aws', 'metal3']",message="is required: name the Secret that holds the credentials",fieldPath=".secretRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.aws) || self.provider == 'aws'",message="is only for provider aws: remove it",fieldPath=".aws"
 type CloudAccountSpec struct {
 	// Provider is the cloud. It cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: make a new CloudAccount"
@@ -66,6 +67,10 @@ type CloudAccountSpec struct {
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Region string `json:"region,omitempty"`
+
+	// AWS holds the settings that only an AWS account has.
+	// +optional
+	AWS *AWSAccount `json:"aws,omitempty"`
 
 	// CreateSettleTimeout is how long to wait for a create of unknown outcome to show its instance.
 	// After that the Machine fails and its pool makes a new one. Unset, it is 10m.

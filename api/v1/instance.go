@@ -13,7 +13,7 @@ const (
 
 // Instance describes a server.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.vultr), has(self.openstack), has(self.digitalocean), has(self.hetzner)].filter(set, set).size() <= 1",message="may have at most one provider block"
+// +kubebuilder:validation:XValidation:rule="[has(self.vultr), has(self.openstack), has(self.digitalocean), has(self.hetzner), has(self.aws), has(self.metal3)].filter(set, set).size() <= 1",message="may have at most one provider block"
 type Instance struct {
 	// Types are the cloud's instance types, in order of preference.
 	// +kubebuilder:validation:MinItems=1
@@ -64,6 +64,14 @@ type Instance struct {
 	// Hetzner holds the settings that only Hetzner Cloud has.
 	// +optional
 	Hetzner *HetznerInstance `json:"hetzner,omitempty"`
+
+	// AWS holds the settings that only EC2 has.
+	// +optional
+	AWS *AWSInstance `json:"aws,omitempty"`
+
+	// Metal3 holds the settings that only Metal3 has.
+	// +optional
+	Metal3 *Metal3Instance `json:"metal3,omitempty"`
 }
 
 // TagValue is the value of a cloud tag.
@@ -86,12 +94,18 @@ func (i *Instance) Providers() []Provider {
 	if i.Hetzner != nil {
 		providers = append(providers, ProviderHetzner)
 	}
+	if i.AWS != nil {
+		providers = append(providers, ProviderAWS)
+	}
+	if i.Metal3 != nil {
+		providers = append(providers, ProviderMetal3)
+	}
 	return providers
 }
 
 // BareMetal reports whether the instance is a physical server, which takes longer to start.
 func (i *Instance) BareMetal() bool {
-	return i.Vultr != nil && i.Vultr.BareMetal
+	return i.Metal3 != nil || (i.Vultr != nil && i.Vultr.BareMetal)
 }
 
 // Placement is one choice among an instance's types, zones and capacity types.

@@ -117,6 +117,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.number <= oldSelf.number || oldSelf.outcome == 'Refused' || (oldSelf.outcome in ['Sending', 'Unknown'] && self.outcome == 'Accepted')",message="a new attempt can only follow a refused one"
 // +kubebuilder:validation:XValidation:rule="self.number != oldSelf.number || (self.id == oldSelf.id && self.time == oldSelf.time && self.account == oldSelf.account && self.placement == oldSelf.placement && (!has(oldSelf.instanceID) || (has(self.instanceID) && self.instanceID == oldSelf.instanceID)))",message="an attempt's id, time, account, placement and instanceID are write-once"
 // +kubebuilder:validation:XValidation:rule="self.number != oldSelf.number || self.outcome == oldSelf.outcome || oldSelf.outcome == 'Sending' || (oldSelf.outcome == 'Unknown' && self.outcome != 'Sending') || (oldSelf.outcome == 'Accepted' && self.outcome in ['Discarding', 'Abandoned']) || (oldSelf.outcome == 'Discarding' && self.outcome == 'Refused')",message="cannot be rewound",fieldPath=".outcome"
+// +kubebuilder:validation:XValidation:rule="self.number != oldSelf.number || (has(self.host) ? has(oldSelf.host) && self.host == oldSelf.host : !has(oldSelf.host))",message="is write-once",fieldPath=".host"
 type Attempt struct {
 	// Number counts the Machine's attempts, from 1.
 	// +kubebuilder:validation:Minimum=1
@@ -130,6 +131,10 @@ type Attempt struct {
 	Time metav1.MicroTime `json:"time"`
 	// Placement is where the instance was asked for.
 	Placement Placement `json:"placement"`
+	// Host is the one host that this attempt may claim, on a cloud whose instances are claimed.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Host string `json:"host,omitempty"`
 	// Account is the identity of the cloud account that it was asked of.
 	// +kubebuilder:validation:MaxLength=128
 	Account string `json:"account"`
@@ -230,6 +235,10 @@ type MachineStatus struct {
 	// +optional
 	RetryInputs string `json:"retryInputs,omitempty"`
 
+	// Interruption is set once the cloud says that it will take the instance away. A pool then replaces the Machine at once.
+	// +optional
+	Interruption *Interruption `json:"interruption,omitempty"`
+
 	// Repair is what was found wrong with the Machine and what was done about it.
 	// +optional
 	Repair *Repair `json:"repair,omitempty"`
@@ -237,6 +246,14 @@ type MachineStatus struct {
 	// Deletion records the steps of a deletion.
 	// +optional
 	Deletion *Deletion `json:"deletion,omitempty"`
+}
+
+// Interruption is a cloud's notice that it will take an instance away.
+type Interruption struct {
+	// Time is when Drover learned of it.
+	Time metav1.Time `json:"time"`
+	// Message says what the cloud will do.
+	Message string `json:"message"`
 }
 
 // NodeRef identifies a Node.

@@ -66,6 +66,17 @@ spec:
           spec:
             description: Spec says which cloud to call, and how.
             properties:
+              aws:
+                description: AWS holds the settings that only an AWS account has.
+                properties:
+                  interruptionQueueURL:
+                    description: |-
+                      InterruptionQueueURL is an SQS queue that receives EventBridge's Spot interruption warnings.
+                      Drover deletes every message in it. Without one, a warning is found with the next listing.
+                    maxLength: 512
+                    pattern: ^https?://
+                    type: string
+                type: object
               createSettleTimeout:
                 description: |-
                   CreateSettleTimeout is how long to wait for a create of unknown outcome to show its instance.
@@ -159,6 +170,9 @@ spec:
             - fieldPath: .secretRef
               message: 'is required: name the Secret that holds the credentials'
               rule: has(self.secretRef) || self.provider in ['aws', 'metal3']
+            - fieldPath: .aws
+              message: 'is only for provider aws: remove it'
+              rule: '!has(self.aws) || self.provider == ''aws'''
           status:
             default:
               observedGeneration: 0

@@ -477,6 +477,68 @@ spec:
                           Instance describes the server. Changing it replaces Machines, except that an edit to types, zones
                           or capacityTypes replaces only those whose placement is no longer listed.
                         properties:
+                          aws:
+                            description: AWS holds the settings that only EC2 has.
+                            properties:
+                              instanceProfile:
+                                description: InstanceProfile is the IAM instance profile,
+                                  by name or ARN.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              rootVolume:
+                                description: RootVolume overrides the image's root
+                                  volume, which is then always deleted with the instance.
+                                properties:
+                                  encrypted:
+                                    description: Encrypted encrypts it with the account's
+                                      default key.
+                                    type: boolean
+                                  sizeGiB:
+                                    description: SizeGiB is its size.
+                                    format: int32
+                                    maximum: 65536
+                                    minimum: 1
+                                    type: integer
+                                  type:
+                                    description: Type is the EBS volume type.
+                                    enum:
+                                    - gp2
+                                    - gp3
+                                    - standard
+                                    type: string
+                                type: object
+                              securityGroupIDs:
+                                description: SecurityGroupIDs are the security groups
+                                  to apply. Unset, it is the VPC's default group.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 16
+                                type: array
+                              spotMaxPrice:
+                                description: SpotMaxPrice is the most to pay for a
+                                  Spot instance, in US dollars an hour. Unset, it
+                                  is the on-demand price.
+                                maxLength: 16
+                                pattern: ^[0-9]+([.][0-9]+)?$
+                                type: string
+                              subnets:
+                                additionalProperties:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                description: |-
+                                  Subnets gives, for each availability zone, the id of the subnet to launch in. Unset, it is the
+                                  zone's default subnet. The subnet decides whether the instance gets a public address.
+                                maxProperties: 32
+                                type: object
+                            type: object
                           capacityTypes:
                             description: CapacityTypes are Spot and OnDemand, in order
                               of preference. Unset, it is OnDemand.
@@ -598,6 +660,74 @@ spec:
                                 characters
                               rule: 'type(self) == int ? self > 0 : size(self) > 0
                                 && size(self) <= 1024'
+                          metal3:
+                            description: Metal3 holds the settings that only Metal3
+                              has.
+                            properties:
+                              hostSelector:
+                                description: HostSelector limits the BareMetalHosts
+                                  that may be claimed. Unset, all may be.
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              imageChecksum:
+                                description: ImageChecksum is the image's checksum,
+                                  or the URL of a file that holds it. Only oci://
+                                  images need none.
+                                maxLength: 1024
+                                type: string
+                              imageFormat:
+                                description: ImageFormat is the image's disk format.
+                                  Unset, it is detected.
+                                enum:
+                                - raw
+                                - qcow2
+                                - vdi
+                                - vmdk
+                                type: string
+                            type: object
                           openstack:
                             description: OpenStack holds the settings that only OpenStack
                               has.
@@ -872,7 +1002,8 @@ spec:
                         x-kubernetes-validations:
                         - message: may have at most one provider block
                           rule: '[has(self.vultr), has(self.openstack), has(self.digitalocean),
-                            has(self.hetzner)].filter(set, set).size() <= 1'
+                            has(self.hetzner), has(self.aws), has(self.metal3)].filter(set,
+                            set).size() <= 1'
                       lifecycleHooks:
                         description: LifecycleHooks hold a deletion until their owners
                           remove them from the Machine.

@@ -128,6 +128,68 @@ spec:
                           Instance describes the server. Changing it replaces the bastion. Unless it gives a floating IP,
                           one comes from network.externalNetwork.
                         properties:
+                          aws:
+                            description: AWS holds the settings that only EC2 has.
+                            properties:
+                              instanceProfile:
+                                description: InstanceProfile is the IAM instance profile,
+                                  by name or ARN.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              rootVolume:
+                                description: RootVolume overrides the image's root
+                                  volume, which is then always deleted with the instance.
+                                properties:
+                                  encrypted:
+                                    description: Encrypted encrypts it with the account's
+                                      default key.
+                                    type: boolean
+                                  sizeGiB:
+                                    description: SizeGiB is its size.
+                                    format: int32
+                                    maximum: 65536
+                                    minimum: 1
+                                    type: integer
+                                  type:
+                                    description: Type is the EBS volume type.
+                                    enum:
+                                    - gp2
+                                    - gp3
+                                    - standard
+                                    type: string
+                                type: object
+                              securityGroupIDs:
+                                description: SecurityGroupIDs are the security groups
+                                  to apply. Unset, it is the VPC's default group.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 16
+                                type: array
+                              spotMaxPrice:
+                                description: SpotMaxPrice is the most to pay for a
+                                  Spot instance, in US dollars an hour. Unset, it
+                                  is the on-demand price.
+                                maxLength: 16
+                                pattern: ^[0-9]+([.][0-9]+)?$
+                                type: string
+                              subnets:
+                                additionalProperties:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                description: |-
+                                  Subnets gives, for each availability zone, the id of the subnet to launch in. Unset, it is the
+                                  zone's default subnet. The subnet decides whether the instance gets a public address.
+                                maxProperties: 32
+                                type: object
+                            type: object
                           capacityTypes:
                             description: CapacityTypes are Spot and OnDemand, in order
                               of preference. Unset, it is OnDemand.
@@ -141,6 +203,105 @@ spec:
                             maxItems: 2
                             type: array
                             x-kubernetes-list-type: atomic
+                          digitalocean:
+                            description: DigitalOcean holds the settings that only
+                              DigitalOcean has.
+                            properties:
+                              enableIPv6:
+                                description: EnableIPv6 gives the droplet a public
+                                  IPv6 address.
+                                type: boolean
+                              monitoring:
+                                description: Monitoring installs DigitalOcean's metrics
+                                  agent.
+                                type: boolean
+                              sshKeys:
+                                description: SSHKeys are SSH keys stored in the account,
+                                  by id or fingerprint.
+                                items:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              vpcs:
+                                additionalProperties:
+                                  description: CloudName is the name or id of something
+                                    in a cloud.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                description: VPCs gives, for each region, the id of
+                                  the VPC to join. Unset, it is the region's default
+                                  VPC.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                          hetzner:
+                            description: Hetzner holds the settings that only Hetzner
+                              Cloud has.
+                            properties:
+                              disablePublicIPv4:
+                                description: DisablePublicIPv4 leaves the server without
+                                  a public IPv4 address.
+                                type: boolean
+                              disablePublicIPv6:
+                                description: DisablePublicIPv6 leaves the server without
+                                  a public IPv6 address.
+                                type: boolean
+                              firewallIDs:
+                                description: FirewallIDs are the firewalls to apply.
+                                items:
+                                  description: HetznerID is the number by which Hetzner
+                                    Cloud knows a resource.
+                                  format: int64
+                                  minimum: 1
+                                  type: integer
+                                maxItems: 16
+                                type: array
+                              networks:
+                                additionalProperties:
+                                  description: HetznerIDs is a short list of them.
+                                  items:
+                                    description: HetznerID is the number by which
+                                      Hetzner Cloud knows a resource.
+                                    format: int64
+                                    minimum: 1
+                                    type: integer
+                                  maxItems: 16
+                                  type: array
+                                description: Networks gives, for each location, the
+                                  ids of the private networks to join.
+                                maxProperties: 32
+                                type: object
+                              placementGroupID:
+                                description: PlacementGroupID is the placement group
+                                  to join.
+                                format: int64
+                                minimum: 1
+                                type: integer
+                              sshKeyIDs:
+                                description: SSHKeyIDs are SSH keys stored in the
+                                  project. Without one, Hetzner mails a root password
+                                  for each server.
+                                items:
+                                  description: HetznerID is the number by which Hetzner
+                                    Cloud knows a resource.
+                                  format: int64
+                                  minimum: 1
+                                  type: integer
+                                maxItems: 16
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .networks
+                              message: is required for a server without a public address
+                              rule: '!(has(self.disablePublicIPv4) && self.disablePublicIPv4
+                                && has(self.disablePublicIPv6) && self.disablePublicIPv6)
+                                || (has(self.networks) && size(self.networks) > 0)'
                           image:
                             description: Image is the boot image, in the cloud's own
                               terms.
@@ -150,6 +311,74 @@ spec:
                                 characters
                               rule: 'type(self) == int ? self > 0 : size(self) > 0
                                 && size(self) <= 1024'
+                          metal3:
+                            description: Metal3 holds the settings that only Metal3
+                              has.
+                            properties:
+                              hostSelector:
+                                description: HostSelector limits the BareMetalHosts
+                                  that may be claimed. Unset, all may be.
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              imageChecksum:
+                                description: ImageChecksum is the image's checksum,
+                                  or the URL of a file that holds it. Only oci://
+                                  images need none.
+                                maxLength: 1024
+                                type: string
+                              imageFormat:
+                                description: ImageFormat is the image's disk format.
+                                  Unset, it is detected.
+                                enum:
+                                - raw
+                                - qcow2
+                                - vdi
+                                - vmdk
+                                type: string
+                            type: object
                           openstack:
                             description: OpenStack holds the settings that only OpenStack
                               has.
@@ -421,6 +650,11 @@ spec:
                         - image
                         - types
                         type: object
+                        x-kubernetes-validations:
+                        - message: may have at most one provider block
+                          rule: '[has(self.vultr), has(self.openstack), has(self.digitalocean),
+                            has(self.hetzner), has(self.aws), has(self.metal3)].filter(set,
+                            set).size() <= 1'
                     required:
                     - allowedCIDRs
                     - instance

@@ -6,6 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/kube"
 )
 
 // Operation is a call on one instance.
@@ -64,6 +65,10 @@ func (s *session) settleRecords() map[string]bool {
 			r.found, r.missedAt, r.misses = nil, time.Time{}, 0
 			if !r.calls[Lookup].Busy {
 				delete(r.calls, Lookup)
+			}
+			if call := r.calls[Delete]; s.inventory.byID[id].Remains && call.Worked && call.Failure == nil {
+				call.next = kube.Earliest(call.next, s.now())
+				r.calls[Delete] = call
 			}
 		case !r.missedAt.IsZero() && !s.inventory.began.Before(r.missedAt):
 			r.missedAt = time.Time{}

@@ -99,7 +99,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 			return time.Time{}, err
 		}
 	}
-	kube.SetCondition(&status.Conditions, v1.ConditionReady, readiness(object, standing, machines), object.Generation, r.Clock.Now())
+	ready := readiness(object, standing, machines)
+	if ready.IsTrue() {
+		ready.Message = live.deafness()
+	}
+	kube.SetCondition(&status.Conditions, v1.ConditionReady, ready, object.Generation, r.Clock.Now())
 	return next, kube.UpdateStatus(ctx, r.Client, object, func() { object.Status = *status })
 }
 

@@ -2,6 +2,7 @@ package account
 
 import (
 	"context"
+	"time"
 
 	"drover.dev/drover/internal/cloud"
 )
@@ -12,6 +13,7 @@ type Sent struct {
 	AttemptID string
 	// Done is false while the call is under way.
 	Done       bool
+	Ended      time.Time
 	InstanceID string
 	Failure    *cloud.Error
 }
@@ -70,6 +72,10 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 			id, err = s.driver.Create(ctx, spec)
 			return err
 		})
+		if failure != nil && spec.Replay && !failure.Final {
+			// That this create had no effect says nothing of the first.
+			failure.Refused = false
+		}
 		if failure != nil && failure.Class == cloud.NoCapacity {
 			a.MarkSoldOut(spec.Placement, s.now())
 		}
@@ -78,8 +84,12 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 		if failure == nil {
 			delete(a.soldOut, spec.Placement)
 		}
+		if spec.Vacancy != "" {
+			s.holds[spec.Vacancy] = vacancyHold{sent: s.now()}
+			s.outdate()
+		}
 		if t.follower.sent.AttemptID == spec.Owner.Attempt {
-			t.follower.sent = Sent{AttemptID: spec.Owner.Attempt, Done: true, InstanceID: id, Failure: failure}
+			t.follower.sent = Sent{AttemptID: spec.Owner.Attempt, Done: true, Ended: s.now(), InstanceID: id, Failure: failure}
 		}
 		a.registry.hooks.Machine(t.follower.machine)
 	}()

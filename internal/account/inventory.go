@@ -3,6 +3,7 @@ package account
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -14,6 +15,8 @@ import (
 
 const (
 	restingPace = 30 * time.Second
+	// promptPace lets one listing answer a burst of news.
+	promptPace = 250 * time.Millisecond
 	// listingShare is the most of the budget that listings may use, unless the driver says otherwise.
 	listingShare = 0.12
 	// blipGrace is how long status rides out failing listings. Actions stop at once.
@@ -30,7 +33,8 @@ type inventory struct {
 	byID      map[string]*cloud.Instance
 	byMachine map[string][]*cloud.Instance
 	// untagged holds, by name, the instances whose tags may be yet to come. It is nil unless tags can be late.
-	untagged map[string][]*cloud.Instance
+	untagged  map[string][]*cloud.Instance
+	vacancies []cloud.Vacancy
 }
 
 func (i *inventory) add(instance *cloud.Instance) {
@@ -52,6 +56,9 @@ func (s *session) keepListing() {
 	// paidUntil is when the listings' share of the budget will have covered those made so far.
 	var paidUntil time.Time
 	for {
+		s.account.mu.Lock()
+		s.outdated = false
+		s.account.mu.Unlock()
 		began := s.now()
 		listed, failure := s.list(began)
 		if s.ctx.Err() != nil {
@@ -87,6 +94,9 @@ func (s *session) pace(failures int) time.Duration {
 	if failures > 0 {
 		pace = min(time.Second<<min(failures, 5), restingPace)
 	} else {
+		if s.outdated {
+			pace = promptPace
+		}
 		for _, f := range s.account.followers {
 			pace = min(pace, f.pace(s.now()))
 		}
@@ -116,6 +126,7 @@ func (s *session) list(began time.Time) (*inventory, *cloud.Error) {
 	if s.driver.Traits().LateTags {
 		listed.untagged = map[string][]*cloud.Instance{}
 	}
+	notices := map[string]string{}
 	for cursor := ""; listed.pages < maxPages; {
 		page, failure := s.page(cursor)
 		if failure != nil {
@@ -125,7 +136,12 @@ func (s *session) list(began time.Time) (*inventory, *cloud.Error) {
 		for i := range page.Instances {
 			listed.add(&page.Instances[i])
 		}
+		maps.Copy(notices, page.Notices)
+		listed.vacancies = append(listed.vacancies, page.Vacancies...)
 		if page.Next == "" {
+			for id, instance := range listed.byID {
+				instance.Notice = cmp.Or(instance.Notice, notices[id])
+			}
 			return listed, nil
 		}
 		if page.Next == cursor {
@@ -186,6 +202,7 @@ func (s *session) publish(listed *inventory, failure *cloud.Error) {
 		previous := s.inventory
 		s.inventory = listed
 		metrics.InventoryTimestamp.WithLabelValues(a.key.Namespace, a.key.Name).Set(float64(listed.began.Unix()))
+		s.settleHolds()
 		confirmed := s.settleRecords()
 		for id, f := range a.followers {
 			if f.awaitsListing || confirmed[f.instanceID] || differs(previous, listed, id, f) {

@@ -99,7 +99,7 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
 		return
 	}
-	driver, err := factory(cloud.Config{Account: spec, Secret: secret, Transport: a.registry.transport})
+	driver, err := factory(cloud.Config{Account: spec, Secret: secret, Transport: a.registry.transport, Namespace: a.key.Namespace})
 	if err != nil {
 		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
 		return
@@ -111,6 +111,9 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	})
 	go next.budget.run(next.ctx)
 	go next.keepListing()
+	if listener, listens := driver.(cloud.Listener); listens {
+		go next.keepListening(listener)
+	}
 }
 
 func (a *Account) disconnect(why kube.Cause) {

@@ -38,7 +38,12 @@ type session struct {
 
 	records    map[string]*record
 	capacities map[string]*capacityLookup
-	jobs       map[string]job
+	holds      map[string]vacancyHold
+	notices    map[string]notice
+	// outdated is true if the cloud has changed since the last listing began. deaf is why it cannot tell us.
+	outdated bool
+	deaf     string
+	jobs     map[string]job
 }
 
 func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerprint string) *session {
@@ -47,6 +52,7 @@ func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerpri
 		account: a, provider: provider, driver: driver, fingerprint: fingerprint,
 		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, hurried: make(chan struct{}, 1),
 		records: map[string]*record{}, capacities: map[string]*capacityLookup{},
+		holds: map[string]vacancyHold{}, notices: map[string]notice{},
 	}
 }
 

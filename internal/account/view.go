@@ -48,6 +48,8 @@ type Sighting struct {
 	Misses int
 	// Absence is the cloud's answer to the last lookup, if that said "not found".
 	Absence *cloud.Error
+	// Notice is the cloud's warning that it will take the instance away.
+	Notice string
 
 	Delete, Disown, Configure Call
 }
@@ -135,6 +137,9 @@ func (s *session) sighting(id string) Sighting {
 				seen.Absence = failure
 			}
 		}
+	}
+	if seen.Notice = s.notices[id].text; seen.Notice == "" && seen.Instance != nil {
+		seen.Notice = seen.Instance.Notice
 	}
 	return seen
 }

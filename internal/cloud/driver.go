@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -53,6 +54,28 @@ type Configurer interface {
 	Configure(ctx context.Context, id string, spec InstanceSpec) error
 }
 
+// Listener is a Driver whose cloud can tell of changes between listings.
+type Listener interface {
+	// Listen makes one long call, such as a poll or a watch, and passes on what it hears.
+	Listen(ctx context.Context, tell func(News)) error
+}
+
+// News is a notice for one instance or, if empty, word that a listing would show a change.
+type News struct{ InstanceID, Notice string }
+
+// Claimer is a Driver whose instances are claims on a fixed stock. Its listings give the Vacancies. The
+// core records one in the attempt, and Create then claims that one or none.
+type Claimer interface {
+	// Fits reports whether a vacancy with these labels may serve the spec. It makes no call.
+	Fits(labels map[string]string, spec InstanceSpec) bool
+}
+
+// Vacancy is something that can be claimed. Its ID is never offered again once it has been.
+type Vacancy struct {
+	ID     string
+	Labels map[string]string
+}
+
 // Config is what a driver is built from.
 type Config struct {
 	Account v1.CloudAccountSpec
@@ -60,6 +83,11 @@ type Config struct {
 	Secret map[string][]byte
 	// Transport carries the driver's requests.
 	Transport http.RoundTripper
+	// Namespace is the account's, and Local is Drover's own access to the cluster that it runs in.
+	Namespace string
+	Local     *rest.Config
+	// Ambient allows the cloud credentials of Drover's own process.
+	Ambient bool
 }
 
 // Factory builds a driver without calling the cloud.
@@ -77,6 +105,8 @@ type Traits struct {
 	ListingBurst int
 	// LateTags is true if an instance can be listed before its tags are.
 	LateTags bool
+	// Idempotent is true if the creates of one attempt make at most one instance, however many are sent.
+	Idempotent bool
 	// MaxUserData is the limit on user data in bytes before encoding, or 0 if none is known.
 	MaxUserData int
 	// BinaryUserData is true if user data may be compressed.
@@ -93,6 +123,10 @@ type InstanceSpec struct {
 	Placement v1.Placement
 	Instance  v1.Instance
 	UserData  []byte
+	// Vacancy is what a Claimer is to claim.
+	Vacancy string
+	// Replay is true if this attempt's create may have been sent before.
+	Replay bool
 	// Network is zero unless the cluster has infrastructure in this account.
 	Network Network
 	// Prepared is what a Preparer resolved and made for this attempt.
@@ -126,16 +160,23 @@ type Instance struct {
 	State State
 	// Detail is the state in the cloud's own words.
 	Detail string
-	// Fault classifies the Failed state.
+	// Fault classifies the Failed state. While Starting, it marks a setback that the cloud itself will retry.
 	Fault     Class
 	Addresses []corev1.NodeAddress
 	// Created is needed only with LateTags.
 	Created time.Time
+	// Notice is the cloud's warning that it will take the instance away.
+	Notice string
+	// Remains is true when a deletion has one last step, which another Delete takes.
+	Remains bool
 }
 
 // Page is one page of a listing. Next is "" on the last one.
 type Page struct {
 	Instances []Instance
+	// Notices are for instances of any page, by id.
+	Notices   map[string]string
+	Vacancies []Vacancy
 	Next      string
 }
 

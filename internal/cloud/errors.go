@@ -57,6 +57,8 @@ type Error struct {
 	Class Class
 	// Refused is true when the call is proven to have had no effect.
 	Refused bool
+	// Final is true when a refusal also proves that no earlier create of the attempt had any, or will.
+	Final bool
 	// Message is safe to show and to log.
 	Message string
 	// RetryAfter is how long the cloud asked us to wait, if it did.

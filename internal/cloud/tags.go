@@ -19,6 +19,9 @@ const (
 	tagAttempt = TagPrefix + "attempt"
 )
 
+// TagKeys returns the keys of Drover's tags.
+func TagKeys() []string { return []string{tagCluster, tagPool, tagMachine, tagAttempt} }
+
 // Owner is what Drover's tags say about a resource. It is zero for a resource that is not Drover's.
 type Owner struct {
 	Cluster string

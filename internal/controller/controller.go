@@ -44,6 +44,8 @@ type Options struct {
 	// WatchNamespaces limits Drover to these. Empty means all.
 	WatchNamespaces []string
 	LeaderElect     bool
+	// AmbientCredentials lets accounts in Namespace use the cloud credentials of this process.
+	AmbientCredentials bool
 	// MetricsAddress and ProbeAddress are "0" for off.
 	MetricsAddress, ProbeAddress string
 
@@ -145,7 +147,7 @@ func Register(ctx context.Context, mgr manager.Manager, options Options) error {
 	repairs := &health.Reconciler{Env: env, Loop: loop()}
 
 	gate := launch.NewGate(machines.Loop.Wake)
-	registry := account.NewRegistry(options.Clock, options.Log, options.Drivers, options.Transport, account.Hooks{
+	registry := account.NewRegistry(options.Clock, options.Log, withAccess(options, mgr.GetConfig()), options.Transport, account.Hooks{
 		Machine: machines.Loop.Wake, Listed: accounts.Loop.Wake,
 	})
 	hub := workload.NewHub(options.Clock, options.Log, workload.Hooks{

@@ -39,6 +39,9 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	if err != nil || !p.bootstrap.IsTrue() || !next.create {
 		return err
 	}
+	if _, _, found := p.findVacancy(false); !found {
+		return nil
+	}
 	permit, permitted := p.permit()
 	if !permitted {
 		return nil
@@ -47,13 +50,17 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	if !ready {
 		return err
 	}
+	placement, vacancy, found := p.findVacancy(true, permit.Placement)
+	if !found {
+		return nil
+	}
 	ticket := p.view.Reserve(string(p.machine.Spec.ID))
 	if ticket == nil || (p.pool != nil && !p.Gate.Take(p.machine, permit)) {
 		return nil
 	}
 	attempt := &v1.Attempt{
 		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *kube.MicroTime(p.Clock.Now()),
-		Placement: permit.Placement, Account: p.view.Identity, Outcome: v1.OutcomeSending,
+		Placement: placement, Host: vacancy, Account: p.view.Identity, Outcome: v1.OutcomeSending,
 	}
 	if err := kube.Patch(ctx, p.Client, p.machine, func() {
 		kube.Stamp(p.machine)
@@ -172,7 +179,7 @@ func (p *pass) instanceSpec(attempt *v1.Attempt) cloud.InstanceSpec {
 	if pool := kube.PoolOf(m); pool.Kind != "" {
 		owner.Pool = cloud.PoolID(owner.Cluster, pool.Kind, pool.Name)
 	}
-	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, Instance: m.Spec.Instance}
+	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, Vacancy: attempt.Host, Instance: m.Spec.Instance}
 }
 
 // userData renders the user data, and sets BootstrapReady to whether it could.

@@ -92,6 +92,12 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if next.replay {
+		if err := p.replay(ctx); err != nil {
+			return err
+		}
+	}
+	p.noteInterruption(next)
 	p.configure(next.instance)
 	p.judgeRevision()
 	p.linkNode(next.instance)

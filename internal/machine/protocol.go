@@ -46,7 +46,9 @@ type step struct {
 	record     *v1.Attempt
 	providerID string
 	// create is true if nothing in the protocol stands against a new attempt.
-	create          bool
+	create bool
+	// replay is true if the recorded attempt's create is to be sent again.
+	replay          bool
 	lookup, destroy []string
 	lost            bool
 	// done is true when a deleted Machine has nothing left in the cloud, and remember if that may yet change.
@@ -230,7 +232,7 @@ func awaitRestored(f facts) step {
 	}}
 }
 
-// unsettled waits for the instance of a create that may have worked. It never sends another.
+// unsettled waits for the instance of a create that may have worked. It never makes another attempt.
 func unsettled(f facts) step {
 	attempt, found := f.attempt(), f.tagged()
 	if i := slices.IndexFunc(found, func(instance *cloud.Instance) bool { return instance.Owner.Attempt == string(attempt.ID) }); i >= 0 {
@@ -254,6 +256,11 @@ func unsettled(f facts) step {
 		next.wake = deadline
 	case f.view.Fresh:
 		return f.abandon(cmp.Or(attempt.Message, "the cloud never replied"))
+	}
+	if at := f.replayAt(); f.now.Before(at) {
+		next.wake = at
+	} else {
+		next.replay = !at.IsZero()
 	}
 	if f.view.Bound.ID != "" && f.view.Bound.Instance == nil {
 		// A Node of the Machine's name points at this id. The instance's own tags must confirm it.
@@ -398,6 +405,9 @@ func describe(instance *cloud.Instance) kube.Verdict {
 	case cloud.Running:
 		return kube.True(v1.ReasonRunning, "")
 	case cloud.Starting:
+		if instance.Fault != "" {
+			return kube.False(v1.ReasonInstanceStarting, "the instance has not started, and the cloud will try again"+says)
+		}
 		return kube.False(v1.ReasonInstanceStarting, "the instance is starting")
 	case cloud.Stopped:
 		return kube.False(v1.ReasonInstanceStopped, "the instance is stopped"+says)

@@ -147,6 +147,8 @@ func (p *pass) progress() string {
 // healthy reports what the health controller found.
 func healthy(status *v1.MachineStatus, ready kube.Verdict) kube.Verdict {
 	switch repair := status.Repair; {
+	case status.Interruption != nil:
+		return kube.False(v1.ReasonInstanceInterrupted, status.Interruption.Message)
 	case repair != nil && repair.Reason != "":
 		return kube.False(repair.Reason, repair.Message+"; "+repair.Next)
 	case status.FailureReason != "":

@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/pool/plan"
 )
 
 const (
@@ -143,6 +144,8 @@ func (p *pass) withSchedule(worst kube.Cause) kube.Cause {
 	create, replace := p.status.CreateBackoff, p.status.ReplaceBackoff
 	switch {
 	case worst.None():
+	case worst.Reason == v1.ReasonInsufficientCapacity && p.plan.Leaving > 0 && create.NextAttempt == nil && plan.PoolOf(p.pool).MaxUnavailable == 0:
+		worst.Message += "; with no room to spare, the rollout needs strategy.rollingUpdate.maxUnavailable of at least 1"
 	case create.NextAttempt != nil && create.Reason == worst.Reason:
 		worst.Message += "; next attempt at " + kube.Timestamp(create.NextAttempt.Time)
 	case replace.NextAttempt != nil && replace.Reason == worst.Reason:

@@ -40,6 +40,15 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 		slices.Sort(hetzner.FirewallIDs)
 	}
 	instance.Hetzner = nilIfEmpty(instance.Hetzner)
+	if aws := instance.AWS; aws != nil {
+		slices.Sort(aws.SecurityGroupIDs)
+		aws.RootVolume = nilIfEmpty(aws.RootVolume)
+	}
+	instance.AWS = nilIfEmpty(instance.AWS)
+	if metal3 := instance.Metal3; metal3 != nil {
+		metal3.HostSelector = nilIfEmpty(metal3.HostSelector)
+	}
+	instance.Metal3 = nilIfEmpty(instance.Metal3)
 
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
 		files := b.Bootstrap.Kubeadm.Files
@@ -83,6 +92,10 @@ func Of(blueprint v1.Blueprint) Fingerprint {
 // dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
 func dropNetworks(instance *v1.Instance) {
 	dropOpenStackPorts(instance)
+	if instance.AWS != nil {
+		instance.AWS.Subnets = nil
+		instance.AWS = nilIfEmpty(instance.AWS)
+	}
 	if instance.DigitalOcean != nil {
 		instance.DigitalOcean.VPCs = nil
 		instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
@@ -101,6 +114,9 @@ func dropNetworks(instance *v1.Instance) {
 func networks(instance *v1.Instance, zone string) []string {
 	if instance.OpenStack != nil {
 		return openStackPorts(instance.OpenStack, zone)
+	}
+	if aws := instance.AWS; aws != nil && aws.Subnets[zone] != "" {
+		return []string{aws.Subnets[zone]}
 	}
 	if do := instance.DigitalOcean; do != nil && do.VPCs[zone] != "" {
 		return []string{do.VPCs[zone]}

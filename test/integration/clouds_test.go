@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	v1 "drover.dev/drover/api/v1"
@@ -19,6 +20,8 @@ type testCloud struct {
 	secret func(token string) map[string]string
 	// noImage is part of what the cloud says about an image that does not exist.
 	noImage string
+	// replays is true if a create of unknown outcome is sent again.
+	replays bool
 }
 
 func tokenSecret(token string) map[string]string { return map[string]string{"token": token + "\n"} }
@@ -32,13 +35,13 @@ var (
 		name: "vultr-metal", provider: v1.ProviderVultr, api: vultrsim.New, secret: tokenSecret, noImage: "Invalid os_id",
 		instance: v1.Instance{Types: []string{"vbm-4c-32gb"}, Zones: []string{"ewr"}, Image: "2284", Vultr: &v1.VultrInstance{BareMetal: true}},
 	}
-	clouds = []testCloud{vultrCloud, vultrMetal, openStack, digitalOcean, hetznerCloud}
+	clouds = []testCloud{vultrCloud, vultrMetal, openStack, digitalOcean, hetznerCloud, awsCloud}
 )
 
 // onEveryCloud runs a test once for each kind of server.
 func onEveryCloud(t *testing.T, test func(*world)) {
 	t.Helper()
-	onClouds(t, clouds, test)
+	onClouds(t, append(slices.Clone(clouds), metal3Hosts), test)
 }
 
 func onClouds(t *testing.T, clouds []testCloud, test func(*world)) {

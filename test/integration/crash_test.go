@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -79,7 +80,7 @@ func TestKilledAtEachStep(t *testing.T) {
 			// The other points are the same on every cloud.
 			on := []testCloud{vultrCloud, vultrMetal, openStack}
 			if point.call != "" || point.unsent {
-				on = clouds
+				on = append(slices.Clone(clouds), metal3Hosts)
 			}
 			onClouds(t, on, func(w *world) {
 				w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 3*time.Second, 3*time.Second })
@@ -90,7 +91,7 @@ func TestKilledAtEachStep(t *testing.T) {
 					revived()
 					// The token can be published before the create is sent, which leaves that unsent too.
 					stuck := (point.unsent || len(w.cloud.Created()) == 0) && w.machinesWith(v1.ReasonCreateUnsettled) == 1
-					return w.poolIsReady(1) || stuck
+					return w.poolIsReady(1) || (stuck && !w.on.replays)
 				})
 				if len(w.cloud.Created()) == 0 {
 					w.setSettleTimeout("5s")
@@ -103,7 +104,7 @@ func TestKilledAtEachStep(t *testing.T) {
 				})
 				equal(w, "the controller was killed", revived(), true)
 				atMost(w, "creates", w.cloud.Calls(simcore.OpCreate), 1)
-				if point.unsent {
+				if point.unsent && !w.on.replays {
 					equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 0)
 				}
 				w.wantNothingLeft()
@@ -113,7 +114,7 @@ func TestKilledAtEachStep(t *testing.T) {
 }
 
 func TestPoolDeletedWhileUnlistedAndControllerKilled(t *testing.T) {
-	onEveryCloud(t, func(w *world) {
+	onClouds(t, clouds, func(w *world) {
 		w.cloud.Set(func(d *simcore.Dials) {
 			d.ListLag, d.GetLag, d.Intercept = time.Hour, time.Hour, simcore.Every(2, simcore.OpCreate, simcore.LoseReply)
 		})

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,11 +89,15 @@ func TestNodeRevealsAnUnlistedInstance(t *testing.T) {
 func TestCreateThatLandsAfterItWasAbandoned(t *testing.T) {
 	onEveryCloud(t, func(w *world) {
 		land := make(chan struct{})
+		var abandoned atomic.Bool
 		w.cloud.Set(func(d *simcore.Dials) {
 			d.Intercept = func(call simcore.Call) simcore.Fault {
 				if call.Op == simcore.OpCreate && call.Number == 1 {
 					<-land
 					return simcore.LoseReply
+				}
+				if (call.Op == simcore.OpCreate || call.Op == simcore.OpReplay) && w.on.replays && !abandoned.Load() {
+					return simcore.LoseRequest
 				}
 				return simcore.NoFault
 			}
@@ -105,12 +110,20 @@ func TestCreateThatLandsAfterItWasAbandoned(t *testing.T) {
 		w.restart()
 		w.awaitMachineReason(first, v1.ReasonCreateUnsettled)
 
+		if w.hosts != nil {
+			// The next Machine prefers this one, which leaves the first host to the late claim.
+			w.must(w.hosts.Add(w.ctx, "a-spare", nil))
+		}
 		w.clock.Jump(10 * time.Minute)
 		w.awaitMachineReason(first, v1.ReasonCreateUnconfirmed)
+		abandoned.Store(true)
 		failed := get[v1.Machine](w, first)
 		equal(w, "phase", failed.Status.Phase, v1.PhaseFailed)
 		equal(w, "has a failure message", failed.Status.FailureMessage != "", true)
-		equal(w, "has a token", failed.Status.TokenExpires != nil, false)
+		w.await("its token to be revoked", func() bool {
+			machine := find[v1.Machine](w, first)
+			return machine == nil || machine.Status.TokenExpires == nil
+		})
 		w.awaitSkipping(10*time.Second, "a new Machine", func() bool { return w.poolIsReady(1) && find[v1.Machine](w, first) == nil })
 
 		w.restart()
@@ -123,7 +136,7 @@ func TestCreateThatLandsAfterItWasAbandoned(t *testing.T) {
 }
 
 func TestFailingPageChangesNothing(t *testing.T) {
-	onEveryCloud(t, func(w *world) {
+	onClouds(t, clouds, func(w *world) {
 		for i := range 1000 {
 			w.cloud.Plant(simcore.Server{ID: fmt.Sprint(9_000_000 + i), Account: simcore.Token, Name: fmt.Sprint("foreign-", i), Metal: w.on.instance.BareMetal()})
 		}
@@ -170,7 +183,7 @@ func TestWrongAccountOrEndpoint(t *testing.T) {
 		"404 to everything": {everything(simcore.NotFound), everything(simcore.NoFault), []string{v1.ReasonInvalidConfiguration, v1.ReasonCloudUnavailable}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onEveryCloud(t, func(w *world) {
+			onClouds(t, clouds, func(w *world) {
 				w.up(2)
 				names := w.machineNames()
 				test.breakIt(w)
@@ -197,7 +210,7 @@ func TestWrongAccountOrEndpoint(t *testing.T) {
 }
 
 func TestMissingImageCostsOneProbeAtATime(t *testing.T) {
-	onEveryCloud(t, func(w *world) {
+	onClouds(t, clouds, func(w *world) {
 		w.start()
 		w.createBase()
 		w.createPool(20, withImage(simcore.MissingImage))

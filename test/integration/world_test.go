@@ -20,6 +20,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/lab"
@@ -42,6 +43,8 @@ type world struct {
 	cloud     *simcore.Cloud
 	endpoint  string
 	kubelets  *lab.Kubelets
+	// hosts is set only on Metal3.
+	hosts *metal3sim.Operator
 	// config is how the controller reaches the API server. A test may route it through a proxy before start.
 	config *rest.Config
 
@@ -68,7 +71,7 @@ func newWorldOn(t testing.TB, on testCloud) *world {
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}})
 	w.cloud = simcore.New(w.clock, w.random)
 	w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 2 * time.Second })
-	api := httptest.NewUnstartedServer(on.api(w.cloud))
+	api := httptest.NewUnstartedServer(w.api())
 	api.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
 	api.Start()
 	w.endpoint = api.URL
@@ -83,6 +86,13 @@ func newWorldOn(t testing.TB, on testCloud) *world {
 		}
 	})
 	return w
+}
+
+func (w *world) api() http.Handler {
+	if w.on.provider == v1.ProviderMetal3 {
+		return w.rack()
+	}
+	return w.on.api(w.cloud)
 }
 
 // checkPromises holds every test to what must never happen.

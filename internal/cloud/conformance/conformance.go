@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,6 +44,8 @@ type Subject struct {
 	BadTags []v1.Tags
 	// NoRetryAfter is true if the cloud's throttling names no time to wait.
 	NoRetryAfter bool
+	// Skip names the checks of things that the cloud does not have.
+	Skip []string
 }
 
 // Run runs the suite.
@@ -66,6 +69,9 @@ func Run(t *testing.T, subject Subject) {
 		"power":                  power,
 		"capacity":               capacity,
 	} {
+		if slices.Contains(subject.Skip, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(NewBench(t, subject))

@@ -49,6 +49,9 @@ type Server struct {
 	Starts, Reboots int
 	// Ended is the cloud's code for why it removed the server itself.
 	Ended string
+	// Spot is true for spot capacity. Notice is the cloud's code for its warning that the server will go.
+	Spot   bool
+	Notice string
 }
 
 // Exists reports whether the server is still billed.
@@ -74,6 +77,8 @@ type Dials struct {
 	Quota int
 	// Locked refuses every delete.
 	Locked bool
+	// NoSpot refuses all spot capacity.
+	NoSpot bool
 	// SoldOut says which placements have no capacity.
 	SoldOut func(serverType, zone string) bool
 	// Intercept picks a fault for a call. It runs outside the cloud's lock, and may block to hold the call.

@@ -18,9 +18,11 @@ const (
 	OpList     Op = "list"
 	OpGet      Op = "get"
 	OpCreate   Op = "create"
-	OpDelete   Op = "delete"
-	OpPower    Op = "power"
-	OpOther    Op = "other"
+	// OpReplay is a create that repeats an earlier one's idempotency key.
+	OpReplay Op = "replay"
+	OpDelete Op = "delete"
+	OpPower  Op = "power"
+	OpOther  Op = "other"
 )
 
 // Call is one request.

@@ -55,7 +55,8 @@ func Make(pool Pool, now time.Time) Plan {
 		if m.Counts() {
 			p.live = append(p.live, m)
 		}
-		if m.KeptUntil.IsZero() {
+		// The cloud is taking an interrupted instance whatever we do, so its successor does not wait for its drain.
+		if m.KeptUntil.IsZero() && (!m.Deleting || m.Condemned.Reason != v1.ReasonInstanceInterrupted) {
 			p.occupying++
 		}
 		if m.Ready && !m.Available {
@@ -103,7 +104,7 @@ func (p *planner) removeAll(members []*Member, causeOf func(*Member) kube.Cause)
 func (p *planner) removal(m *Member, cause kube.Cause) Removal {
 	removal := Removal{Name: m.Name, Cause: cause, Failure: !m.Condemned.None() && cause == m.Condemned}
 	// One that still serves must be drained, and a Failed one has no instance to inspect.
-	if removal.Failure && !m.Ready && !m.Failed && p.kept < p.KeepFailed {
+	if removal.Failure && !m.Ready && !m.Failed && cause.Reason != v1.ReasonInstanceInterrupted && p.kept < p.KeepFailed {
 		removal.KeepUntil = p.now.Add(p.KeepFor)
 		p.kept++
 	}

@@ -121,6 +121,9 @@ func MemberOf(machine *v1.Machine, outdated kube.Cause, minReady time.Duration, 
 		m.NeverServed = !m.Launched || (status.RestoredAt == nil && (!kube.Restored(machine) || machine.Spec.ProviderID == ""))
 	}
 	switch repair := status.Repair; {
+	case status.Interruption != nil:
+		m.Condemned = kube.Cause{Reason: v1.ReasonInstanceInterrupted, Message: status.Interruption.Message}
+		m.CondemnedAt = status.Interruption.Time.Time
 	case status.FailureReason == v1.ReasonCreateUnconfirmed:
 		m.Condemned = kube.Cause{Reason: status.FailureReason, Message: status.FailureMessage}
 		m.CondemnedAt = kube.Since(status.Conditions, v1.ConditionHealthy)

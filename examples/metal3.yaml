@@ -1,0 +1,30 @@
+# Three workers on BareMetalHosts in drover-system that have the label role=worker.
+apiVersion: drover.dev/v1
+kind: CloudAccount
+metadata: {name: metal3, namespace: drover-system}
+spec:
+  provider: metal3
+---
+apiVersion: drover.dev/v1
+kind: WorkloadCluster
+metadata: {name: home, namespace: drover-system}
+spec:
+  local: true
+---
+apiVersion: drover.dev/v1
+kind: MachineDeployment
+metadata: {name: pool, namespace: drover-system}
+spec:
+  clusterName: home
+  replicas: 3
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}} # needs no spare host
+  template:
+    spec:
+      accountName: metal3
+      version: v1.34.3
+      instance:
+        types: [any]
+        image: https://images.example.com/node.qcow2
+        metal3:
+          imageChecksum: https://images.example.com/node.qcow2.sha256sum
+          hostSelector: {matchLabels: {role: worker}}

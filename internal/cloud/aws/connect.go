@@ -1,0 +1,78 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// New builds the driver. Unless ambient credentials are allowed and needed, it reads nothing but its config.
+func New(config cloud.Config) (cloud.Driver, error) {
+	read := func(key string) string { return strings.TrimSpace(string(config.Secret[key])) }
+	settings := sdk.Config{
+		Region:     cmp.Or(config.Account.Region, read("AWS_REGION"), read("AWS_DEFAULT_REGION")),
+		HTTPClient: cloud.NewClient(config.Transport, ""), BaseEndpoint: optional(config.Account.Endpoint), AppID: "drover",
+		Retryer: func() sdk.Retryer { return sdk.NopRetryer{} },
+	}
+	key, secret := read("AWS_ACCESS_KEY_ID"), read("AWS_SECRET_ACCESS_KEY")
+	switch {
+	case settings.Region == "":
+		return nil, cloud.Refusal(cloud.Invalid, "spec.region: name the AWS region, such as eu-west-1")
+	case key != "" && secret != "":
+		settings.Credentials = credentials.NewStaticCredentialsProvider(key, secret, read("AWS_SESSION_TOKEN"))
+	case key != "" || secret != "" || !config.Ambient:
+		return nil, cloud.Refusal(cloud.Invalid, "spec.secretRef: name a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; "+
+			"to use Drover's own credentials instead, run it with --ambient-credentials and put the account in its namespace")
+	case config.Account.Endpoint != "":
+		return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint: Drover's own credentials are sent only to AWS; remove it, or give keys")
+	default:
+		ambient, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithRegion(settings.Region))
+		if err != nil {
+			return nil, cloud.Refusal(cloud.Invalid, "reading Drover's own AWS configuration: "+err.Error())
+		}
+		settings.Credentials = ambient.Credentials
+	}
+	if role := read("AWS_ROLE_ARN"); role != "" {
+		settings.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(settings), role, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName, o.ExternalID = "drover", optional(read("AWS_EXTERNAL_ID"))
+		}))
+	}
+	d := &driver{region: settings.Region, credentials: settings.Credentials, ec2: ec2.NewFromConfig(settings), sts: sts.NewFromConfig(settings)}
+	if account := config.Account.AWS; account != nil && account.InterruptionQueueURL != "" {
+		return &listener{driver: d, sqs: sqs.NewFromConfig(settings), queue: account.InterruptionQueueURL}, nil
+	}
+	return d, nil
+}
+
+// call makes one request. It gets the credentials first, so that a failure to is a proven refusal.
+func (d *driver) call(ctx context.Context, request func(context.Context) error) error {
+	signIn, wire := cloud.Record(ctx)
+	if _, err := d.credentials.Retrieve(signIn); err != nil {
+		failure := classify(wire, err)
+		failure.Refused = true
+		return failure
+	}
+	ctx, wire = cloud.Record(ctx)
+	if err := request(ctx); err != nil {
+		return classify(wire, err)
+	}
+	return nil
+}
+
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,207 @@
+// Package aws is the driver for Amazon EC2.
+package aws
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"k8s.io/utils/ptr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const pageSize int32 = 1000
+
+type driver struct {
+	region      string
+	credentials sdk.CredentialsProvider
+	ec2         *ec2.Client
+	sts         *sts.Client
+}
+
+func (*driver) Traits() cloud.Traits {
+	// Five is the burst that RunInstances allows, and listings draw on a larger bucket of their own.
+	return cloud.Traits{Rate: 10, Burst: 5, ListingShare: 0.3, MaxUserData: 16 << 10, BinaryUserData: true, Idempotent: true}
+}
+
+func (*driver) ProviderID(id, zone string) string { return "aws:///" + zone + "/" + id }
+
+func (*driver) InstanceID(providerID string, _ v1.Instance) string {
+	if id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), "aws://"); ours && strings.HasPrefix(id, "i-") {
+		return id
+	}
+	return ""
+}
+
+// Identity includes the region, as another region lists none of the instances.
+func (d *driver) Identity(ctx context.Context) (identity string, err error) {
+	err = d.call(ctx, func(ctx context.Context) error {
+		out, err := d.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+		if err != nil || out.Account == nil {
+			return cmp.Or(err, cloud.ErrUnreadable)
+		}
+		identity = *out.Account + "/" + d.region
+		return nil
+	})
+	return identity, err
+}
+
+// List walks the instances, then the spot requests under notice, then the scheduled events.
+// A cursor is the stage and that stage's own token.
+func (d *driver) List(ctx context.Context, cursor string) (page cloud.Page, err error) {
+	stage, token, _ := strings.Cut(cursor, "/")
+	read, following := d.instances, "spot"
+	switch stage {
+	case "spot":
+		read, following = d.spotNotices, "events"
+	case "events":
+		read, following = d.retirements, ""
+	}
+	err = d.call(ctx, func(ctx context.Context) (err error) {
+		page, err = read(ctx, optional(token))
+		return err
+	})
+	if page.Next == "" {
+		page.Next = following
+	} else {
+		page.Next = stage + "/" + page.Next
+	}
+	return page, err
+}
+
+func filter(name string, values ...string) []types.Filter {
+	return []types.Filter{{Name: &name, Values: values}}
+}
+
+func (d *driver) instances(ctx context.Context, token *string) (page cloud.Page, err error) {
+	// Terminated instances stay listed for an hour.
+	out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
+		NextToken: token, MaxResults: new(pageSize), Filters: filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"),
+	})
+	// The SDK reads any other document as no reservations and no error. An empty set is not nil.
+	if err != nil || out.Reservations == nil {
+		return page, cmp.Or(err, cloud.ErrUnreadable)
+	}
+	for _, reservation := range out.Reservations {
+		for i := range reservation.Instances {
+			page.Instances = append(page.Instances, fromInstance(&reservation.Instances[i]))
+		}
+	}
+	page.Next = sdk.ToString(out.NextToken)
+	return page, nil
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	var found *types.Instance
+	if err := d.call(ctx, func(ctx context.Context) error {
+		out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
+		switch {
+		case err != nil || out.Reservations == nil:
+			return cmp.Or(err, cloud.ErrUnreadable)
+		case len(out.Reservations) > 0 && len(out.Reservations[0].Instances) > 0:
+			found = &out.Reservations[0].Instances[0]
+		}
+		return nil
+	}); err != nil {
+		return cloud.Instance{}, err
+	}
+	switch {
+	case found == nil:
+		// For a while after its terminated record expires, an id gives an empty set and no error.
+		return cloud.Instance{}, cloud.Refusal(cloud.NotFound, "EC2 has no instance "+id)
+	case found.State != nil && found.State.Name == types.InstanceStateNameTerminated:
+		return cloud.Instance{}, terminated(ptr.Deref(found.StateReason, types.StateReason{}))
+	default:
+		return fromInstance(found), nil
+	}
+}
+
+// Create is safe to replay: the attempt's id is the client token, and the attempt fixes the zone that scopes it.
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (id string, err error) {
+	input := runInput(spec)
+	if volume := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{}).RootVolume; volume != nil && *volume != (v1.AWSRootVolume{}) {
+		device, err := d.rootDevice(ctx, string(spec.Instance.Image))
+		if failure := cloud.Classify(err); failure != nil {
+			failure.Refused = true
+			return "", failure
+		}
+		input.BlockDeviceMappings = rootMapping(device, volume)
+	}
+	err = d.call(ctx, func(ctx context.Context) error {
+		out, err := d.ec2.RunInstances(ctx, input)
+		if err != nil || len(out.Instances) != 1 || out.Instances[0].InstanceId == nil {
+			return cmp.Or(err, cloud.ErrUnreadable)
+		}
+		id = *out.Instances[0].InstanceId
+		return nil
+	})
+	return id, err
+}
+
+// rootDevice differs between images, and a mapping for any other device would add a second volume.
+func (d *driver) rootDevice(ctx context.Context, image string) (device string, err error) {
+	err = d.call(ctx, func(ctx context.Context) error {
+		out, err := d.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{image}})
+		if err != nil || out.Images == nil {
+			return cmp.Or(err, cloud.ErrUnreadable)
+		}
+		for _, image := range out.Images {
+			device = sdk.ToString(image.RootDeviceName)
+		}
+		return nil
+	})
+	if err == nil && device == "" {
+		return "", cloud.Refusal(cloud.Invalid, "instance.image: the region has no image "+image)
+	}
+	return device, err
+}
+
+func (d *driver) Delete(ctx context.Context, id string) error {
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+		return err
+	})
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.ec2.StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{id}})
+		return err
+	})
+}
+
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.ec2.RebootInstances(ctx, &ec2.RebootInstancesInput{InstanceIds: []string{id}})
+		return err
+	})
+}
+
+func (d *driver) Disown(ctx context.Context, id string) error {
+	input := &ec2.DeleteTagsInput{Resources: []string{id}}
+	for _, key := range cloud.TagKeys() {
+		input.Tags = append(input.Tags, types.Tag{Key: &key})
+	}
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.ec2.DeleteTags(ctx, input)
+		return err
+	})
+}
+
+func (d *driver) Capacity(ctx context.Context, name string, instance v1.Instance) (capacity cloud.Capacity, err error) {
+	err = d.call(ctx, func(ctx context.Context) error {
+		out, err := d.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}})
+		if err != nil || len(out.InstanceTypes) != 1 {
+			return cmp.Or(err, cloud.ErrUnreadable)
+		}
+		capacity = capacityOf(&out.InstanceTypes[0], instance)
+		return nil
+	})
+	return capacity, err
+}

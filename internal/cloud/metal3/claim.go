@@ -1,0 +1,166 @@
+package metal3
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+// provisioning is the part of a host's spec that a consumer sets. In a patch, nil clears a field.
+type provisioning struct {
+	ConsumerRef *corev1.ObjectReference `json:"consumerRef"`
+	Image       *image                  `json:"image"`
+	UserData    *corev1.SecretReference `json:"userData"`
+	MetaData    *corev1.SecretReference `json:"metaData"`
+	Online      bool                    `json:"online"`
+}
+
+// patch changes a host only if it is still as it was read. A nil annotation is removed.
+func patch[Spec any](ctx context.Context, d *driver, h *host, annotations map[string]*string, spec Spec) error {
+	var body struct {
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Spec Spec `json:"spec"`
+	}
+	body.Metadata.ResourceVersion, body.Metadata.Annotations, body.Spec = h.ResourceVersion, annotations, spec
+	var patched host
+	err := call(ctx, d, http.MethodPatch, d.hosts+"/"+url.PathEscape(h.Name), &body, &patched)
+	if err == nil && patched.Name != h.Name {
+		return cloud.ErrUnreadable
+	}
+	return err
+}
+
+// withoutTags returns the annotations that remove Drover's tags.
+func withoutTags() map[string]*string {
+	annotations := map[string]*string{}
+	for _, key := range cloud.TagKeys() {
+		annotations[key] = nil
+	}
+	return annotations
+}
+
+func secretName(attemptID string) string { return "drover-" + attemptID }
+
+// Create claims the host that the attempt recorded. It is safe to replay, as a vacancy is filled only once.
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
+	h, err := d.host(ctx, spec.Vacancy)
+	if err != nil && !cloud.Is(err, cloud.NotFound) {
+		return "", unsent(err)
+	}
+	id := ptr.Deref(h, host{}).Name + "/" + spec.Owner.Attempt
+	switch {
+	case h != nil && h.instanceID() == id:
+		return id, nil
+	case h == nil || h.vacancy() != spec.Vacancy:
+		_ = d.deleteSecret(ctx, spec.Owner.Attempt) // An earlier try may have left it, and it also goes with the host.
+		failure := cloud.Refusal(cloud.Busy, "the chosen BareMetalHost was taken or changed before it could be claimed")
+		failure.Final = true
+		return "", failure
+	case !h.free():
+		return "", cloud.Refusal(cloud.Busy, "BareMetalHost "+h.Name+" is no longer available")
+	}
+	if err := d.createSecret(ctx, h, spec); err != nil {
+		return "", unsent(err)
+	}
+	annotations := withoutTags()
+	for key, value := range spec.Owner.Tags(map[string]string{annotationClaim: spec.Owner.Attempt, annotationType: spec.Placement.Type}) {
+		annotations[key] = &value
+	}
+	settings, secret := ptr.Deref(spec.Instance.Metal3, v1.Metal3Instance{}), &corev1.SecretReference{Name: secretName(spec.Owner.Attempt)}
+	boot := &image{URL: string(spec.Instance.Image), Checksum: settings.ImageChecksum, Format: settings.ImageFormat}
+	if boot.Checksum != "" {
+		boot.ChecksumType = "auto"
+	}
+	if err := patch(ctx, d, h, annotations, provisioning{
+		ConsumerRef: &corev1.ObjectReference{APIVersion: v1.GroupVersion.String(), Kind: v1.KindMachine, Namespace: d.home, Name: spec.Name},
+		Image:       boot, UserData: secret, MetaData: secret, Online: true,
+	}); err != nil {
+		// After a refused replay the first claim may still land, and needs the Secret.
+		if cloud.Classify(err).Refused && !spec.Replay {
+			_ = d.deleteSecret(ctx, spec.Owner.Attempt) // It also goes with the host.
+		}
+		return "", err
+	}
+	return id, nil
+}
+
+// unsent marks a failure that came before the claim.
+func unsent(err error) error {
+	failure := cloud.Classify(err)
+	failure.Refused = true
+	return failure
+}
+
+// createSecret stores the user data under the attempt's name, so that a claim that loses a race overwrites nothing.
+func (d *driver) createSecret(ctx context.Context, h *host, spec cloud.InstanceSpec) error {
+	err := call(ctx, d, http.MethodPost, d.secrets, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            secretName(spec.Owner.Attempt),
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "metal3.io/v1alpha1", Kind: "BareMetalHost", Name: h.Name, UID: h.UID}},
+		},
+		Data: map[string][]byte{"userData": spec.UserData, "metaData": fmt.Appendf(nil, "local-hostname: %q\nlocal_hostname: %[1]q\n", spec.Name)},
+	}, &nothing{})
+	if cloud.Is(err, cloud.Busy) {
+		return nil
+	}
+	return err
+}
+
+func (d *driver) deleteSecret(ctx context.Context, attemptID string) error {
+	err := call[nothing](ctx, d, http.MethodDelete, d.secrets+"/"+url.PathEscape(secretName(attemptID)), nil, &nothing{})
+	if cloud.Is(err, cloud.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// Delete takes the next step of a release. The claim goes last, so nobody takes a host that is not yet wiped.
+func (d *driver) Delete(ctx context.Context, id string) error {
+	h, err := d.claimed(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case h.Spec.Image != nil:
+		return patch(ctx, d, h, nil, provisioning{ConsumerRef: h.Spec.ConsumerRef, Online: h.Spec.DisablePowerOff})
+	case !h.idle():
+		return nil
+	}
+	if err := d.deleteSecret(ctx, h.Annotations[annotationClaim]); err != nil {
+		return err
+	}
+	annotations := withoutTags()
+	annotations[annotationClaim], annotations[annotationType] = nil, nil
+	return patch(ctx, d, h, annotations, provisioning{Online: h.Spec.DisablePowerOff})
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	return d.amend(ctx, id, nil, map[string]bool{"online": true})
+}
+
+func (d *driver) Reboot(ctx context.Context, id string) error {
+	return d.amend(ctx, id, map[string]*string{"reboot.metal3.io": new(`{"mode":"hard"}`)}, map[string]bool{})
+}
+
+// Disown leaves the consumerRef, without which another Machine could take the retained host.
+func (d *driver) Disown(ctx context.Context, id string) error {
+	return d.amend(ctx, id, withoutTags(), map[string]bool{})
+}
+
+func (d *driver) amend(ctx context.Context, id string, annotations map[string]*string, spec map[string]bool) error {
+	h, err := d.claimed(ctx, id)
+	if err != nil {
+		return err
+	}
+	return patch(ctx, d, h, annotations, spec)
+}

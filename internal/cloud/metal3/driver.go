@@ -1,0 +1,185 @@
+// Package metal3 is the driver for Metal3. An instance is a claim on a BareMetalHost.
+package metal3
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+const scheme = "metal3://"
+
+type driver struct {
+	client *http.Client
+	// namespace holds the hosts, and home the Machines.
+	namespace, home string
+	identity        string
+	// hosts and secrets are the URLs of those collections.
+	hosts, secrets string
+}
+
+// New builds the driver. Without a Secret it uses Drover's own access, and so only the account's own namespace.
+func New(config cloud.Config) (cloud.Driver, error) {
+	d := &driver{namespace: config.Namespace, home: config.Namespace}
+	server, transport := config.Account.Endpoint, config.Transport
+	var token string
+	var err error
+	switch ca := config.Secret["ca.crt"]; {
+	case (server == "") != (config.Secret == nil):
+		return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint and spec.secretRef: set both for hosts in another cluster, or neither for hosts in this namespace")
+	case server == "":
+		server = config.Local.Host
+		transport, err = rest.TransportFor(config.Local)
+	default:
+		if token, err = cloud.Token(config.Secret); err == nil && len(ca) > 0 {
+			transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: ca}})
+		}
+		d.namespace = cmp.Or(strings.TrimSpace(string(config.Secret["namespace"])), d.namespace)
+	}
+	if err != nil {
+		return nil, cloud.Refusal(cloud.Invalid, "spec.secretRef: "+err.Error())
+	}
+	server, scope := strings.TrimRight(server, "/"), "/namespaces/"+url.PathEscape(d.namespace)
+	d.client, d.identity = cloud.NewClient(transport, token), config.Account.Endpoint+scope
+	d.hosts, d.secrets = server+"/apis/metal3.io/v1alpha1"+scope+"/baremetalhosts", server+"/api/v1"+scope+"/secrets"
+	return d, nil
+}
+
+func (*driver) Traits() cloud.Traits { return cloud.Traits{Rate: 50, Burst: 20, Idempotent: true} }
+
+func selectorOf(instance v1.Instance) (labels.Selector, error) {
+	return metav1.LabelSelectorAsSelector(cmp.Or(ptr.Deref(instance.Metal3, v1.Metal3Instance{}).HostSelector, &metav1.LabelSelector{}))
+}
+
+func (*driver) Validate(spec cloud.InstanceSpec) error {
+	source, _, isURL := strings.Cut(string(spec.Instance.Image), "://")
+	switch _, err := selectorOf(spec.Instance); {
+	case err != nil:
+		return cloud.Refusal(cloud.Invalid, "instance.metal3.hostSelector: "+err.Error())
+	case !isURL:
+		return cloud.Refusal(cloud.Invalid, "instance.image: give the URL of a disk image")
+	case source != "oci" && ptr.Deref(spec.Instance.Metal3, v1.Metal3Instance{}).ImageChecksum == "":
+		return cloud.Refusal(cloud.Invalid, "instance.metal3.imageChecksum: give the image's checksum, or the URL of a file that holds it")
+	case spec.Placement.CapacityType == v1.Spot:
+		return cloud.Refusal(cloud.Invalid, "instance.capacityTypes: Metal3 has no Spot capacity; remove it")
+	case len(spec.Instance.Tags) > 0:
+		return cloud.Refusal(cloud.Invalid, "instance.tags: Metal3 has no tags; remove them")
+	}
+	return nil
+}
+
+func (d *driver) ProviderID(id, _ string) string { return scheme + d.namespace + "/" + id }
+
+func (d *driver) InstanceID(providerID string, _ v1.Instance) string {
+	if id, ours := strings.CutPrefix(providerID, scheme+d.namespace+"/"); ours {
+		return id
+	}
+	return ""
+}
+
+func (d *driver) Identity(context.Context) (string, error) { return d.identity, nil }
+
+func (d *driver) list(ctx context.Context, query url.Values) (hosts []host, next string, err error) {
+	var list struct {
+		Metadata metav1.ListMeta `json:"metadata"`
+		Items    []host          `json:"items"`
+	}
+	if err := call[nothing](ctx, d, http.MethodGet, d.hosts+"?"+query.Encode(), nil, &list); err != nil {
+		return nil, "", err
+	}
+	if list.Metadata.ResourceVersion == "" {
+		return nil, "", cloud.ErrUnreadable
+	}
+	return list.Items, list.Metadata.Continue, nil
+}
+
+func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
+	hosts, next, err := d.list(ctx, url.Values{"limit": {"500"}, "continue": {cursor}})
+	page := cloud.Page{Next: next}
+	for i := range hosts {
+		if h := &hosts[i]; h.instanceID() != "" {
+			page.Instances = append(page.Instances, h.instance())
+		} else if h.free() {
+			page.Vacancies = append(page.Vacancies, cloud.Vacancy{ID: h.vacancy(), Labels: h.Labels})
+		}
+	}
+	return page, err
+}
+
+// Listen watches the hosts. A watch begins by repeating them all, so nothing between two is missed.
+func (d *driver) Listen(ctx context.Context, tell func(cloud.News)) error {
+	return d.exchange(ctx, http.MethodGet, d.hosts+"?watch=true&timeoutSeconds=240", &bytes.Buffer{}, func(events *json.Decoder) error {
+		for {
+			if err := events.Decode(&nothing{}); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			tell(cloud.News{})
+		}
+	})
+}
+
+// host reads the host that an instance's or a vacancy's id begins with.
+func (d *driver) host(ctx context.Context, id string) (*host, error) {
+	name, _, _ := strings.Cut(id, "/")
+	var h host
+	if err := call[nothing](ctx, d, http.MethodGet, d.hosts+"/"+url.PathEscape(name), nil, &h); err != nil {
+		return nil, err
+	}
+	if h.Name != name {
+		return nil, cloud.ErrUnreadable
+	}
+	return &h, nil
+}
+
+// claimed returns the host only while it has this very claim, so that another's is never touched.
+func (d *driver) claimed(ctx context.Context, id string) (*host, error) {
+	h, err := d.host(ctx, id)
+	if err == nil && h.instanceID() != id {
+		return nil, cloud.Refusal(cloud.NotFound, "BareMetalHost "+h.Name+" does not have this claim")
+	}
+	return h, err
+}
+
+func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	h, err := d.claimed(ctx, id)
+	if err != nil {
+		return cloud.Instance{}, err
+	}
+	return h.instance(), nil
+}
+
+// Capacity is that of the smallest inspected host that fits, since a Machine may get any of them.
+func (d *driver) Capacity(ctx context.Context, kind string, instance v1.Instance) (least cloud.Capacity, err error) {
+	hosts, _, err := d.list(ctx, nil)
+	for i := range hosts {
+		hardware := hosts[i].Status.Hardware
+		if hardware.CPU.Count == 0 || !d.Fits(hosts[i].Labels, cloud.InstanceSpec{Instance: instance, Placement: v1.Placement{Type: kind}}) {
+			continue
+		}
+		least.CPUs = min(cmp.Or(least.CPUs, hardware.CPU.Count), hardware.CPU.Count)
+		least.MemoryMiB = min(cmp.Or(least.MemoryMiB, hardware.RAMMebibytes), hardware.RAMMebibytes)
+		if hardware.CPU.Arch == "aarch64" {
+			least.Arch = "arm64"
+		}
+	}
+	if err == nil && least.CPUs == 0 {
+		return least, cloud.Refusal(cloud.Invalid, "no inspected BareMetalHost is of type "+kind)
+	}
+	return least, err
+}

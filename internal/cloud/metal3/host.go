@@ -1,0 +1,120 @@
+package metal3
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+)
+
+// A claimed host has these annotations, and Drover's tags as annotations too.
+const (
+	// annotationClaim is the attempt's id. It outlasts Disown, so that the instance keeps its id.
+	annotationClaim = "drover.dev/claim"
+	annotationType  = "drover.dev/claimed-as"
+)
+
+// host is the part of a BareMetalHost that Drover reads. It is written only by merge patch.
+type host struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		ConsumerRef           *corev1.ObjectReference `json:"consumerRef"`
+		Image                 *image                  `json:"image"`
+		CustomDeploy          *struct{}               `json:"customDeploy"`
+		ExternallyProvisioned bool                    `json:"externallyProvisioned"`
+		DisablePowerOff       bool                    `json:"disablePowerOff"`
+	} `json:"spec"`
+	Status struct {
+		ErrorMessage string `json:"errorMessage"`
+		PoweredOn    bool   `json:"poweredOn"`
+		Provisioning struct {
+			State string `json:"state"`
+		} `json:"provisioning"`
+		Hardware struct {
+			RAMMebibytes int64 `json:"ramMebibytes"`
+			CPU          struct {
+				Count int64  `json:"count"`
+				Arch  string `json:"arch"`
+			} `json:"cpu"`
+			NICs []struct {
+				IP string `json:"ip"`
+			} `json:"nics"`
+		} `json:"hardware"`
+	} `json:"status"`
+}
+
+type image struct {
+	URL          string `json:"url"`
+	Checksum     string `json:"checksum,omitempty"`
+	ChecksumType string `json:"checksumType,omitempty"`
+	Format       string `json:"format,omitempty"`
+}
+
+// vacancy names this host with this spec. Any claim changes the generation, so a vacancy is filled once.
+func (h *host) vacancy() string { return fmt.Sprintf("%s/%s/%d", h.Name, h.UID, h.Generation) }
+
+// instanceID names Drover's claim on the host, or is "" without one. A host serves many Machines in turn.
+func (h *host) instanceID() string {
+	ref, claim := h.Spec.ConsumerRef, h.Annotations[annotationClaim]
+	if ref == nil || !strings.HasPrefix(ref.APIVersion, "drover.dev/") || claim == "" {
+		return ""
+	}
+	return h.Name + "/" + claim
+}
+
+func (h *host) idle() bool {
+	return h.Status.Provisioning.State == "available" || h.Status.Provisioning.State == "ready"
+}
+
+var setAside = []string{"baremetalhost.metal3.io/paused", "baremetalhost.metal3.io/detached", "capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"}
+
+func (h *host) free() bool {
+	unused := h.Spec.ConsumerRef == nil && h.Spec.Image == nil && h.Spec.CustomDeploy == nil && !h.Spec.ExternallyProvisioned
+	return unused && h.idle() && h.DeletionTimestamp == nil && h.Status.ErrorMessage == "" &&
+		!slices.ContainsFunc(setAside, func(key string) bool { return metav1.HasAnnotation(h.ObjectMeta, key) })
+}
+
+func (h *host) instance() cloud.Instance {
+	instance := cloud.Instance{
+		ID: h.instanceID(), Name: h.Spec.ConsumerRef.Name, Owner: cloud.OwnerOf(h.Annotations),
+		Type: h.Annotations[annotationType], Zone: h.Labels[corev1.LabelTopologyZone],
+		Detail: cloud.Clean(fmt.Sprintf("BareMetalHost %s is %s", h.Name, h.Status.Provisioning.State)),
+	}
+	if h.Status.ErrorMessage != "" {
+		instance.Detail = cloud.Clean(instance.Detail + ": " + h.Status.ErrorMessage)
+	}
+	switch provisioned := h.Status.Provisioning.State == "provisioned"; {
+	case h.Spec.Image == nil && h.idle():
+		instance.State, instance.Remains = cloud.Stopped, true
+	case h.Spec.Image == nil:
+		instance.State = cloud.Deleting
+	case provisioned && h.Status.PoweredOn:
+		instance.State = cloud.Running
+	case provisioned:
+		instance.State = cloud.Stopped
+	default:
+		// The host operator tries a failed image again for as long as the claim stands.
+		if instance.State = cloud.Starting; h.Status.ErrorMessage != "" {
+			instance.Fault = cloud.Unavailable
+		}
+	}
+	for _, nic := range h.Status.Hardware.NICs {
+		instance.AddAddress(corev1.NodeInternalIP, nic.IP)
+	}
+	return instance
+}
+
+// Fits reports whether a host with these labels may serve the spec.
+func (*driver) Fits(has map[string]string, spec cloud.InstanceSpec) bool {
+	selector, err := selectorOf(spec.Instance)
+	return err == nil && selector.Matches(labels.Set(has)) &&
+		(spec.Placement.Type == v1.AnyHostType || spec.Placement.Type == has[v1.LabelHostType]) &&
+		(spec.Placement.Zone == "" || spec.Placement.Zone == has[corev1.LabelTopologyZone])
+}

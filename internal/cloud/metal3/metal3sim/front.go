@@ -1,0 +1,104 @@
+package metal3sim
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"regexp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"drover.dev/drover/internal/cloud/simcore"
+)
+
+var namespaced = regexp.MustCompile(`/namespaces/[^/]+/`)
+
+// Front puts simcore's dials before the API server, so that a claim can be lost like any cloud's create.
+// It passes every request on to the operator's namespace, with the given access.
+func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
+	target, err := url.Parse(access.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(access)
+	if err != nil {
+		return nil, err
+	}
+	proxy := &httputil.ReverseProxy{
+		Transport: transport, FlushInterval: -1,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.URL.Path, r.Out.URL.RawPath = namespaced.ReplaceAllString(r.Out.URL.Path, "/namespaces/"+o.Namespace+"/"), ""
+			r.Out.Header.Del("Authorization")
+			r.Out.Header.Del("Accept-Encoding")
+		},
+	}
+	failure := func(status int) simcore.Reply {
+		return simcore.JSON(status, metav1.Status{Message: http.StatusText(status)})
+	}
+	front := simcore.Front{Cloud: o.Cloud, Error: failure}
+	forward := func(r *http.Request, call simcore.Call) simcore.Reply {
+		if call.Op == simcore.OpDelete && o.Cloud.Dials().Locked {
+			return failure(http.StatusConflict)
+		}
+		if call.Op == simcore.OpPower {
+			o.powerOn(path.Base(r.URL.Path))
+		}
+		// A request that was held lands even though its sender has gone.
+		ctx := context.WithoutCancel(r.Context())
+		r = r.Clone(ctx)
+		r.Body = io.NopCloser(bytes.NewReader(call.Body))
+		reply := httptest.NewRecorder()
+		// With a step before each read and after each write, tests need not wait for Run.
+		if r.Method == http.MethodGet {
+			_ = o.Step(ctx)
+		}
+		proxy.ServeHTTP(reply, r)
+		if r.Method == http.MethodPatch {
+			o.current.Store(false)
+			_ = o.Step(ctx)
+		}
+		return simcore.Reply{Status: reply.Code, Body: reply.Body.Bytes()}
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("watch") {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		front.Handle(opOf(r, body), forward)(w, r)
+	}), nil
+}
+
+func opOf(r *http.Request, body []byte) simcore.Op {
+	switch {
+	case r.Method == http.MethodGet && path.Base(r.URL.Path) == "baremetalhosts":
+		return simcore.OpList
+	case r.Method == http.MethodGet:
+		return simcore.OpGet
+	case bytes.Contains(body, []byte(`"image":{`)):
+		return simcore.OpCreate
+	case bytes.Contains(body, []byte(`"image":null`)):
+		return simcore.OpDelete
+	case bytes.Contains(body, []byte(`"spec":{"online":true}`)):
+		return simcore.OpPower
+	default:
+		return simcore.OpOther
+	}
+}
+
+func (o *Operator) powerOn(host string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if id := o.serving[host]; id != "" {
+		o.Cloud.Meddle(id, func(server *simcore.Server) { _ = o.Cloud.Start(server) }) // It never fails.
+	}
+}

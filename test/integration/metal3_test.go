@@ -1,0 +1,188 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/conformance"
+	"drover.dev/drover/internal/cloud/metal3"
+	"drover.dev/drover/internal/cloud/metal3/metal3sim"
+	"drover.dev/drover/internal/cloud/simcore"
+)
+
+var metal3Hosts = testCloud{
+	name: "metal3", provider: v1.ProviderMetal3, secret: tokenSecret, replays: true,
+	instance: v1.Instance{Types: []string{v1.AnyHostType}, Image: "https://images.invalid/node.qcow2", Metal3: &v1.Metal3Instance{ImageChecksum: "abc"}},
+}
+
+var installHostCRD = sync.OnceValue(func() error {
+	_, err := plane.Kubectl(context.Background(), metal3sim.CRD, "apply", "--filename", "-")
+	for deadline := time.Now().Add(patience); err == nil; time.Sleep(100 * time.Millisecond) {
+		if _, unserved := (&metal3sim.Operator{Client: plane.Client, Namespace: "default"}).Hosts(context.Background()); unserved == nil || time.Now().After(deadline) {
+			return unserved
+		}
+	}
+	return err
+})
+
+// newRack enrols ten hosts, of which the first five are "small", and returns the way to them under Drover's RBAC.
+func newRack(t testing.TB, core *simcore.Cloud, namespace string) (*metal3sim.Operator, http.Handler) {
+	t.Helper()
+	operator := &metal3sim.Operator{Cloud: core, Client: plane.Client, Namespace: namespace}
+	err := installHostCRD()
+	for i := 0; i < 10 && err == nil; i++ {
+		err = operator.Add(t.Context(), fmt.Sprint("host-", i), map[string]string{corev1.LabelTopologyZone: "rack-1", "small": fmt.Sprint(i < 5)})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	front, err := operator.Front(shipped)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return operator, front
+}
+
+func (w *world) rack() (front http.Handler) {
+	w.hosts, front = newRack(w, w.cloud, w.namespace)
+	go w.hosts.Run(w.ctx)
+	w.Cleanup(func() { sameNames(w, "hosts released before they were wiped", w.hosts.ReleasedEarly(), nil) })
+	return front
+}
+
+// consumers returns who holds each claimed host.
+func (w *world) consumers() (names []string) {
+	w.Helper()
+	hosts, err := w.hosts.Hosts(w.ctx)
+	w.must(err)
+	for _, host := range hosts {
+		if ref := host.Spec.ConsumerRef; ref != nil {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
+}
+
+func onHosts(key, value string) func(*v1.MachineDeployment) {
+	return func(pool *v1.MachineDeployment) {
+		pool.Spec.Template.Spec.Instance.Metal3.HostSelector = &metav1.LabelSelector{MatchLabels: map[string]string{key: value}}
+	}
+}
+
+// newLocalMetal3World has an account without a Secret, whose hosts are in its own namespace.
+func newLocalMetal3World(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	w := newWorldOn(t, metal3Hosts)
+	w.start()
+	w.create(&v1.CloudAccount{ObjectMeta: w.meta(accountName), Spec: v1.CloudAccountSpec{Provider: v1.ProviderMetal3}})
+	w.createLocalCluster()
+	return w
+}
+
+func TestMetal3Conformance(t *testing.T) {
+	t.Parallel()
+	instance := metal3Hosts.instance
+	instance.Zones = []string{"rack-1"}
+	conformance.Run(t, conformance.Subject{
+		New: metal3.New, Instance: instance, ProviderID: `metal3://home/host-0/attempt1`, Capacity: cloud.Capacity{CPUs: 32, MemoryMiB: 65536},
+		Skip: []string{"refusals", "paging", "empty last page", "lag", "identity", "tags"},
+		API: func(core *simcore.Cloud) http.Handler {
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "rack-"}}
+			if err := admin.Create(t.Context(), namespace); err != nil {
+				t.Error(err)
+			}
+			_, front := newRack(t, core, namespace.Name)
+			return front
+		},
+		Config: func(endpoint, token string) cloud.Config {
+			return cloud.Config{Account: v1.CloudAccountSpec{Endpoint: endpoint}, Secret: map[string][]byte{"token": []byte(token)}, Namespace: "home"}
+		},
+		Prepare: func(ctx context.Context, driver cloud.Driver, spec *cloud.InstanceSpec) error {
+			page, err := driver.List(ctx, "")
+			if err == nil {
+				spec.Vacancy = page.Vacancies[0].ID
+			}
+			return err
+		},
+	})
+}
+
+func TestTenMachinesRaceForFiveHosts(t *testing.T) {
+	t.Parallel()
+	w := newWorldOn(t, metal3Hosts)
+	// The stranger takes a host after it was chosen, and overtakes the claim. Two controllers add stale views.
+	steal := sync.OnceValue(func() error {
+		return w.hosts.Patch(w.ctx, `{"spec": {"consumerRef": {"apiVersion": "example.com/v1", "name": "stranger"}}}`, "host-0")
+	})
+	w.cloud.Set(func(d *simcore.Dials) {
+		d.Intercept = func(call simcore.Call) simcore.Fault {
+			if call.Op == simcore.OpCreate && steal() != nil {
+				t.Error(steal())
+			}
+			return simcore.NoFault
+		}
+	})
+	t.Cleanup(w.launch(w.config))
+	w.start()
+	w.createBase()
+	w.createPool(10, onHosts("small", "true"))
+	w.awaitSkipping(2*time.Second, "four to run and six to wait", func() bool {
+		return w.machinesWith(v1.ReasonReady) == 4 && w.machinesWith(v1.ReasonInsufficientCapacity) == 6
+	})
+	w.scale(4)
+	w.awaitReady(4)
+	sameNames(w, "consumers", w.consumers(), append(w.machineNames(), "stranger"))
+	equal(w, "hosts ever provisioned", len(w.cloud.Created()), 4)
+
+	w.deletePool()
+	sameNames(w, "consumers", w.consumers(), []string{"stranger"})
+	equal(w, "user data that is left", strings.Contains(w.kubectl("", "get", "secrets", "--output", "jsonpath={.items[*].data}"), "userData"), false)
+}
+
+func TestRolloutWithoutASpareHostSaysWhatItNeeds(t *testing.T) {
+	w := newLocalMetal3World(t)
+	w.cloud.Set(func(d *simcore.Dials) { d.DeleteTime = 2 * time.Second })
+	w.createPool(1, onHosts("mine", "yes"))
+	w.awaitPoolReason(v1.ReasonInsufficientCapacity, "no free host")
+	w.nextListing()
+	freed := w.clock.Now()
+	w.must(w.hosts.Patch(w.ctx, `{"metadata": {"labels": {"mine": "yes"}}}`, "host-7"))
+	w.awaitReady(1)
+	equal(w, "claimed before the next listing at rest", w.machines()[0].Spec.Attempt.Time.Sub(freed) < 25*time.Second, true)
+
+	const next = "https://images.invalid/next.qcow2"
+	w.editPool(withImage(next))
+	w.awaitPoolReason(v1.ReasonInsufficientCapacity, "maxUnavailable")
+	w.editPool(func(pool *v1.MachineDeployment) {
+		pool.Spec.Strategy.RollingUpdate = &v1.RollingUpdate{MaxUnavailable: new(intstr.FromInt32(1))}
+	})
+	w.await("the same host to get the next image", func() bool {
+		return slices.ContainsFunc(w.cloud.Live(), func(s simcore.Server) bool { return s.Image == next && strings.HasPrefix(s.ID, "host-7/") })
+	})
+	w.awaitReady(1)
+}
+
+func TestImageThatCannotBeFetchedIsRetried(t *testing.T) {
+	w := newLocalMetal3World(t)
+	w.hosts.SetImageDown(true)
+	w.createPool(1)
+	w.awaitPoolReason(v1.ReasonInstanceStarting, "will try again", "HTTP 503")
+	names := w.machineNames()
+	w.advance(30*time.Minute, 10*time.Minute)
+	w.hosts.SetImageDown(false)
+	w.awaitReady(1)
+	sameNames(w, "Machines", w.machineNames(), names)
+}
