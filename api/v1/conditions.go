@@ -42,87 +42,150 @@ const (
 
 // Reasons that come from a cloud or its account.
 const (
+	// ReasonInvalidConfiguration needs an edit; the message names the field or quotes the cloud.
 	ReasonInvalidConfiguration = "InvalidConfiguration"
+	// ReasonInsufficientCapacity means that the placement is sold out for now.
 	ReasonInsufficientCapacity = "InsufficientCapacity"
-	ReasonQuotaExceeded        = "QuotaExceeded"
-	ReasonUnauthorized         = "Unauthorized"
-	ReasonThrottled            = "Throttled"
-	ReasonCloudUnavailable     = "CloudUnavailable"
-	ReasonAccountChanged       = "AccountChanged"
-	ReasonAccountNotFound      = "AccountNotFound"
-	ReasonSecretNotFound       = "SecretNotFound"
-	ReasonConnecting           = "Connecting"
+	// ReasonQuotaExceeded needs a higher limit or fewer instances.
+	ReasonQuotaExceeded = "QuotaExceeded"
+	// ReasonUnauthorized means that the cloud rejects the credentials.
+	ReasonUnauthorized = "Unauthorized"
+	// ReasonThrottled means that the cloud asked Drover to slow down.
+	ReasonThrottled = "Throttled"
+	// ReasonCloudUnavailable is a failure of the cloud that may pass by itself.
+	ReasonCloudUnavailable = "CloudUnavailable"
+	// ReasonAccountChanged means that the credentials are for another account than the one that holds the instance.
+	ReasonAccountChanged = "AccountChanged"
+	// ReasonAccountNotFound means that the CloudAccount does not exist.
+	ReasonAccountNotFound = "AccountNotFound"
+	// ReasonSecretNotFound means that a named Secret does not exist.
+	ReasonSecretNotFound = "SecretNotFound"
+	// ReasonConnecting means that no first answer has come yet.
+	ReasonConnecting = "Connecting"
 )
 
 // Reasons that describe a Machine's instance.
 const (
-	ReasonWaitingToCreate     = "WaitingToCreate"
-	ReasonCreating            = "Creating"
-	ReasonCreateUnsettled     = "CreateUnsettled"
-	ReasonCreateUnconfirmed   = "CreateUnconfirmed"
-	ReasonInstanceStarting    = "InstanceStarting"
-	ReasonInstanceStopped     = "InstanceStopped"
-	ReasonInstanceFailed      = "InstanceFailed"
-	ReasonInstanceUnknown     = "InstanceUnknown"
-	ReasonInstanceLost        = "InstanceLost"
-	ReasonInstanceNotOwned    = "InstanceNotOwned"
+	// ReasonWaitingToCreate means that it is not yet the Machine's turn.
+	ReasonWaitingToCreate = "WaitingToCreate"
+	// ReasonCreating means that the create is under way.
+	ReasonCreating = "Creating"
+	// ReasonCreateUnsettled means that the create may have worked, so no other is sent.
+	ReasonCreateUnsettled = "CreateUnsettled"
+	// ReasonCreateUnconfirmed fails a Machine whose instance never showed.
+	ReasonCreateUnconfirmed = "CreateUnconfirmed"
+	// ReasonInstanceStarting covers the first boot and any later one.
+	ReasonInstanceStarting = "InstanceStarting"
+	// ReasonInstanceStopped means that the cloud reports the instance as off.
+	ReasonInstanceStopped = "InstanceStopped"
+	// ReasonInstanceFailed means that the cloud reports an error.
+	ReasonInstanceFailed = "InstanceFailed"
+	// ReasonInstanceUnknown means that the cloud cannot tell, or that a loss is being confirmed.
+	ReasonInstanceUnknown = "InstanceUnknown"
+	// ReasonInstanceLost fails a Machine whose instance no longer exists.
+	ReasonInstanceLost = "InstanceLost"
+	// ReasonInstanceNotOwned means that the spec points at an instance that is not this Machine's.
+	ReasonInstanceNotOwned = "InstanceNotOwned"
+	// ReasonInstanceInterrupted means that the cloud is taking the instance back.
 	ReasonInstanceInterrupted = "InstanceInterrupted"
-	ReasonDuplicateIdentity   = "DuplicateIdentity"
-	ReasonRestored            = "Restored"
+	// ReasonDuplicateIdentity holds a copy of another object.
+	ReasonDuplicateIdentity = "DuplicateIdentity"
+	// ReasonRestored holds an object that came from a backup until it is safe to act.
+	ReasonRestored = "Restored"
 )
 
 // Reasons that describe a Machine's Node and its health.
 const (
-	ReasonNodeNotJoined      = "NodeNotJoined"
-	ReasonNodeNotReady       = "NodeNotReady"
-	ReasonNodeDeleted        = "NodeDeleted"
-	ReasonNodeUnhealthy      = "NodeUnhealthy"
+	// ReasonNodeNotJoined means that no Node has registered yet.
+	ReasonNodeNotJoined = "NodeNotJoined"
+	// ReasonNodeNotReady repeats the Node's own condition.
+	ReasonNodeNotReady = "NodeNotReady"
+	// ReasonNodeDeleted means that someone deleted the Node.
+	ReasonNodeDeleted = "NodeDeleted"
+	// ReasonNodeUnhealthy means that a Node condition of the health policy holds.
+	ReasonNodeUnhealthy = "NodeUnhealthy"
+	// ReasonNodeStartupTimeout means that the Machine did not become Ready in time.
 	ReasonNodeStartupTimeout = "NodeStartupTimeout"
-	ReasonVersionSkew        = "VersionSkew"
-	ReasonTooManyUnhealthy   = "TooManyUnhealthy"
-	ReasonZoneSilent         = "ZoneSilent"
-	ReasonOverlapping        = "Overlapping"
+	// ReasonVersionSkew holds a kubelet that is newer than the control plane.
+	ReasonVersionSkew = "VersionSkew"
+	// ReasonTooManyUnhealthy holds repair while a pool is over maxUnhealthy.
+	ReasonTooManyUnhealthy = "TooManyUnhealthy"
+	// ReasonZoneSilent holds repair in a zone that looks partitioned.
+	ReasonZoneSilent = "ZoneSilent"
+	// ReasonOverlapping means that two health checks select one Machine.
+	ReasonOverlapping = "Overlapping"
 )
 
 // Reasons that describe a deletion.
 const (
-	ReasonDeleting          = "Deleting"
-	ReasonWaitingForHook    = "WaitingForHook"
-	ReasonDraining          = "Draining"
-	ReasonDrainBlocked      = "DrainBlocked"
+	// ReasonDeleting means that a deletion is under way.
+	ReasonDeleting = "Deleting"
+	// ReasonWaitingForHook means that a lifecycle hook holds the deletion.
+	ReasonWaitingForHook = "WaitingForHook"
+	// ReasonDraining means that pods are leaving.
+	ReasonDraining = "Draining"
+	// ReasonDrainBlocked names the pods that cannot leave, and why.
+	ReasonDrainBlocked = "DrainBlocked"
+	// ReasonWaitingForVolumes names the volumes that are still attached.
 	ReasonWaitingForVolumes = "WaitingForVolumes"
-	ReasonInUse             = "InUse"
+	// ReasonInUse holds a deleted object that Machines still need.
+	ReasonInUse = "InUse"
 )
 
 // Reasons that describe a pool, or a Machine's place in one.
 const (
-	ReasonScalingUp                = "ScalingUp"
-	ReasonScalingDown              = "ScalingDown"
-	ReasonRollingOut               = "RollingOut"
-	ReasonOutsideWindow            = "OutsideWindow"
-	ReasonWaitingForDelete         = "WaitingForDelete"
-	ReasonProtected                = "Protected"
-	ReasonPaused                   = "Paused"
+	// ReasonScalingUp means that fewer Machines are available than wanted.
+	ReasonScalingUp = "ScalingUp"
+	// ReasonScalingDown means that Machines are being removed.
+	ReasonScalingDown = "ScalingDown"
+	// ReasonRollingOut means that Machines are being replaced.
+	ReasonRollingOut = "RollingOut"
+	// ReasonOutsideWindow holds a rollout until the next maintenance window.
+	ReasonOutsideWindow = "OutsideWindow"
+	// ReasonWaitingForDelete means that outdated Machines wait for someone to delete them.
+	ReasonWaitingForDelete = "WaitingForDelete"
+	// ReasonProtected means that an annotation keeps a Machine that would go.
+	ReasonProtected = "Protected"
+	// ReasonPaused means that an operator has turned the action off.
+	ReasonPaused = "Paused"
+	// ReasonProgressDeadlineExceeded means that the pool has stalled.
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
-	ReasonTemplateChanged          = "TemplateChanged"
-	ReasonPlacementUnlisted        = "PlacementUnlisted"
-	ReasonRestartRequested         = "RestartRequested"
-	ReasonMaxAgeReached            = "MaxAgeReached"
-	ReasonPoolNotFound             = "PoolNotFound"
+	// ReasonTemplateChanged outdates a Machine of an earlier template.
+	ReasonTemplateChanged = "TemplateChanged"
+	// ReasonPlacementUnlisted outdates a Machine whose type, zone or capacity type is no longer listed.
+	ReasonPlacementUnlisted = "PlacementUnlisted"
+	// ReasonRestartRequested outdates a Machine older than restartAfter.
+	ReasonRestartRequested = "RestartRequested"
+	// ReasonMaxAgeReached outdates a Machine older than maxAge.
+	ReasonMaxAgeReached = "MaxAgeReached"
+	// ReasonPoolNotFound means that a Machine's pool does not exist.
+	ReasonPoolNotFound = "PoolNotFound"
 )
 
 // Reasons that describe a workload cluster.
 const (
-	ReasonClusterUnreachable   = "ClusterUnreachable"
-	ReasonClusterNotFound      = "ClusterNotFound"
-	ReasonClusterChanged       = "ClusterChanged"
-	ReasonClusterGone          = "ClusterGone"
-	ReasonInvalidKubeconfig    = "InvalidKubeconfig"
-	ReasonDNSFailed            = "DNSFailed"
-	ReasonConnectFailed        = "ConnectFailed"
-	ReasonTLSFailed            = "TLSFailed"
-	ReasonNoAnswer             = "NoAnswer"
-	ReasonCredentialsRejected  = "CredentialsRejected"
-	ReasonPermissionDenied     = "PermissionDenied"
+	// ReasonClusterUnreachable is how a Machine reports that its cluster cannot be used.
+	ReasonClusterUnreachable = "ClusterUnreachable"
+	// ReasonClusterNotFound means that the WorkloadCluster does not exist.
+	ReasonClusterNotFound = "ClusterNotFound"
+	// ReasonClusterChanged means that the kubeconfig leads to another cluster than at first.
+	ReasonClusterChanged = "ClusterChanged"
+	// ReasonClusterGone repeats spec.gone.
+	ReasonClusterGone = "ClusterGone"
+	// ReasonInvalidKubeconfig means that the kubeconfig is unreadable or refused.
+	ReasonInvalidKubeconfig = "InvalidKubeconfig"
+	// ReasonDNSFailed means that the server's name does not resolve.
+	ReasonDNSFailed = "DNSFailed"
+	// ReasonConnectFailed means that no TCP connection can be made.
+	ReasonConnectFailed = "ConnectFailed"
+	// ReasonTLSFailed means that the handshake fails.
+	ReasonTLSFailed = "TLSFailed"
+	// ReasonNoAnswer means that the server does not answer in time.
+	ReasonNoAnswer = "NoAnswer"
+	// ReasonCredentialsRejected means that the credentials are wrong or expired.
+	ReasonCredentialsRejected = "CredentialsRejected"
+	// ReasonPermissionDenied names a permission that Drover lacks.
+	ReasonPermissionDenied = "PermissionDenied"
+	// ReasonPrerequisitesMissing lists what a kubeadm join needs and the cluster lacks.
 	ReasonPrerequisitesMissing = "PrerequisitesMissing"
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -213,7 +214,7 @@ func (p *pass) note(next step) {
 func (p *pass) announce(attempt *v1.Attempt) {
 	switch attempt.Outcome {
 	case v1.OutcomeAccepted:
-		p.Announce(p.machine, "Created", fmt.Sprintf("Instance %s is a %s in %s", attempt.InstanceID, attempt.Placement.Type, attempt.Placement.Zone))
+		p.Announce(p.machine, "Created", strings.TrimSuffix(fmt.Sprintf("Instance %s has type %s, in %s", attempt.InstanceID, attempt.Placement.Type, attempt.Placement.Zone), ", in "))
 	case v1.OutcomeDiscarding:
 		if attempt.Reason == v1.ReasonInsufficientCapacity {
 			p.cloud.MarkSoldOut(attempt.Placement, p.now)

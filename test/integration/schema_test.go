@@ -59,6 +59,7 @@ func TestSchemaRefusesBadInput(t *testing.T) {
 		{"MachineDeployment", "x", template("version: v1.34.3, drainTimeout: 7d, " + instance), "drainTimeout & 168h"},
 		{"MachineDeployment", "x", template("version: v1.34.3, drainTimeout: 9999999999h, " + instance), "drainTimeout"},
 		{"MachineDeployment", "x", template("bootstrap: {none: {}, kubeadm: {}}, " + instance), "bootstrap & at most one"},
+		{"MachineDeployment", "x", template("version: v1.34.3, instance: {types: [t], image: 1, vultr: {}, hetzner: {}}"), "instance & at most one"},
 		{"MachineDeployment", "x", template("version: v1.34.3, providerID: p, " + instance), "unknown field & providerID"},
 		{"MachineDeployment", "x", template("version: v1.34.3, instance: {types: [t], image: 1, tags: {drover-machine: x}}"), "tags & reserved"},
 		{"MachineDeployment", "x", pool("strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0}}"), "rollingUpdate & cannot both be 0"},
