@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -77,21 +77,28 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err := Register(ctx, mgr, options); err != nil {
 		return err
 	}
-	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced(mgr))); err != nil {
+	ready := &readiness{}
+	if err := errors.Join(mgr.Add(ready), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", ready.check)); err != nil {
 		return fmt.Errorf("adding the probes: %w", err)
 	}
 	return mgr.Start(ctx)
 }
 
-func synced(mgr manager.Manager) healthz.Checker {
-	return func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the cache is not filled yet")
-		}
-		return nil
+// readiness passes once the manager has started it, which it does when the cache is filled, leader or not.
+type readiness struct{ started atomic.Bool }
+
+func (r *readiness) Start(context.Context) error {
+	r.started.Store(true)
+	return nil
+}
+
+func (*readiness) NeedLeaderElection() bool { return false }
+
+func (r *readiness) check(*http.Request) error {
+	if !r.started.Load() {
+		return errors.New("the cache is not filled yet")
 	}
+	return nil
 }
 
 func managerOptions(options Options) manager.Options {

@@ -32,6 +32,9 @@ type Loop struct {
 	mu     sync.Mutex
 	queue  Queue
 	alarms map[Key]alarm
+	// early are the objects woken before the queue is known. A controller starts its sources side by side,
+	// so a watch can deliver every existing object first, and no other event may ever follow.
+	early map[Key]bool
 }
 
 type alarm struct {
@@ -41,27 +44,34 @@ type alarm struct {
 
 // NewLoop returns a loop that is not yet running.
 func NewLoop(clock clock.WithDelayedExecution) *Loop {
-	return &Loop{clock: clock, alarms: map[Key]alarm{}}
+	return &Loop{clock: clock, alarms: map[Key]alarm{}, early: map[Key]bool{}}
 }
 
-// Wake queues an object. Before the loop runs it does nothing, as every object is queued at the start.
-func (l *Loop) Wake(key Key) {
-	l.mu.Lock()
-	queue := l.queue
-	l.mu.Unlock()
-	if queue != nil {
-		queue.Add(reconcile.Request{NamespacedName: key})
-	}
-}
+// Wake queues an object.
+func (l *Loop) Wake(key Key) { l.WakeAfter(key, 0) }
 
 // WakeAfter queues an object after a delay, which gathers a burst of changes into one pass.
 func (l *Loop) WakeAfter(key Key, delay time.Duration) {
 	l.mu.Lock()
 	queue := l.queue
+	if queue == nil {
+		l.early[key] = true
+	}
 	l.mu.Unlock()
 	if queue != nil {
 		queue.AddAfter(reconcile.Request{NamespacedName: key}, delay)
 	}
+}
+
+func (l *Loop) attach(_ context.Context, queue Queue) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = queue
+	for key := range l.early {
+		queue.Add(reconcile.Request{NamespacedName: key})
+	}
+	l.early = nil
+	return nil
 }
 
 func (l *Loop) setAlarm(key Key, at time.Time) {
@@ -88,13 +98,7 @@ func (l *Loop) Run(b *builder.Builder, workers int, pass Pass) error {
 		// The newer object normally arrives as an event first. This covers a write to another object.
 		conflictDelay = 200 * time.Millisecond
 	)
-	attach := source.Func(func(_ context.Context, queue Queue) error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.queue = queue
-		return nil
-	})
-	return b.WatchesRawSource(attach).
+	return b.WatchesRawSource(source.Func(l.attach)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			ReconciliationTimeout:   passTimeout,

@@ -17,6 +17,8 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 // namer is the pure part of a driver, which is all that the protocol uses.
 type namer struct{ cloud.Driver }
 
+func (namer) Traits() cloud.Traits { return cloud.Traits{} }
+
 func (namer) ProviderID(id, _ string) string { return "lab://" + id }
 
 type given func(*facts)

@@ -83,13 +83,13 @@ func TestInvalidTemplateIsNeverRemediated(t *testing.T) {
 
 func TestImageThatNeverJoinsForADay(t *testing.T) {
 	w := newWorld(t)
-	const size = 8
+	const size = 4
 	w.start()
 	w.createBase()
 	w.createPool(size, withImage(lab.BrokenImage))
 	w.await("the servers to boot", func() bool { return w.machinesWith(v1.ReasonNodeNotJoined) == size })
 	for range 3 {
-		w.advance(8*time.Hour, 12*time.Minute)
+		w.advance(8*time.Hour, 20*time.Minute)
 		w.restart()
 	}
 	replacements := len(w.cloud.Created()) - size

@@ -1,0 +1,25 @@
+package kube
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+func TestWakesBeforeTheLoopRunsAreKept(t *testing.T) {
+	loop := NewLoop(clock.RealClock{})
+	loop.Wake(Key{Name: "a"})
+	loop.WakeAfter(Key{Name: "b"}, time.Second)
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+	defer queue.ShutDown()
+	if err := loop.attach(t.Context(), queue); err != nil {
+		t.Fatal(err)
+	}
+	loop.Wake(Key{Name: "c"})
+	if queue.Len() != 3 {
+		t.Errorf("%d objects are queued, want 3", queue.Len())
+	}
+}
