@@ -88,6 +88,8 @@ type Config struct {
 	Local     *rest.Config
 	// Ambient allows the cloud credentials of Drover's own process.
 	Ambient bool
+	// Offline builds a driver without credentials, of which only Traits and Validate may be used.
+	Offline bool
 }
 
 // Factory builds a driver without calling the cloud.
