@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -38,18 +37,6 @@ func NewClient(transport http.RoundTripper, token string) *http.Client {
 		Transport:     &recorder{next: transport, token: token},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-}
-
-// Token reads an API token from the key "token" of a Secret, without the white space that files end in.
-func Token(secret map[string][]byte) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(string(secret["token"]), "\ufeff"))
-	if token == "" {
-		return "", Refusal(Invalid, `the Secret has no key "token": put the API token there`)
-	}
-	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", Refusal(Invalid, `the Secret's key "token" holds spaces or characters outside ASCII: put the API token there alone, as UTF-8`)
-	}
-	return token, nil
 }
 
 // Exchange is what happened on the wire during one call. SDKs drop much of it.

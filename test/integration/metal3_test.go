@@ -98,7 +98,11 @@ func TestMetal3Conformance(t *testing.T) {
 	instance.Zones = []string{"rack-1"}
 	conformance.Run(t, conformance.Subject{
 		New: metal3.New, Instance: instance, ProviderID: `metal3://home/host-0/attempt1`, Capacity: cloud.Capacity{CPUs: 32, MemoryMiB: 65536},
-		Skip: []string{"refusals", "paging", "empty last page", "lag", "identity", "tags"},
+		BadAccounts: map[string]v1.CloudAccountSpec{
+			"set both": {Endpoint: "https://hosts.invalid"}, "or neither": {SecretRef: &v1.SecretRef{Name: "hosts"}},
+		},
+		OptionalKeys: []string{"ca.crt", "namespace"},
+		Skip:         []string{"refusals", "paging", "empty last page", "lag", "identity", "tags"},
 		API: func(core *simcore.Cloud) http.Handler {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "rack-"}}
 			if err := admin.Create(t.Context(), namespace); err != nil {

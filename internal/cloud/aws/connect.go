@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
@@ -18,7 +17,7 @@ import (
 
 // New builds the driver. Unless ambient credentials are allowed and needed, it reads nothing but its config.
 func New(config cloud.Config) (cloud.Driver, error) {
-	read := func(key string) string { return strings.TrimSpace(string(config.Secret[key])) }
+	read := config.SecretText
 	settings := sdk.Config{
 		Region:     cmp.Or(config.Account.Region, read("AWS_REGION"), read("AWS_DEFAULT_REGION")),
 		HTTPClient: cloud.NewClient(config.Transport, ""), BaseEndpoint: optional(config.Account.Endpoint), AppID: "drover",
@@ -26,11 +25,16 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	}
 	key, secret := read("AWS_ACCESS_KEY_ID"), read("AWS_SECRET_ACCESS_KEY")
 	switch {
+	case config.Offline && config.Account.SecretRef != nil:
+		// The Secret may hold the region, and keys for an endpoint.
+		return &driver{region: settings.Region}, nil
 	case settings.Region == "":
 		return nil, cloud.Refusal(cloud.Invalid, "spec.region: name the AWS region, such as eu-west-1")
+	case config.Offline && config.Account.Endpoint == "":
+		return &driver{region: settings.Region}, nil
 	case key != "" && secret != "":
 		settings.Credentials = credentials.NewStaticCredentialsProvider(key, secret, read("AWS_SESSION_TOKEN"))
-	case key != "" || secret != "" || !config.Ambient:
+	case key != "" || secret != "" || !config.Ambient && !config.Offline:
 		return nil, cloud.Refusal(cloud.Invalid, "spec.secretRef: name a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; "+
 			"to use Drover's own credentials instead, run it with --ambient-credentials and put the account in its namespace")
 	case config.Account.Endpoint != "":

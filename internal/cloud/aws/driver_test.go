@@ -26,9 +26,11 @@ func subject(edits ...func(*cloud.Config)) conformance.Subject {
 			}
 			return config
 		},
-		Instance: v1.Instance{Types: []string{"m7g.large"}, Zones: []string{"eu-west-1a"}, Image: "ami-12345678"},
-		Capacity: cloud.Capacity{CPUs: 2, MemoryMiB: 8192, Arch: "arm64"},
-		BadTags:  []v1.Tags{{"aws:team": "web"}, {"Name": "other"}, {strings.Repeat("k", 128): ""}},
+		Instance:     v1.Instance{Types: []string{"m7g.large"}, Zones: []string{"eu-west-1a"}, Image: "ami-12345678"},
+		Capacity:     cloud.Capacity{CPUs: 2, MemoryMiB: 8192, Arch: "arm64"},
+		BadAccounts:  map[string]v1.CloudAccountSpec{"^spec.region": {}, "^spec.endpoint": {Region: "eu-west-1", Endpoint: "https://aws.invalid"}},
+		OptionalKeys: []string{"AWS_REGION", "AWS_DEFAULT_REGION", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_EXTERNAL_ID"},
+		BadTags:      []v1.Tags{{"aws:team": "web"}, {"Name": "other"}, {strings.Repeat("k", 128): ""}},
 	}
 }
 

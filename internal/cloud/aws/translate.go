@@ -23,7 +23,7 @@ func (d *driver) Validate(spec cloud.InstanceSpec) error {
 	subnets, zone := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{}).Subnets, spec.Placement.Zone
 	switch {
 	case zone == d.region || !strings.HasPrefix(zone, d.region):
-		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.zones: list availability zones of the account's region, such as %sa", d.region))
+		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.zones: list availability zones of the account's region, such as %sa", cmp.Or(d.region, "eu-west-1")))
 	case len(subnets) > 0 && subnets[zone] == "":
 		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.aws.subnets: no subnet is given for zone %s; give one for every zone", zone))
 	}

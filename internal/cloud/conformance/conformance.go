@@ -42,6 +42,10 @@ type Subject struct {
 	MaxUserData int
 	// BadTags are sets of tags that the cloud would refuse.
 	BadTags []v1.Tags
+	// BadAccounts are specs that are wrong whatever their Secret holds, by a pattern for the error.
+	BadAccounts map[string]v1.CloudAccountSpec
+	// OptionalKeys are the keys that the Secret may have or lack.
+	OptionalKeys []string
 	// NoRetryAfter is true if the cloud's throttling names no time to wait.
 	NoRetryAfter bool
 	// Skip names the checks of things that the cloud does not have.
@@ -68,6 +72,8 @@ func Run(t *testing.T, subject Subject) {
 		"user data":              userData,
 		"power":                  power,
 		"capacity":               capacity,
+		"offline":                offline,
+		"untidy secret":          untidySecret,
 	} {
 		if slices.Contains(subject.Skip, name) {
 			continue
@@ -105,15 +111,19 @@ func NewBench(t *testing.T, subject Subject) *Bench {
 	return b
 }
 
-// Connect returns a new driver with that token.
-func (b *Bench) Connect(token string) cloud.Driver {
-	b.Helper()
+func (b *Bench) config(token string) cloud.Config {
 	config := cloud.Config{Account: v1.CloudAccountSpec{Endpoint: b.endpoint}, Secret: map[string][]byte{"token": []byte(token + "\n")}}
 	if b.Subject.Config != nil {
 		config = b.Subject.Config(b.endpoint, token)
 	}
 	config.Transport = cloud.NewTransport()
-	driver, err := b.Subject.New(config)
+	return config
+}
+
+// Connect returns a new driver with that token.
+func (b *Bench) Connect(token string) cloud.Driver {
+	b.Helper()
+	driver, err := b.Subject.New(b.config(token))
 	b.Must(err)
 	return driver
 }

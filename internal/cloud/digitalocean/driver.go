@@ -25,7 +25,7 @@ type driver struct{ api *godo.Client }
 
 // New builds the driver.
 func New(config cloud.Config) (cloud.Driver, error) {
-	token, err := cloud.Token(config.Secret)
+	token, err := config.Token()
 	if err != nil {
 		return nil, err
 	}

@@ -18,9 +18,10 @@ import (
 func subject() conformance.Subject {
 	return conformance.Subject{
 		New: digitalocean.New, API: dosim.New, ProviderID: `digitalocean://[0-9]+`, MaxUserData: 64 << 10,
-		Instance: v1.Instance{Types: []string{"s-2vcpu-4gb"}, Zones: []string{"nyc3"}, Image: "ubuntu-24-04-x64"},
-		Capacity: cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 80},
-		BadTags:  []v1.Tags{{"example.com/team": "web"}, {"team": strings.Repeat("x", 251)}},
+		Instance:    v1.Instance{Types: []string{"s-2vcpu-4gb"}, Zones: []string{"nyc3"}, Image: "ubuntu-24-04-x64"},
+		Capacity:    cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 80},
+		BadAccounts: map[string]v1.CloudAccountSpec{"^spec.endpoint": {Endpoint: "https://api.invalid:port", SecretRef: &v1.SecretRef{Name: "cloud"}}},
+		BadTags:     []v1.Tags{{"example.com/team": "web"}, {"team": strings.Repeat("x", 251)}},
 	}
 }
 

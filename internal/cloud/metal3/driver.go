@@ -38,17 +38,18 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	server, transport := config.Account.Endpoint, config.Transport
 	var token string
 	var err error
-	switch ca := config.Secret["ca.crt"]; {
-	case (server == "") != (config.Secret == nil):
+	switch ca := config.SecretText("ca.crt"); {
+	case (server == "") != (config.Secret == nil && config.Account.SecretRef == nil):
 		return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint and spec.secretRef: set both for hosts in another cluster, or neither for hosts in this namespace")
+	case config.Offline:
 	case server == "":
 		server = config.Local.Host
 		transport, err = rest.TransportFor(config.Local)
 	default:
-		if token, err = cloud.Token(config.Secret); err == nil && len(ca) > 0 {
-			transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: ca}})
+		if token, err = config.Token(); err == nil && ca != "" {
+			transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: []byte(ca)}})
 		}
-		d.namespace = cmp.Or(strings.TrimSpace(string(config.Secret["namespace"])), d.namespace)
+		d.namespace = cmp.Or(config.SecretText("namespace"), d.namespace)
 	}
 	if err != nil {
 		return nil, cloud.Refusal(cloud.Invalid, "spec.secretRef: "+err.Error())

@@ -61,7 +61,13 @@ func invalid(format string, arguments ...any) error {
 }
 
 func readSettings(config cloud.Config) (settings, error) {
-	entry, err := pickCloud(config.Secret)
+	if endpoint := config.Account.Endpoint; endpoint != "" && !safeURL(endpoint) {
+		return settings{}, invalid("spec.endpoint: give Keystone's https URL; plain http is allowed only on loopback")
+	}
+	if config.Offline {
+		return settings{}, nil
+	}
+	entry, err := pickCloud(config)
 	if err != nil {
 		return settings{}, err
 	}
@@ -86,22 +92,22 @@ func readSettings(config cloud.Config) (settings, error) {
 		return read, err
 	}
 	read.auth.IdentityEndpoint = strings.TrimSuffix(strings.TrimRight(endpoint, "/"), "/v3") + "/v3/"
-	read.transport, err = trusting(config.Transport, config.Secret["cacert"])
+	read.transport, err = trusting(config.Transport, config.SecretText("cacert"))
 	return read, err
 }
 
-func pickCloud(secret map[string][]byte) (cloudEntry, error) {
+func pickCloud(config cloud.Config) (cloudEntry, error) {
 	var file struct {
 		Clouds map[string]cloudEntry `json:"clouds"`
 	}
-	if len(secret["clouds.yaml"]) == 0 {
+	if config.SecretText("clouds.yaml") == "" {
 		return cloudEntry{}, invalid(`the Secret has no key "clouds.yaml": put the file that Horizon hands out there`)
 	}
 	// The parser's error may quote the password.
-	if yaml.Unmarshal(secret["clouds.yaml"], &file) != nil || len(file.Clouds) == 0 {
+	if yaml.Unmarshal(config.Secret["clouds.yaml"], &file) != nil || len(file.Clouds) == 0 {
 		return cloudEntry{}, invalid(`clouds.yaml is not YAML with a map "clouds" of at least one cloud; put the password and the ids in quotes`)
 	}
-	names, name := slices.Sorted(maps.Keys(file.Clouds)), strings.TrimSpace(string(secret["cloud"]))
+	names, name := slices.Sorted(maps.Keys(file.Clouds)), config.SecretText("cloud")
 	if name == "" && len(names) == 1 {
 		name = names[0]
 	}
@@ -164,12 +170,12 @@ func safeURL(text string) bool {
 }
 
 // trusting returns a transport that trusts a private CA alone, if there is one.
-func trusting(transport http.RoundTripper, ca []byte) (http.RoundTripper, error) {
-	if len(ca) == 0 {
+func trusting(transport http.RoundTripper, ca string) (http.RoundTripper, error) {
+	if ca == "" {
 		return transport, nil
 	}
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca) {
+	if !roots.AppendCertsFromPEM([]byte(ca)) {
 		return nil, invalid(`the Secret's key "cacert" holds no PEM certificate: put the cloud's CA there`)
 	}
 	own, plain := transport.(*http.Transport)

@@ -37,10 +37,12 @@ var subject = conformance.Subject{
 		}
 		return nil
 	},
-	ProviderID:  `openstack:///[0-9a-f-]{36}`,
-	Capacity:    cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 20},
-	MaxUserData: 49149,
-	BadTags:     []v1.Tags{{"a/b": "c"}, {"a": "b,c"}, {"long": strings.Repeat("x", 56)}},
+	ProviderID:   `openstack:///[0-9a-f-]{36}`,
+	Capacity:     cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 20},
+	MaxUserData:  49149,
+	BadAccounts:  map[string]v1.CloudAccountSpec{"^spec.endpoint": {Endpoint: "http://keystone.invalid", SecretRef: &v1.SecretRef{Name: "cloud"}}},
+	OptionalKeys: []string{"cloud", "cacert"},
+	BadTags:      []v1.Tags{{"a/b": "c"}, {"a": "b,c"}, {"long": strings.Repeat("x", 56)}},
 }
 
 // rounds grants every permit that step asks for, and returns the first round that asks for none.

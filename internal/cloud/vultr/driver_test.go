@@ -15,8 +15,9 @@ const providerID = `vultr://[0-9a-f-]{36}`
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		New: vultr.New, API: vultrsim.New, ProviderID: providerID,
-		Instance: v1.Instance{Types: []string{"vc2-2c-4gb"}, Zones: []string{"ewr"}, Image: "2284"},
-		Capacity: cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 80},
+		Instance:    v1.Instance{Types: []string{"vc2-2c-4gb"}, Zones: []string{"ewr"}, Image: "2284"},
+		BadAccounts: map[string]v1.CloudAccountSpec{"^spec.endpoint": {Endpoint: "https://api.invalid:port", SecretRef: &v1.SecretRef{Name: "cloud"}}},
+		Capacity:    cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 80},
 	})
 }
 
