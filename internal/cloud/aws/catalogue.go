@@ -3,14 +3,16 @@ package aws
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 )
+
+var _ cloud.Catalogue = (*driver)(nil)
 
 func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
 	err = d.call(ctx, func(ctx context.Context) error {
@@ -27,10 +29,34 @@ func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
 }
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
-	// Only a launch resolves a Systems Manager parameter.
-	if strings.HasPrefix(string(instance.Image), "resolve:ssm:") {
-		return nil
-	}
-	_, err := d.rootDevice(ctx, string(instance.Image))
+	_, err := d.image(ctx, instance.Image)
 	return err
 }
+
+// Offers reads one page, which holds the most types that a template may list in all zones of a region.
+func (d *driver) Offers(ctx context.Context, instance v1.Instance) (map[string][]string, error) {
+	offers := map[string][]string{}
+	return offers, d.call(ctx, func(ctx context.Context) error {
+		out, err := d.ec2.DescribeInstanceTypeOfferings(ctx, &ec2.DescribeInstanceTypeOfferingsInput{
+			LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", instance.Types...), MaxResults: new(pageSize),
+		})
+		if err != nil || out.InstanceTypeOfferings == nil {
+			return cmp.Or(err, cloud.ErrUnreadable)
+		}
+		for _, offer := range out.InstanceTypeOfferings {
+			offers[string(offer.InstanceType)] = append(offers[string(offer.InstanceType)], sdk.ToString(offer.Location))
+		}
+		return nil
+	})
+}
+
+func (d *driver) Architectures(ctx context.Context, name v1.Image) ([]string, error) {
+	image, err := d.image(ctx, name)
+	if image.Architecture == types.ArchitectureValuesX8664 {
+		return []string{"amd64"}, err
+	}
+	return []string{string(image.Architecture)}, err
+}
+
+// LookUpSSHKeys has nothing to find, as the AWS block names no key pair.
+func (*driver) LookUpSSHKeys(context.Context, v1.Instance) error { return nil }

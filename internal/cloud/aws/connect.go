@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"drover.dev/drover/internal/cloud"
@@ -51,7 +52,10 @@ func New(config cloud.Config) (cloud.Driver, error) {
 			o.RoleSessionName, o.ExternalID = "drover", optional(read("AWS_EXTERNAL_ID"))
 		}))
 	}
-	d := &driver{region: settings.Region, credentials: settings.Credentials, ec2: operationsOf(ec2.NewFromConfig(settings)), sts: sts.NewFromConfig(settings)}
+	d := &driver{
+		region: settings.Region, credentials: settings.Credentials, ec2: operationsOf(ec2.NewFromConfig(settings)),
+		sts: sts.NewFromConfig(settings), getParameters: ssm.NewFromConfig(settings).GetParameters,
+	}
 	if account := config.Account.AWS; account != nil && account.InterruptionQueueURL != "" {
 		return &listener{driver: d, sqs: sqs.NewFromConfig(settings), queue: account.InterruptionQueueURL}, nil
 	}

@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"k8s.io/utils/ptr"
 
@@ -23,6 +24,8 @@ type driver struct {
 	credentials sdk.CredentialsProvider
 	ec2         operations
 	sts         *sts.Client
+	// getParameters is the one call to Systems Manager, held alone for the same reason as the operations.
+	getParameters func(context.Context, *ssm.GetParametersInput, ...func(*ssm.Options)) (*ssm.GetParametersOutput, error)
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -126,12 +129,13 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (id string, err error) {
 	input := runInput(spec)
 	if volume := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{}).RootVolume; volume != nil && *volume != (v1.AWSRootVolume{}) {
-		device, err := d.rootDevice(ctx, string(spec.Instance.Image))
+		// The root device differs between images, and a mapping for any other would add a second volume.
+		image, err := d.image(ctx, spec.Instance.Image)
 		if failure := cloud.Classify(err); failure != nil {
 			failure.Refused = true
 			return "", failure
 		}
-		input.BlockDeviceMappings = rootMapping(device, volume)
+		input.BlockDeviceMappings = rootMapping(sdk.ToString(image.RootDeviceName), volume)
 	}
 	err = d.call(ctx, func(ctx context.Context) error {
 		out, err := d.ec2.RunInstances(ctx, input)
@@ -142,24 +146,6 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (id string
 		return nil
 	})
 	return id, err
-}
-
-// rootDevice differs between images, and a mapping for any other device would add a second volume.
-func (d *driver) rootDevice(ctx context.Context, image string) (device string, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{image}})
-		if err != nil || out.Images == nil {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		for _, image := range out.Images {
-			device = sdk.ToString(image.RootDeviceName)
-		}
-		return nil
-	})
-	if err == nil && device == "" {
-		return "", cloud.Refusal(cloud.Invalid, "instance.image: the region has no image "+image)
-	}
-	return device, err
 }
 
 func (d *driver) Delete(ctx context.Context, id string) error {

@@ -33,11 +33,14 @@ var refusals = map[string]cloud.Class{
 	"PendingVerification":          cloud.Unauthorized,
 	"RequestExpired":               cloud.Unauthorized,
 	"ExpiredToken":                 cloud.Unauthorized,
-	"RequestLimitExceeded":         cloud.Throttled,
-	"Throttling":                   cloud.Throttled,
-	"IncorrectInstanceState":       cloud.Busy,
-	"OperationNotPermitted":        cloud.Busy,
-	"InvalidInstanceID.NotFound":   cloud.NotFound,
+	// Systems Manager sends these with a 400.
+	"AccessDeniedException":      cloud.Unauthorized,
+	"ThrottlingException":        cloud.Throttled,
+	"RequestLimitExceeded":       cloud.Throttled,
+	"Throttling":                 cloud.Throttled,
+	"IncorrectInstanceState":     cloud.Busy,
+	"OperationNotPermitted":      cloud.Busy,
+	"InvalidInstanceID.NotFound": cloud.NotFound,
 }
 
 func classify(wire *cloud.Exchange, err error) *cloud.Error {

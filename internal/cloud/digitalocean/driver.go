@@ -169,23 +169,3 @@ func byID(ctx context.Context, id string, call func(context.Context, int) error)
 	}
 	return nil
 }
-
-func (d *driver) Capacity(ctx context.Context, slug string, _ v1.Instance) (cloud.Capacity, error) {
-	ctx, wire := cloud.Record(ctx)
-	const mostPages = 5
-	for page := 1; page <= mostPages; page++ {
-		sizes, response, err := d.api.Sizes.List(ctx, &godo.ListOptions{Page: page, PerPage: pageSize})
-		if err != nil || sizes == nil {
-			return cloud.Capacity{}, classify(wire, err)
-		}
-		for i := range sizes {
-			if sizes[i].Slug == slug {
-				return capacityOf(&sizes[i]), nil
-			}
-		}
-		if response.Links == nil || response.Links.IsLastPage() {
-			break
-		}
-	}
-	return cloud.Capacity{}, cloud.Refusal(cloud.Invalid, "DigitalOcean's catalogue has no size "+slug)
-}

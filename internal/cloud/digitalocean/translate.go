@@ -14,6 +14,8 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
+const needsKey = "instance.digitalocean.sshKeys: DigitalOcean boots a custom or GPU image only with an SSH key of the account; list one"
+
 var validTag = regexp.MustCompile(`^[A-Za-z0-9:_-]{1,255}$`)
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {

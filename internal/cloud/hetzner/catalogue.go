@@ -2,13 +2,19 @@ package hetzner
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 )
+
+var _ cloud.Catalogue = (*driver)(nil)
 
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	ctx, wire := cloud.Record(ctx)
@@ -23,20 +29,72 @@ func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	return zones, nil
 }
 
-func (d *driver) LookUp(ctx context.Context, instance v1.Instance) (err error) {
+func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
+	_, err := d.Architectures(ctx, instance.Image)
+	return err
+}
+
+// Architectures may be several, as a name stands for one image of each.
+func (d *driver) Architectures(ctx context.Context, name v1.Image) (found []string, err error) {
 	ctx, wire := cloud.Record(ctx)
-	var image *hcloud.Image
-	var named []*hcloud.Image
-	if id, notNumber := strconv.ParseInt(string(instance.Image), 10, 64); notNumber == nil {
-		image, _, err = d.api.Image.GetByID(ctx, id)
+	var images []*hcloud.Image
+	if id, notNumber := strconv.ParseInt(string(name), 10, 64); notNumber == nil {
+		var image *hcloud.Image
+		if image, _, err = d.api.Image.GetByID(ctx, id); image != nil {
+			images = append(images, image)
+		}
 	} else {
-		named, _, err = d.api.Image.List(ctx, hcloud.ImageListOpts{Name: string(instance.Image), IncludeDeprecated: true})
+		images, _, err = d.api.Image.List(ctx, hcloud.ImageListOpts{Name: string(name), IncludeDeprecated: true})
 	}
 	switch {
 	case err != nil:
+		return nil, classify(wire, err)
+	case len(images) == 0:
+		return nil, cloud.NoImage(name, "hcloud image list shows the names and ids")
+	}
+	for _, image := range images {
+		if image.Architecture == hcloud.ArchitectureARM {
+			found = append(found, "arm64")
+		} else {
+			found = append(found, "amd64")
+		}
+	}
+	return found, nil
+}
+
+// Offers leaves out a location from which a type has been withdrawn. That stays listed, with its last day.
+func (d *driver) Offers(ctx context.Context, _ v1.Instance) (map[string][]string, error) {
+	ctx, wire := cloud.Record(ctx)
+	kinds, err := d.api.ServerType.All(ctx)
+	if err != nil || len(kinds) == 0 {
+		return nil, classify(wire, err)
+	}
+	now, undated := http.ParseTime(wire.Header.Get("Date"))
+	offers := map[string][]string{}
+	for _, kind := range kinds {
+		for _, offer := range kind.Locations {
+			if !offer.IsDeprecated() || undated != nil || now.Before(offer.UnavailableAfter()) {
+				offers[kind.Name] = append(offers[kind.Name], offer.Location.Name)
+			}
+		}
+	}
+	return offers, nil
+}
+
+func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error {
+	wanted := ptr.Deref(instance.Hetzner, v1.HetznerInstance{}).SSHKeyIDs
+	if len(wanted) == 0 {
+		return nil
+	}
+	ctx, wire := cloud.Record(ctx)
+	keys, err := d.api.SSHKey.All(ctx)
+	if err != nil {
 		return classify(wire, err)
-	case image == nil && len(named) == 0:
-		return cloud.NoImage(instance.Image, "hcloud image list shows the names and ids")
+	}
+	for i, id := range wanted {
+		if !slices.ContainsFunc(keys, func(key *hcloud.SSHKey) bool { return key.ID == int64(id) }) {
+			return cloud.NoSSHKey(fmt.Sprintf("instance.hetzner.sshKeyIDs[%d]", i), fmt.Sprint(id), "hcloud ssh-key list shows the ids")
+		}
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
+var _ cloud.Catalogue = (*driver)(nil)
+
 func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
 	var body struct {
 		Zones []struct {
@@ -53,4 +55,27 @@ func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 		return w.Failure
 	}
 	return nil
+}
+
+func (*driver) Offers(_ context.Context, instance v1.Instance) (offers map[string][]string, err error) {
+	if len(instance.Zones) > 0 {
+		err = cloud.Untold("only Nova's scheduler knows which zone can hold a flavor")
+	}
+	return offers, err
+}
+
+func (*driver) Architectures(context.Context, v1.Image) ([]string, error) {
+	return nil, cloud.Untold("a flavor has none, and Nova picks a host that fits the image")
+}
+
+func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error {
+	name := settingsOf(instance).KeyPair
+	if name == "" {
+		return nil
+	}
+	found, err := d.within(ctx).exists(nova, "os-keypairs", name)
+	if err == nil && !found {
+		return cloud.NoSSHKey("instance.openstack.keyPair", name, "openstack keypair list shows those of the account's user")
+	}
+	return err
 }

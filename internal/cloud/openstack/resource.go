@@ -147,6 +147,20 @@ func (w work) list(k kind, filter url.Values) ([]resource, error) {
 	return nil, &cloud.Error{Class: cloud.Unavailable, Message: "the listing has no last page"}
 }
 
+// exists asks for one resource of a collection by its path.
+func (w work) exists(in *service, collection, name string) (found bool, err error) {
+	err = w.send(in, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		var body map[string]json.RawMessage
+		_, err := api.Get(ctx, api.ServiceURL(collection, url.PathEscape(name)), &body, nil)
+		if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+			return nil
+		}
+		found = err == nil
+		return cmp.Or(err, readable(len(body) > 0))
+	})
+	return found, err
+}
+
 // lookUp finds the one resource with that id or name.
 func (w work) lookUp(k kind, reference string, filter url.Values) (resource, error) {
 	fields := []string{"name"}

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/random"
 )
@@ -86,6 +87,9 @@ type Dials struct {
 	NoSpot bool
 	// SoldOut says which placements have no capacity.
 	SoldOut func(serverType, zone string) bool
+	// Refuse gives the reply to a create in a placement, or the zero Reply to let it through. Each simulator
+	// exports its cloud's own.
+	Refuse func(v1.Placement) Reply
 	// Intercept picks a fault for a call. It runs outside the cloud's lock, and may block to hold the call.
 	Intercept func(Call) Fault
 	// Observe is told of each call once it has had its effect, before the reply is sent.
@@ -146,7 +150,9 @@ func (c *Cloud) Create(server Server) (Server, error) {
 	defer c.mu.Unlock()
 	now := c.Clock.Now()
 	var refusal error
-	switch {
+	switch dialed := c.dials.replyTo(&server); {
+	case dialed.Status != 0:
+		refusal = &RefusedError{dialed}
 	case server.Image == MissingImage:
 		refusal = ErrNoImage
 	case c.dials.SoldOut != nil && c.dials.SoldOut(server.Type, server.Zone):
@@ -293,7 +299,7 @@ func (c *Cloud) Peak() int {
 	return c.peak
 }
 
-// Refusals counts the creates that were refused for their image, for capacity or for quota.
+// Refusals counts the creates that were refused for their image, for capacity, for quota or by the dial Refuse.
 func (c *Cloud) Refusals() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -221,31 +221,3 @@ func (d *driver) Configure(ctx context.Context, id string, spec cloud.InstanceSp
 	}
 	return nil
 }
-
-// Capacity reads one page of the catalogue, which holds all of Vultr's plans with room to spare.
-func (d *driver) Capacity(ctx context.Context, plan string, instance v1.Instance) (cloud.Capacity, error) {
-	ctx, wire := cloud.Record(ctx)
-	options := &govultr.ListOptions{PerPage: pageSize}
-	if instance.BareMetal() {
-		plans, _, _, err := d.api.Plan.ListBareMetal(ctx, options)
-		if err != nil {
-			return cloud.Capacity{}, classify(wire, err)
-		}
-		for _, p := range plans {
-			if p.ID == plan {
-				return cloud.Capacity{CPUs: int64(max(p.CPUThreads, p.CPUCount)), MemoryMiB: int64(p.RAM), DiskGiB: int64(p.Disk)}, nil
-			}
-		}
-	} else {
-		plans, _, _, err := d.api.Plan.List(ctx, "", options)
-		if err != nil {
-			return cloud.Capacity{}, classify(wire, err)
-		}
-		for _, p := range plans {
-			if p.ID == plan {
-				return cloud.Capacity{CPUs: int64(p.VCPUCount), MemoryMiB: int64(p.RAM), DiskGiB: int64(p.Disk)}, nil
-			}
-		}
-	}
-	return cloud.Capacity{}, cloud.Refusal(cloud.Invalid, "Vultr's catalogue has no plan "+plan)
-}

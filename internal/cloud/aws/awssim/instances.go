@@ -116,6 +116,8 @@ func (a *api) run(form url.Values, call simcore.Call) simcore.Reply {
 		return failure(http.StatusBadRequest, "InvalidParameterValue", "User data is limited to 16384 bytes, in base64")
 	case !known:
 		return failure(http.StatusBadRequest, "InvalidParameterValue", "Invalid value '"+kind+"' for InstanceType.")
+	case !offered(kind, zone):
+		return failure(http.StatusBadRequest, "Unsupported", "Your requested instance type ("+kind+") is not supported in your requested Availability Zone ("+zone+").")
 	case spot && a.core.Dials().NoSpot:
 		return failure(http.StatusBadRequest, "SpotMaxPriceTooLow", "Your Spot request price is lower than the minimum required Spot request fulfillment price.")
 	}

@@ -1,4 +1,4 @@
-// Package awssim speaks the HTTP APIs of EC2, STS and SQS. Its wire types are its own, so that it checks
+// Package awssim speaks the HTTP APIs of EC2, STS, SSM and SQS. Its wire types are its own, so that it checks
 // the SDK's and does not echo them. An access key's id is one of simcore's tokens; signatures are not checked.
 package awssim
 
@@ -58,13 +58,16 @@ func New(core *simcore.Cloud) http.Handler {
 		_, key, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
 		key, _, _ = strings.Cut(key, "/")
 		r.Header.Set("Authorization", "Bearer "+key)
-		if r.Header.Get("X-Amz-Target") != "" {
+		switch r.Header.Get("X-Amz-Target") {
+		case "":
+			form, _ := url.ParseQuery(string(body))
+			op, answer := a.route(form)
+			front.Handle(op, func(_ *http.Request, call simcore.Call) simcore.Reply { return answer(form, call) })(w, r)
+		case "AmazonSSM.GetParameters":
+			front.Handle(simcore.OpOther, getParameters)(w, r)
+		default:
 			front.Handle(simcore.OpOther, a.queue)(w, r)
-			return
 		}
-		form, _ := url.ParseQuery(string(body))
-		op, answer := a.route(form)
-		front.Handle(op, func(_ *http.Request, call simcore.Call) simcore.Reply { return answer(form, call) })(w, r)
 	})
 }
 
@@ -104,6 +107,8 @@ func (a *api) route(form url.Values) (simcore.Op, action) {
 			`<eventsSet><item><code>instance-retirement</code><description>The instance is running on degraded hardware</description></item></eventsSet>`)
 	case "DescribeInstanceTypes":
 		return simcore.OpOther, describeType
+	case "DescribeInstanceTypeOfferings":
+		return simcore.OpOther, describeOfferings
 	case "DescribeImages":
 		return simcore.OpOther, describeImage
 	case "DescribeAvailabilityZones":
@@ -133,13 +138,16 @@ func failure(status int, code, words string) simcore.Reply {
 }
 
 func refusal(err error) simcore.Reply {
+	if dialed, is := errors.AsType[*simcore.RefusedError](err); is {
+		return dialed.Reply
+	}
 	switch {
 	case errors.Is(err, simcore.ErrNoImage):
 		return failure(http.StatusBadRequest, "InvalidAMIID.NotFound", "The image id does not exist")
 	case errors.Is(err, simcore.ErrSoldOut):
 		return failure(http.StatusInternalServerError, "InsufficientInstanceCapacity", "There is no capacity available that matches your request.")
 	case errors.Is(err, simcore.ErrQuota):
-		return failure(http.StatusBadRequest, "VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit allows.")
+		return VCPULimit
 	case errors.Is(err, simcore.ErrLocked):
 		return failure(http.StatusBadRequest, "OperationNotPermitted", "The instance may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.")
 	case errors.Is(err, simcore.ErrNotFound):

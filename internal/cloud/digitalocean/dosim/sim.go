@@ -23,17 +23,20 @@ type gpuInfo struct {
 }
 
 type size struct {
-	Slug   string   `json:"slug"`
-	VCPUs  int      `json:"vcpus"`
-	Memory int      `json:"memory"`
-	Disk   int      `json:"disk"`
-	GPU    *gpuInfo `json:"gpu_info,omitempty"`
+	Slug      string   `json:"slug"`
+	VCPUs     int      `json:"vcpus"`
+	Memory    int      `json:"memory"`
+	Disk      int      `json:"disk"`
+	GPU       *gpuInfo `json:"gpu_info,omitempty"`
+	Available bool     `json:"available"`
+	Regions   []string `json:"regions"`
 }
 
 var (
 	sizes = []size{
-		{Slug: "s-2vcpu-4gb", VCPUs: 2, Memory: 4096, Disk: 80}, {Slug: "s-4vcpu-8gb", VCPUs: 4, Memory: 8192, Disk: 160},
-		{Slug: "gpu-h100x1-80gb", VCPUs: 20, Memory: 245760, Disk: 720, GPU: &gpuInfo{Count: 1, Model: "nvidia_h100"}},
+		{Slug: "s-2vcpu-4gb", VCPUs: 2, Memory: 4096, Disk: 80, Available: true, Regions: regions},
+		{Slug: "s-4vcpu-8gb", VCPUs: 4, Memory: 8192, Disk: 160, Available: true, Regions: regions},
+		{Slug: "gpu-h100x1-80gb", VCPUs: 20, Memory: 245760, Disk: 720, GPU: &gpuInfo{Count: 1, Model: "nvidia_h100"}, Available: true, Regions: []string{"nyc3", "ams3"}},
 	}
 	regions  = []string{"nyc3", "sfo3", "ams3", "fra1"}
 	validTag = regexp.MustCompile(`^[A-Za-z0-9:_-]{1,255}$`)
@@ -92,6 +95,9 @@ func failure(status int, words string) simcore.Reply {
 func invalid(words string) simcore.Reply { return failure(http.StatusUnprocessableEntity, words) }
 
 func reply(success simcore.Reply, err error) simcore.Reply {
+	if dialed, is := errors.AsType[*simcore.RefusedError](err); is {
+		return dialed.Reply
+	}
 	switch {
 	case err == nil:
 		return success
@@ -157,7 +163,8 @@ func (a api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		Name, Region, Size string
 		Image              json.RawMessage
 		Tags               []string
-		UserData           string `json:"user_data"`
+		UserData           string            `json:"user_data"`
+		SSHKeys            []json.RawMessage `json:"ssh_keys"`
 	}
 	switch err := json.Unmarshal(call.Body, &request); {
 	case err != nil:
@@ -166,6 +173,10 @@ func (a api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		return invalid("You specified an invalid region for Droplet creation.")
 	case !slices.ContainsFunc(sizes, func(s size) bool { return s.Slug == request.Size }):
 		return invalid("You specified an invalid size for Droplet creation.")
+	case !slices.ContainsFunc(sizes, func(s size) bool { return s.Slug == request.Size && slices.Contains(s.Regions, request.Region) }):
+		return reply(simcore.Reply{}, simcore.ErrSoldOut)
+	case len(request.SSHKeys) == 0 && (string(request.Image) == CustomImage || strings.HasPrefix(string(request.Image), `"gpu-`)):
+		return invalid("The image for this droplet does not use root passwords, please use an SSH key.")
 	case len(request.UserData) > 64<<10:
 		return invalid("User data is too long.")
 	case slices.ContainsFunc(request.Tags, func(tag string) bool { return !validTag.MatchString(tag) }):

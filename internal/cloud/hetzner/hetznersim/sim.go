@@ -15,19 +15,6 @@ import (
 	"drover.dev/drover/internal/cloud/simcore"
 )
 
-type serverType struct {
-	Name         string  `json:"name"`
-	Cores        int     `json:"cores,omitempty"`
-	Memory       float64 `json:"memory,omitempty"`
-	Disk         int     `json:"disk,omitempty"`
-	Architecture string  `json:"architecture,omitempty"`
-}
-
-var (
-	serverTypes = []serverType{{"cx23", 2, 4, 40, "x86"}, {"cx33", 4, 8, 80, "x86"}, {"cax11", 2, 4, 40, "arm"}}
-	locations   = []string{"fsn1", "nbg1", "hel1"}
-)
-
 type address struct {
 	IP string `json:"ip"`
 }
@@ -93,10 +80,6 @@ func New(core *simcore.Cloud) http.Handler {
 		return failure(status, cmp.Or(codes[status], "bad_gateway"), http.StatusText(status))
 	}}
 	mux := http.NewServeMux()
-	mux.Handle("GET /server_types", front.Handle(simcore.OpOther, func(r *http.Request, _ simcore.Call) simcore.Reply {
-		named := slices.DeleteFunc(slices.Clone(serverTypes), func(t serverType) bool { return t.Name != r.URL.Query().Get("name") })
-		return simcore.JSON(http.StatusOK, map[string][]serverType{"server_types": named})
-	}))
 	mux.Handle("GET /servers", front.Handle(simcore.OpList, a.list))
 	mux.Handle("POST /servers", front.Handle(simcore.OpCreate, a.create))
 	mux.Handle("GET /servers/actions", front.Handle(simcore.OpOther, a.failedActions))
@@ -118,6 +101,9 @@ func invalid(words string) simcore.Reply {
 }
 
 func refusal(err error) simcore.Reply {
+	if dialed, is := errors.AsType[*simcore.RefusedError](err); is {
+		return dialed.Reply
+	}
 	switch {
 	case errors.Is(err, simcore.ErrNoImage):
 		return invalid("image not found")
@@ -190,8 +176,10 @@ func (a *api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		return invalid("unknown location")
 	case !slices.ContainsFunc(serverTypes, func(t serverType) bool { return t.Name == request.Type }):
 		return invalid("unknown server type")
+	case !offered(request.Type, request.Location):
+		return UnsupportedLocation
 	case len(request.UserData) > 32<<10:
-		return invalid("invalid input in field 'user_data'")
+		return invalidField("user_data", "Length must be between 0 and 32768.")
 	case slices.ContainsFunc(a.core.Ledger(), func(s simcore.Server) bool {
 		return s.Account == call.Account && s.Name == request.Name && s.Exists(a.core.Clock.Now())
 	}):

@@ -139,6 +139,9 @@ func (s *Sim) createServer(r *http.Request, call simcore.Call) simcore.Reply {
 	if err = simcore.ErrSoldOut; flavor.VCPUs <= hostCPUs {
 		_, err = s.core.Create(server)
 	}
+	if dialed, is := errors.AsType[*simcore.RefusedError](err); is {
+		return dialed.Reply
+	}
 	switch {
 	case errors.Is(err, simcore.ErrSoldOut):
 		server.Created, server.Booted = now, now.AddDate(100, 0, 0)

@@ -21,6 +21,9 @@ import (
 
 const tokenLife = time.Hour
 
+// KeyPair is the one key pair that a lookup finds.
+const KeyPair = "ops"
+
 // Sim is one simulated OpenStack. An account's password is its simcore token.
 type Sim struct {
 	http.Handler
@@ -105,6 +108,12 @@ func New(core *simcore.Cloud) *Sim {
 	handle("PUT /compute/servers/{id}/tags", simcore.OpOther, s.setTags)
 	handle("GET /compute/os-availability-zone", simcore.OpOther, func(*http.Request, simcore.Call) simcore.Reply {
 		return wrapped(http.StatusOK, "availabilityZoneInfo", []map[string]string{{"zoneName": "nova"}, {"zoneName": "east"}, {"zoneName": "west"}})
+	})
+	handle("GET /compute/os-keypairs/{name}", simcore.OpOther, func(r *http.Request, _ simcore.Call) simcore.Reply {
+		if name := r.PathValue("name"); name != KeyPair {
+			return failure(http.StatusNotFound, "Keypair", name, "not found for user lab")
+		}
+		return wrapped(http.StatusOK, "keypair", map[string]string{"name": KeyPair})
 	})
 	for path, kind := range collections {
 		handle("GET "+path, simcore.OpOther, s.list(kind))

@@ -16,21 +16,6 @@ import (
 	"drover.dev/drover/internal/cloud/simcore"
 )
 
-type plan struct {
-	ID         string `json:"id"`
-	VCPUs      int    `json:"vcpu_count,omitempty"`
-	CPUs       int    `json:"cpu_count,omitempty"`
-	CPUThreads int    `json:"cpu_threads,omitempty"`
-	RAM        int    `json:"ram"`
-	Disk       int    `json:"disk"`
-}
-
-var (
-	plans      = []plan{{ID: "vc2-1c-2gb", VCPUs: 1, RAM: 2048, Disk: 55}, {ID: "vc2-2c-4gb", VCPUs: 2, RAM: 4096, Disk: 80}, {ID: "vc2-4c-8gb", VCPUs: 4, RAM: 8192, Disk: 160}}
-	metalPlans = []plan{{ID: "vbm-4c-32gb", CPUs: 4, CPUThreads: 8, RAM: 32768, Disk: 240}, {ID: "vbm-6c-32gb", CPUs: 6, CPUThreads: 12, RAM: 32768, Disk: 960}}
-	regions    = []string{"ewr", "ord", "lax", "ams", "fra"}
-)
-
 type wireServer struct {
 	ID           string   `json:"id"`
 	Label        string   `json:"label"`
@@ -120,11 +105,14 @@ func (f family) plans() []plan {
 }
 
 func (f family) refusal(err error) simcore.Reply {
+	if dialed, is := errors.AsType[*simcore.RefusedError](err); is {
+		return dialed.Reply
+	}
 	switch {
 	case errors.Is(err, simcore.ErrNoImage):
 		return failure(http.StatusBadRequest, "Invalid os_id.")
 	case errors.Is(err, simcore.ErrSoldOut):
-		return failure(http.StatusBadRequest, "Server add failed: Plan is not available in the selected region.")
+		return SoldOut
 	case errors.Is(err, simcore.ErrQuota):
 		return failure(http.StatusBadRequest, "Server add failed: You have reached the maximum monthly fee limit for this account.")
 	case errors.Is(err, simcore.ErrLocked):
@@ -205,6 +193,10 @@ func (f family) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		return failure(http.StatusBadRequest, "Invalid region.")
 	case !slices.ContainsFunc(f.plans(), func(p plan) bool { return p.ID == request.Plan }):
 		return failure(http.StatusBadRequest, "Invalid plan.")
+	case !slices.ContainsFunc(f.plans(), func(p plan) bool { return p.ID == request.Plan && slices.Contains(p.Locations, request.Region) }):
+		return SoldOut
+	case request.Plan == DisklessPlan:
+		return NeedsBlockDevice
 	case image == "0":
 		return f.refusal(simcore.ErrNoImage)
 	}
