@@ -27,3 +27,6 @@ spec:
         types: [s-2vcpu-4gb, s-4vcpu-8gb] # in order of preference
         zones: [nyc3, sfo3] # spread evenly
         image: ubuntu-24-04-x64
+        digitalocean:
+          # Its owner can log in as root. Without a key, DigitalOcean mails a root password that has expired.
+          sshKeys: ["1234567"] # replace with one from: doctl compute ssh-key list

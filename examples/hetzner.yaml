@@ -27,3 +27,6 @@ spec:
         types: [cx23, cx33] # in order of preference
         zones: [fsn1, nbg1] # spread evenly
         image: ubuntu-24.04
+        hetzner:
+          # Its owner can log in as root. Without a key, Hetzner mails a root password that has expired.
+          sshKeyIDs: [1234567] # replace with one from: hcloud ssh-key list

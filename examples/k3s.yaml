@@ -12,12 +12,16 @@ stringData:
         content: |
           server: "https://${DROVER_ENDPOINT}"
           node-name: "${DROVER_NAME}"
+          node-label: ["${DROVER_LABELS}"]
           token-file: /etc/rancher/k3s/token
       - path: /etc/rancher/k3s/install.sh
         permissions: "0700"
         content: |
           #!/bin/sh
           set -eu
+          # Vultr's images admit only SSH. This lets anyone reach the kubelet and the pod network (VXLAN), and pods
+          # reach everything. Narrow the first two to your cluster's addresses.
+          ufw allow 10250/tcp && ufw allow 8472/udp && ufw allow from 10.42.0.0/16 && ufw default allow routed
           # With the CA's hash in its token, the agent checks the server before it sends the secret.
           hash=$(echo "${DROVER_CA_BASE64}" | base64 -d | sha256sum | cut -c-64)
           (umask 077 && echo "K10$hash::${DROVER_TOKEN}" >/etc/rancher/k3s/token)

@@ -14,6 +14,9 @@ stringData:
         hostname: "${DROVER_NAME}"
       kubelet:
         image: ghcr.io/siderolabs/kubelet:v1.34.3
+        extraArgs: {node-labels: "${DROVER_LABELS}", register-with-taints: "${DROVER_TAINTS}"}
+      features:
+        kubePrism: {enabled: true, port: 7445} # kube-proxy and flannel reach the API server through it
       install:
         disk: /dev/vda
     cluster:

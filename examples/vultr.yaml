@@ -27,3 +27,9 @@ spec:
         types: [vc2-2c-4gb, vc2-4c-8gb] # in order of preference
         zones: [ewr, ord] # spread evenly
         image: "2284" # Ubuntu 24.04
+      bootstrap:
+        kubeadm:
+          hostFirewall: # Vultr's images admit only SSH. Narrow each "from" to your cluster's addresses.
+            - {from: [0.0.0.0/0], ports: [10250/tcp]} # anyone, to the kubelet, which asks for credentials
+            - {from: [0.0.0.0/0], ports: [4789/udp, 8472/udp]} # anyone, to the pod network (VXLAN), which does not
+            - {from: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16]} # pods and private networks, to everything

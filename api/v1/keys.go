@@ -8,8 +8,17 @@ const (
 	LabelCluster    = "drover.dev/cluster-name"
 	LabelDeployment = "drover.dev/deployment-name"
 	LabelSet        = "drover.dev/set-name"
-	// LabelMachineID marks a join token with the Machine it was made for.
+	// LabelMachineID marks a join token with the Machine it was made for. A Node registers with it too, and
+	// carries it until it is linked.
 	LabelMachineID = "drover.dev/machine-id"
+)
+
+// Labels that Drover keeps on Nodes.
+const (
+	// LabelPool is the name of the Machine's pool.
+	LabelPool = "drover.dev/pool"
+	// LabelCapacityType is OnDemand or Spot.
+	LabelCapacityType = "drover.dev/capacity-type"
 )
 
 // Annotations that operators set.

@@ -176,6 +176,12 @@ type PoolStatus struct {
 	// +optional
 	CreateBackoff Backoff `json:"createBackoff,omitzero"`
 
+	// RefusedPlacements are the placements that the cloud last refused, for another reason than capacity.
+	// The pool tries the others first.
+	// +listType=atomic
+	// +optional
+	RefusedPlacements []RefusedPlacement `json:"refusedPlacements,omitempty"`
+
 	// ReplaceBackoff paces replacements while Machines never join or die young.
 	// +optional
 	ReplaceBackoff Backoff `json:"replaceBackoff,omitzero"`
@@ -197,6 +203,15 @@ type PoolStatus struct {
 	// so a controller with a stale view fails here and does nothing.
 	// +optional
 	Decisions int64 `json:"decisions,omitempty"`
+}
+
+// RefusedPlacement is a placement in which a create failed.
+type RefusedPlacement struct {
+	Placement `json:",inline"`
+	// Time is when the create was sent.
+	Time metav1.MicroTime `json:"time"`
+	// Reason is why it failed. The cloud's words are in lastFailures.
+	Reason string `json:"reason"`
 }
 
 // Backoff is the state of a schedule of retries.

@@ -73,6 +73,15 @@ type Settings struct {
 	// +optional
 	Taints []Taint `json:"taints,omitempty"`
 
+	// StartupTaints are on the Node when it registers, for another component to remove. They are never put
+	// back, and an edit reaches only the servers that are created afterwards.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=key
+	// +listMapKey=effect
+	// +optional
+	StartupTaints []Taint `json:"startupTaints,omitempty"`
+
 	// DrainTimeout limits the drain before a deletion. Unset means no limit; 0s skips the drain.
 	// +optional
 	DrainTimeout Duration `json:"drainTimeout,omitempty"`

@@ -159,7 +159,7 @@ type Leftover struct {
 	Likeness *NodeLikeness `json:"likeness,omitempty"`
 }
 
-// NodeLikeness is all that a Node without a provider id must match.
+// NodeLikeness is what a Node without a provider id must match, unless it carries its Machine's id.
 type NodeLikeness struct {
 	// Name of the Node.
 	Name string `json:"name"`

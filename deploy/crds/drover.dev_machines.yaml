@@ -199,9 +199,18 @@ spec:
                   it is kubeadm. Changing it replaces Machines.
                 properties:
                   kubeadm:
-                    description: Kubeadm sends cloud-init that installs containerd
+                    description: Kubeadm sends user data that installs containerd
                       and the kubelet unless the image has them, then joins.
                     properties:
+                      containerdVersion:
+                        description: |-
+                          ContainerdVersion is the containerd to run, such as "2.1" or "2.1.5". Unless the image has it, it is
+                          installed from Docker's repository. Unset, it is the image's or the distribution's.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a version such as 2.1.5
+                          rule: self.matches('^v?[0-9]+[.][0-9]+([.][0-9]+)?$')
                       files:
                         description: Files are written before any command runs.
                         items:
@@ -212,6 +221,30 @@ spec:
                                 of the Machine's spec, so it is no place for secrets.
                               maxLength: 65536
                               type: string
+                            contentFrom:
+                              description: ContentFrom takes the content from a Secret.
+                                Editing the Secret replaces no Machine.
+                              properties:
+                                key:
+                                  description: Key is the value's key in it.
+                                  maxLength: 253
+                                  pattern: ^[-._A-Za-z0-9]+$
+                                  type: string
+                                secretRef:
+                                  description: SecretRef names the Secret.
+                                  properties:
+                                    name:
+                                      description: Name of the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                              required:
+                              - key
+                              - secretRef
+                              type: object
                             path:
                               description: Path is the file's absolute path.
                               maxLength: 1024
@@ -219,19 +252,73 @@ spec:
                               type: string
                             permissions:
                               description: Permissions is the file's mode in octal,
-                                quoted. Unset, it is "0644".
+                                quoted. Unset, it is "0644", or "0600" with contentFrom.
                               maxLength: 4
                               pattern: ^[0-7]{3,4}$
                               type: string
                           required:
-                          - content
                           - path
                           type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content and contentFrom
+                            rule: 'has(self.contentFrom) ? !has(self.content) || size(self.content)
+                              == 0 : has(self.content)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
                         - path
                         x-kubernetes-list-type: map
+                      format:
+                        description: Format is CloudInit, the default, or Ignition,
+                          for Flatcar.
+                        enum:
+                        - CloudInit
+                        - Ignition
+                        type: string
+                      hostFirewall:
+                        description: |-
+                          HostFirewall is what to admit through the image's own firewall, if ufw or firewalld is on. With any
+                          rule, the server also forwards traffic, as pods need.
+                        items:
+                          description: HostFirewallRule admits traffic to the server.
+                          properties:
+                            from:
+                              description: From are the ranges that the traffic comes
+                                from.
+                              items:
+                                description: CIDR is a range of addresses, such as
+                                  10.6.0.0/24.
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a range without host bits, such
+                                    as 10.6.0.0/24
+                                  rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ports:
+                              description: Ports are what it may reach, such as 10250/tcp
+                                or 30000-32767/udp. Unset, it may reach everything.
+                              items:
+                                maxLength: 15
+                                type: string
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - from
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      kubeletConfiguration:
+                        description: |-
+                          KubeletConfiguration holds fields of the kubelet's configuration file, which are merged over the
+                          cluster's. It needs version v1.25 or later.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       kubeletExtraArgs:
                         additionalProperties:
                           description: Text is free text of up to 4096 characters.
@@ -241,13 +328,22 @@ spec:
                           name without the leading dashes.
                         maxProperties: 64
                         type: object
+                      nodeIP:
+                        description: |-
+                          NodeIP chooses the address that the kubelet advertises: Private, or a range such as 10.6.0.0/24.
+                          Unset, it is the address of the default route.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be Private, or an address range such as 10.6.0.0/24
+                          rule: self == 'Private' || isCIDR(self)
                       packageMirror:
                         description: PackageMirror replaces the public repositories
                           that packages are installed from.
                         properties:
                           containerd:
                             description: Containerd stands for https://download.docker.com,
-                              where the RHEL family gets containerd.
+                              which serves containerdVersion and the RHEL family.
                             maxLength: 512
                             type: string
                             x-kubernetes-validations:
@@ -263,6 +359,27 @@ spec:
                             - message: must be an http or https URL without credentials
                                 or a query
                               rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                          kubernetesKey:
+                            description: KubernetesKey is the URL of the key that
+                              signs those packages. Unset, it is the one beside them.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http or https URL without credentials
+                                or a query
+                              rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                          secretRef:
+                            description: SecretRef names a Secret with the keys "username"
+                              and "password" for the mirrors named here.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
                         type: object
                       postJoinCommands:
                         description: PostJoinCommands are shell commands to run after
@@ -311,6 +428,51 @@ spec:
                         required:
                         - url
                         type: object
+                      registryMirrors:
+                        description: RegistryMirrors are tried before the registries
+                          that they stand for.
+                        items:
+                          description: RegistryMirror is a mirror of an image registry.
+                            Several for one registry are tried in order.
+                          properties:
+                            registry:
+                              description: Registry is the host that images name,
+                                such as docker.io, or "*" for every registry without
+                                a mirror of its own.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a registry's host, such as docker.io,
+                                  or *
+                                rule: self.matches('^([*]|[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]{1,5})?)$')
+                            secretRef:
+                              description: SecretRef names a Secret with the keys
+                                "username" and "password" for the mirror.
+                              properties:
+                                name:
+                                  description: Name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: URL of the mirror. A path that starts with
+                                /v2 is used as it is; to any other, /v2 is added.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an http or https URL without credentials
+                                  or a query
+                                rule: self.matches(r'^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[-._~:%+/A-Za-z0-9]*)?$')
+                          required:
+                          - registry
+                          - url
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   none:
                     description: 'None means that no Node is expected, as for a bastion.
@@ -974,6 +1136,40 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
+              startupTaints:
+                description: |-
+                  StartupTaints are on the Node when it registers, for another component to remove. They are never put
+                  back, and an edit reaches only the servers that are created afterwards.
+                items:
+                  description: Taint is a taint for a Node.
+                  properties:
+                    effect:
+                      description: Effect of the taint.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: Key of the taint.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    value:
+                      description: Value of the taint.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
               taints:
                 description: Taints are on the Node when it registers, and are kept
                   there.

@@ -1,21 +1,23 @@
 package bootstrap
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // cloudConfig is the part of cloud-init's configuration that Drover writes.
 type cloudConfig struct {
 	hostname          string
 	sshAuthorizedKeys []string
-	files             []cloudFile
+	files             []file
 	// program is run once the files are written.
 	program string
+	// compress packs each file, for a cloud that takes only text.
+	compress bool
 }
-
-type cloudFile struct{ path, permissions, content string }
 
 // plainLines reports whether a YAML literal block keeps the text as it is.
 func plainLines(text string) bool {
@@ -44,7 +46,10 @@ func (c cloudConfig) marshal() []byte {
 	}
 	for _, file := range c.files {
 		content := quote(file.content)
-		if plainLines(file.content) {
+		switch {
+		case c.compress || !utf8.ValidString(file.content):
+			content = base64.StdEncoding.EncodeToString(compress([]byte(file.content))) + "\n  encoding: gz+b64"
+		case plainLines(file.content):
 			content = strings.ReplaceAll("|\n"+strings.TrimSuffix(file.content, "\n"), "\n", "\n    ")
 		}
 		out = fmt.Appendf(out, "- path: %s\n  permissions: %s\n  content: %s\n", quote(file.path), quote(file.permissions), content)

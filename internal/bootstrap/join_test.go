@@ -1,11 +1,13 @@
 package bootstrap
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -19,8 +21,17 @@ case "$name $*" in
 *install*containerd*) cp "$0" "$ROOT/bin/containerd"; echo 'disabled_plugins = ["cri"]' >"$ROOT/etc/containerd/config.toml" ;;
 *install*kubelet*) cp "$0" "$ROOT/bin/kubelet"; cp "$0" "$ROOT/bin/kubeadm" ;;
 "containerd config default") printf '[runtimes.runc.options]\nSystemdCgroup = false\n[next]' ;;
+"containerd --version") echo 'containerd github.com/containerd/containerd v1.7.29 abc' ;;
+"containerd --config"*) printf 'imports = ["x"]\n[plugins."io.containerd.cri.v1.images".registry]\n  config_path = ""\n  plugin_config_path = ""\n' ;;
+"dpkg-query"*) echo " $ROOT/etc/containerd/config.toml $(printf packaged | md5sum | sed 's/ .*//')" ;;
+"modprobe"*) [[ ! -f $ROOT/etc/lacks-modules ]] ;;
+*kernel-modules-extra*) rm "$ROOT/etc/lacks-modules" ;;
+"uname -r") echo 6.12.0-55.el10.x86_64 ;;
+"uname -m") echo aarch64 ;;
+"ip -o addr"*) grep -F " ${*: -1} " "$ROOT/etc/addresses" ;;
+"ip -o -f"*) grep -F " $7 " "$ROOT/etc/addresses" ;;
 "kubelet --version") echo 'Kubernetes v1.34.3' ;;
-"kubeadm join"*) [[ -f $ROOT/was-reset ]] ;;
+"kubeadm join"*) cp "$3" "$ROOT/joined-with"; [[ -f $ROOT/was-reset ]] || { printf 'error: no route\nTo see the stack trace\n'; exit 1; } ;;
 "kubeadm reset"*) rm -r "$ROOT/var/lib/kubelet"; : >"$ROOT/was-reset" ;;
 esac
 `
@@ -28,7 +39,7 @@ esac
 // host is a folder that stands for a server's root.
 type host struct {
 	*testing.T
-	root string
+	root, console string
 }
 
 func (h host) write(path, content string) {
@@ -50,11 +61,26 @@ func (h host) read(path string) string {
 // boot does what cloud-init would, on a host that has those programs and reaches no real one that matters.
 func boot(t *testing.T, in Input, programs ...string) (host, error) {
 	t.Helper()
+	h := newHost(t, programs...)
+	_, config := render(t, in)
+	for _, file := range config.Files {
+		h.place(file.Path, file.Content)
+	}
+	return h.run(config.RunCmd[0][0])
+}
+
+// place writes a file of the user data, with its paths moved into the folder.
+func (h host) place(path, content string) {
+	h.write(path, strings.NewReplacer("/etc/", h.root+"/etc/", "/var/", h.root+"/var/").Replace(content))
+}
+
+func newHost(t *testing.T, programs ...string) host {
+	t.Helper()
 	h := host{T: t, root: t.TempDir()}
-	for _, name := range append(programs, "swapoff", "modprobe", "sysctl", "systemctl", "sleep", "curl", "apt-mark") {
+	for _, name := range append(programs, "swapoff", "modprobe", "sysctl", "systemctl", "sleep", "curl", "apt-mark", "ip", "uname") {
 		h.write("bin/"+name, standIn)
 	}
-	for _, name := range []string{"bash", "cp", "env", "grep", "mkdir", "rm", "sed"} {
+	for _, name := range []string{"bash", "cp", "env", "chmod", "grep", "ln", "md5sum", "mkdir", "rm", "sed", "sort", "tee"} {
 		path, err := exec.LookPath(name)
 		if err != nil || os.Symlink(path, filepath.Join(h.root, "bin", name)) != nil {
 			t.Fatalf("cannot link %s: %v", name, err)
@@ -63,14 +89,19 @@ func boot(t *testing.T, in Input, programs ...string) (host, error) {
 	h.write("etc/apt/sources.list.d/.keep", "")
 	h.write("etc/yum.repos.d/.keep", "")
 	h.write("etc/fstab", "/dev/a / ext4 defaults 0 0\n/swapfile none swap sw 0 0\n")
-	_, config := render(t, in)
-	for _, file := range config.Files {
-		h.write(file.Path, strings.NewReplacer("/etc/", h.root+"/etc/", "/var/", h.root+"/var/").Replace(file.Content))
-	}
-	script := exec.CommandContext(t.Context(), h.root+config.RunCmd[0][0])
+	h.write("etc/os-release", "ID=debian\nVERSION_CODENAME=bookworm\n")
+	return h
+}
+
+func (h host) run(program string) (host, error) {
+	// A step that fails for good would be tried for a day.
+	ctx, cancel := context.WithTimeout(h.Context(), time.Minute)
+	defer cancel()
+	script := exec.CommandContext(ctx, h.root+program)
 	script.Env, script.Dir = []string{"PATH=" + h.root + "/bin", "ROOT=" + h.root}, h.root
 	output, err := script.CombinedOutput()
-	t.Logf("%s", output)
+	h.console = string(output)
+	h.Log(h.console[:min(len(output), 4000)])
 	return h, err
 }
 
@@ -140,10 +171,24 @@ func TestTheScriptInstallsOnlyWhatTheImageLacks(t *testing.T) {
 }
 
 func TestTheScriptStopsWhenItCannotGoOn(t *testing.T) {
-	for name, programs := range map[string][]string{"false; true": {"apt-get"}, "true": nil} {
-		h, err := boot(t, input(v1.KubeadmBootstrap{PreJoinCommands: []string{name}}), programs...)
-		if err == nil || strings.Contains(h.read("calls"), "kubeadm") {
-			t.Errorf("after %q with %v: error %v, calls:\n%s", name, programs, err, h.read("calls"))
+	for name, test := range map[string]struct {
+		programs []string
+		failure  string
+	}{
+		"false; true": {[]string{"apt-get"}, "failed at preJoinCommands[1]: exit status 1"},
+		"true":        {nil, "failed at containerd: the image has neither apt-get nor dnf to install it with"},
+	} {
+		h, err := boot(t, input(v1.KubeadmBootstrap{PreJoinCommands: []string{"true", name}}), test.programs...)
+		if err == nil || strings.Contains(h.read("calls"), "kubeadm") || Failure(h.console+"more from cloud-init\n") != test.failure {
+			t.Errorf("after %q with %v: error %v, failure %q, calls:\n%s", name, test.programs, err, Failure(h.console), h.read("calls"))
 		}
+	}
+}
+
+func TestAFailureIsForgottenOnceItsStepWorks(t *testing.T) {
+	h, err := boot(t, input(v1.KubeadmBootstrap{}), "apt-get")
+	during, _, _ := strings.Cut(h.console, "drover: joined")
+	if got := Failure(during); err != nil || got != "failed at kubeadm join: error: no route (trying again)" || Failure(h.console) != "" {
+		t.Errorf("error %v; failure %q, and at the end %q", err, got, Failure(h.console))
 	}
 }

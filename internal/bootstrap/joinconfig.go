@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	kubeletapis "k8s.io/kubelet/pkg/apis"
 	"sigs.k8s.io/yaml"
 
 	v1 "drover.dev/drover/api/v1"
@@ -32,6 +32,7 @@ type joinConfig[Arguments []argument | map[string]string] struct {
 		Taints           []corev1.Taint `json:"taints"`
 		KubeletExtraArgs Arguments      `json:"kubeletExtraArgs,omitempty"`
 	} `json:"nodeRegistration"`
+	Patches *patches `json:"patches,omitempty"`
 }
 
 type tokenDiscovery struct {
@@ -45,40 +46,80 @@ type argument struct {
 	Value string `json:"value"`
 }
 
-// joinConfiguration writes the newest API that kubeadm of that version reads.
-func joinConfiguration(in Input, kubeadm *version.Version, discovery tokenDiscovery, arguments []argument) ([]byte, error) {
-	if kubeadm.AtLeast(version.MajorMinor(1, 31)) {
-		return marshalJoin("v1beta4", in, discovery, arguments)
-	}
-	byName := map[string]string{}
-	for _, argument := range arguments {
-		byName[argument.Name] = argument.Value
-	}
-	return marshalJoin("v1beta3", in, discovery, byName)
+type patches struct {
+	Directory string `json:"directory"`
 }
 
-func marshalJoin[Arguments []argument | map[string]string](api string, in Input, discovery tokenDiscovery, arguments Arguments) ([]byte, error) {
+// configurationFiles returns kubeadm's configuration, and what the kubelet gets besides.
+func (j join) configurationFiles() ([]file, error) {
+	plain, awkward, err := j.kubeletArguments()
+	if err != nil {
+		return nil, err
+	}
+	files, err := j.kubeletPatch()
+	if err != nil {
+		return nil, err
+	}
+	var config []byte
+	if j.listsArguments() {
+		config, err = marshalJoin("v1beta4", j, plain)
+	} else {
+		byName := map[string]string{}
+		for _, argument := range plain {
+			byName[argument.Name] = argument.Value
+		}
+		config, err = marshalJoin("v1beta3", j, byName)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bootstrap: writing the JoinConfiguration: %w", err)
+	}
+	if len(awkward) > 0 {
+		files = append(files, environmentFor("kubelet", "kubelet.env", kubeletEnvironment(awkward))...)
+	}
+	return append(files, file{joinFile, "0600", string(config)}), nil
+}
+
+// listsArguments reports whether this kubeadm reads v1beta4.
+func (j join) listsArguments() bool { return j.kubelet.AtLeast(version.MajorMinor(1, 31)) }
+
+// flagFormat is how the script adds a name and a value to kubeletExtraArgs.
+func (j join) flagFormat() string {
+	if j.listsArguments() {
+		return `  - {name: %s, value: "%s"}`
+	}
+	return `    %s: "%s"`
+}
+
+func marshalJoin[Arguments []argument | map[string]string](api string, j join, arguments Arguments) ([]byte, error) {
 	config := joinConfig[Arguments]{APIVersion: "kubeadm.k8s.io/" + api, Kind: "JoinConfiguration"}
-	config.Discovery.BootstrapToken = discovery
+	config.Discovery.BootstrapToken = j.discovery
 	node := &config.NodeRegistration
-	node.Name, node.Taints, node.KubeletExtraArgs = in.Name, []corev1.Taint{}, arguments
-	for _, taint := range in.Spec.Taints {
-		node.Taints = append(node.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+	node.Name, node.Taints, node.KubeletExtraArgs = j.Name, j.registrationTaints(), arguments
+	if j.KubeletConfiguration != nil {
+		config.Patches = &patches{Directory: patchDirectory}
 	}
 	return yaml.Marshal(config)
 }
 
 // kubeletArguments returns the kubelet's flags. kubeadm joins flags with spaces and quotes none of them,
 // so it can pass on only the plain ones.
-func kubeletArguments(in Input, extra v1.Texts) (plain, awkward []argument, err error) {
+func (j join) kubeletArguments() (plain, awkward []argument, err error) {
 	all := map[string]string{}
-	if in.CloudProvider == v1.CloudProviderExternal {
+	if j.CloudProvider == v1.CloudProviderExternal {
 		all["cloud-provider"] = "external"
+		// Without it the Node has no address until a cloud controller gives it one. This one means "the default route's".
+		if all["node-ip"] = "0.0.0.0"; j.ipv6Endpoint() {
+			all["node-ip"] = "::"
+		}
 	}
-	maps.Copy(all, extra)
-	if labels := registrationLabels(in); labels != "" {
-		all["node-labels"] = strings.TrimSuffix(labels+","+all["node-labels"], ",")
+	if j.NodeIP != "" {
+		if _, given := j.KubeletExtraArgs["node-ip"]; given {
+			return nil, nil, errors.New("bootstrap.kubeadm.nodeIP: kubeletExtraArgs sets node-ip too; remove one of them")
+		}
+		delete(all, "node-ip")
 	}
+	maps.Copy(all, j.KubeletExtraArgs)
+	all["node-labels"] = strings.TrimSuffix(j.registrationLabels()+","+all["node-labels"], ",")
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch value := all[name]; {
 		case !flagName.MatchString(name):
@@ -106,23 +147,4 @@ func kubeletEnvironment(arguments []argument) string {
 		words[i] = "'--" + argument.Name + "=" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(argument.Value) + "'"
 	}
 	return `KUBELET_EXTRA_ARGS="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(strings.Join(words, " ")) + "\"\n"
-}
-
-// registrationLabels returns the labels that a kubelet may give itself. It refuses to start with the
-// others, which reach the Node from Drover once it has joined.
-func registrationLabels(in Input) string {
-	labels := map[string]string{}
-	if in.Traits.NodeLabels != nil {
-		maps.Copy(labels, in.Traits.NodeLabels(in.Spec.Instance))
-	}
-	maps.Copy(labels, in.Spec.NodeLabels)
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		domain, _, prefixed := strings.Cut("."+key, "/")
-		reserved := prefixed && (strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io"))
-		if !reserved || kubeletapis.IsKubeletLabel(key) {
-			pairs = append(pairs, key+"="+labels[key])
-		}
-	}
-	return strings.Join(pairs, ",")
 }

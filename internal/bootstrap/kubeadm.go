@@ -2,7 +2,6 @@ package bootstrap
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"net"
 	"path"
@@ -14,75 +13,85 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-const directory = "/etc/drover"
-
-//go:embed join.sh
-var joinScript string
+const (
+	directory   = "/etc/drover"
+	joinProgram = directory + "/join.sh"
+	joinFile    = directory + "/kubeadm.yaml"
+)
 
 // oldestKubelet is the first version in the Kubernetes project's package repositories.
 var oldestKubelet = version.MajorMinor(1, 24)
 
-func kubeadmCloudInit(in Input) ([]byte, error) {
-	var settings v1.KubeadmBootstrap
-	if in.Spec.Bootstrap != nil && in.Spec.Bootstrap.Kubeadm != nil {
-		settings = *in.Spec.Bootstrap.Kubeadm
-	}
-	kubelet, err := version.ParseGeneric(in.Spec.Version)
-	if err != nil || !kubelet.AtLeast(oldestKubelet) {
+// file is a file that the user data writes.
+type file struct{ path, permissions, content string }
+
+// join is one Machine's kubeadm bootstrap.
+type join struct {
+	Input
+	v1.KubeadmBootstrap
+	kubelet   *version.Version
+	discovery tokenDiscovery
+}
+
+// kubeadmFiles returns all that a server needs to join. Running joinProgram does the rest.
+func kubeadmFiles(in Input) ([]file, error) {
+	j := join{Input: in, KubeadmBootstrap: in.Spec.Bootstrap.KubeadmSettings()}
+	var err error
+	if j.kubelet, err = version.ParseGeneric(in.Spec.Version); err != nil || !j.kubelet.AtLeast(oldestKubelet) {
 		return nil, fmt.Errorf("version: the kubeadm bootstrap needs a full version from v%s.0 on, not %q", oldestKubelet, in.Spec.Version)
 	}
-	endpoint, hashes, err := in.discovery()
-	if err != nil {
+	if j.discovery, err = in.discover(); err != nil {
 		return nil, err
 	}
-	plain, awkward, err := kubeletArguments(in, settings.KubeletExtraArgs)
-	if err != nil {
-		return nil, err
+	var files []file
+	for _, part := range []func() ([]file, error){j.configurationFiles, j.scriptFiles, j.packageFiles, j.registryFiles, j.firewallFiles} {
+		more, err := part()
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
 	}
-	join, err := joinConfiguration(in, kubelet, tokenDiscovery{APIServerEndpoint: endpoint, Token: in.Token.Reveal(), CACertHashes: hashes}, plain)
-	if err != nil {
-		return nil, fmt.Errorf("bootstrap: writing the JoinConfiguration: %w", err)
-	}
-	files := []cloudFile{
-		{directory + "/kubeadm.yaml", "0600", string(join)},
-		{directory + "/settings", "0600", scriptSettings(kubelet, settings.PackageMirror.Normalized())},
-		{directory + "/join.sh", "0700", joinScript},
-	}
-	if len(awkward) > 0 {
-		files = append(files, environmentFor("kubelet", "kubelet.env", kubeletEnvironment(awkward))...)
-	}
-	if settings.Proxy != nil {
-		files = append(files, environmentFor("containerd", "proxy.env", proxyEnvironment(*settings.Proxy, endpoint))...)
+	if j.Proxy != nil {
+		files = append(files, environmentFor("containerd", "proxy.env", proxyEnvironment(*j.Proxy, j.discovery.APIServerEndpoint))...)
 	}
 	// Each command is a file of its own, so nothing a user wrote is ever quoted into a script.
-	for i, command := range settings.PreJoinCommands {
-		files = append(files, cloudFile{fmt.Sprintf("%s/pre-join/%02d", directory, i), "0700", command})
+	for i, command := range j.PreJoinCommands {
+		files = append(files, file{fmt.Sprintf("%s/pre-join/%02d", directory, i), "0700", command})
 	}
-	for i, command := range settings.PostJoinCommands {
-		files = append(files, cloudFile{fmt.Sprintf("%s/post-join/%02d", directory, i), "0700", command})
+	for i, command := range j.PostJoinCommands {
+		files = append(files, file{fmt.Sprintf("%s/post-join/%02d", directory, i), "0700", command})
 	}
-	for _, file := range settings.Files {
-		if slices.ContainsFunc(files, func(other cloudFile) bool { return path.Clean(other.path) == path.Clean(file.Path) }) {
-			return nil, fmt.Errorf("bootstrap.kubeadm.files: %q is already written, by Drover or by another entry; choose another path", file.Path)
+	return j.withUsersFiles(files)
+}
+
+func (j join) withUsersFiles(files []file) ([]file, error) {
+	for i, wanted := range j.Files {
+		if slices.ContainsFunc(files, func(other file) bool { return path.Clean(other.path) == path.Clean(wanted.Path) }) {
+			return nil, fmt.Errorf("bootstrap.kubeadm.files[%d]: %q is already written, by Drover or by another entry; choose another path", i, wanted.Path)
 		}
-		files = append(files, cloudFile{file.Path, cmp.Or(file.Permissions, "0644"), file.Content})
+		if j.Format == v1.FormatIgnition && strings.HasPrefix(path.Clean(wanted.Path), "/usr/") && !strings.HasPrefix(wanted.Path, "/usr/share/oem/") {
+			return nil, fmt.Errorf("bootstrap.kubeadm.files[%d]: Flatcar's /usr is read-only, and the server would not boot; put the file under /opt or /etc", i)
+		}
+		content := wanted.Content
+		if from := wanted.ContentFrom; from != nil {
+			value, err := j.secretValue(fmt.Sprintf("bootstrap.kubeadm.files[%d].contentFrom", i), from.SecretRef, from.Key)
+			if err != nil {
+				return nil, err
+			}
+			content = string(value)
+		}
+		files = append(files, file{wanted.Path, cmp.Or(wanted.Permissions, wanted.DefaultPermissions()), content})
 	}
-	return cloudConfig{hostname: in.Name, sshAuthorizedKeys: in.Spec.Instance.SSHAuthorizedKeys, files: files, program: directory + "/join.sh"}.marshal(), nil
+	return files, nil
 }
 
 // environmentFor returns an environment file, and the drop-in that gives it to a service.
-func environmentFor(service, name, content string) []cloudFile {
-	file := directory + "/" + name
-	return []cloudFile{
-		{file, "0600", content},
-		{"/etc/systemd/system/" + service + ".service.d/90-drover.conf", "0644", "[Service]\nEnvironmentFile=" + file + "\n"},
+func environmentFor(service, name, content string) []file {
+	path := directory + "/" + name
+	return []file{
+		{path, "0600", content},
+		{"/etc/systemd/system/" + service + ".service.d/90-drover.conf", "0644", "[Service]\nEnvironmentFile=" + path + "\n"},
 	}
-}
-
-func scriptSettings(kubelet *version.Version, mirror v1.PackageMirror) string {
-	return assignment("version", fmt.Sprintf("%d.%d.%d", kubelet.Major(), kubelet.Minor(), kubelet.Patch())) +
-		assignment("kubernetes_packages", fmt.Sprintf("%s/core:/stable:/v%d.%d", cmp.Or(mirror.Kubernetes, v1.KubernetesPackages), kubelet.Major(), kubelet.Minor())) +
-		assignment("containerd_packages", string(cmp.Or(mirror.Containerd, v1.ContainerdPackages))+"/linux/centos")
 }
 
 // proxyEnvironment is read by both the shell and systemd. Programs differ in which case they look for.

@@ -14,16 +14,17 @@ func FuzzSubstitution(f *testing.F) {
 	f.Add("", "${DROVER_TOKEN}", "")
 	f.Add("${DROVER_", "TOKEN", "}")
 	f.Fuzz(func(t *testing.T, before, name, after string) {
-		for _, variable := range []string{"NAME", "ENDPOINT", "TOKEN", "CA_BASE64", "CA_HASH"} {
+		for _, variable := range []string{"NAME", "ENDPOINT", "TOKEN", "CA_BASE64", "CA_HASH", "LABELS", "TAINTS"} {
 			if strings.Contains(before+"\n"+after, "${DROVER_"+variable+"}") {
 				t.Skip("the text must hold no variable of its own")
 			}
 		}
 		in := input(v1.KubeadmBootstrap{})
-		in.Name, in.UserData = name, []byte(before+"${DROVER_NAME}"+after)
+		in.Name = name
+		text := []byte(before + "${DROVER_NAME}" + after)
 		// What is filled in is never read again, and all else stays as it is.
-		if got, err := substitute(in); err != nil || string(got) != before+name+after {
-			t.Errorf("%q with the name %q becomes %q (%v)", in.UserData, name, got, err)
+		if got, err := substitute(in, text); err != nil || string(got) != before+name+after {
+			t.Errorf("%q with the name %q becomes %q (%v)", text, name, got, err)
 		}
 	})
 }

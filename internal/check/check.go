@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/manifest"
-	"drover.dev/drover/internal/window"
 )
 
 // Files are manifests that are meant to be applied together.
@@ -24,16 +23,32 @@ type Files struct {
 	Objects   []manifest.Object
 	// Namespace is that of the objects that name none.
 	Namespace string
+	// Drivers are those that the controller has.
+	Drivers map[v1.Provider]cloud.Factory
 }
 
 // Offline returns what the API server would refuse, and what the controller would report without
-// asking a cloud. It takes every object for a new one.
-func (f Files) Offline(ctx context.Context) (manifest.Problems, error) {
+// asking a cloud. It takes every object for a new one. Warnings are for what is allowed and likely to fail.
+func (f Files) Offline(ctx context.Context) (problems, warnings manifest.Problems, err error) {
+	r := review{Files: f, defined: f.index()}
+	r.problems, r.refused, err = f.Schema(ctx)
+	for _, object := range f.Objects {
+		if earlier := r.defined[f.identify(object.Document)]; earlier.Root != object.Root && object.Name != "" {
+			r.problems = append(r.problems, object.Problem("metadata.name", "is already defined at %s:%d, which this would overwrite; rename or remove one", earlier.File, earlier.Root.Line))
+		}
+		r.object(object)
+	}
+	return slices.Compact(r.problems.Sorted()), r.warnings.Sorted(), err
+}
+
+// Schema returns what the API server would refuse, and the roots of those objects.
+func (f Files) Schema(ctx context.Context) (manifest.Problems, map[*manifest.Node]bool, error) {
 	byKind := map[string][]manifest.Object{}
 	for _, object := range f.Objects {
 		byKind[object.Kind] = append(byKind[object.Kind], object)
 	}
 	var problems manifest.Problems
+	refused := map[*manifest.Node]bool{}
 	var failure error
 	var mu sync.Mutex
 	var kinds sync.WaitGroup
@@ -42,18 +57,14 @@ func (f Files) Offline(ctx context.Context) (manifest.Problems, error) {
 			found, err := againstSchema(ctx, kind, objects)
 			mu.Lock()
 			defer mu.Unlock()
-			problems, failure = append(problems, found...), errors.Join(failure, err)
+			problems, failure = append(problems, slices.Concat(found...)...), errors.Join(failure, err)
+			for i := range found {
+				refused[objects[i].Root] = len(found[i]) > 0
+			}
 		})
 	}
 	kinds.Wait()
-	first := f.index()
-	for _, object := range f.Objects {
-		if earlier := first[f.identify(object.Document)]; earlier.Root != object.Root && object.Name != "" {
-			problems = append(problems, object.Problem("metadata.name", "is already defined at %s:%d, which this would overwrite; rename or remove one", earlier.File, earlier.Root.Line))
-		}
-		problems = append(problems, f.beyondSchema(object, first)...)
-	}
-	return problems.Sorted(), failure
+	return problems, refused, failure
 }
 
 type identity struct {
@@ -99,31 +110,6 @@ func machineOf(object manifest.Object) (machine, bool) {
 	return machine{}, false
 }
 
-func (f Files) beyondSchema(object manifest.Object, defined map[identity]manifest.Object) manifest.Problems {
-	var problems manifest.Problems
-	note := func(base string, err error) {
-		if err != nil {
-			problems = append(problems, place(object.Document, base, "", err.Error()))
-		}
-	}
-	if pool, ok := object.Typed.(v1.Pool); ok {
-		spec := pool.PoolSpec()
-		note("spec.template", kube.ValidateKeys("metadata.labels", spec.Template.Metadata.Labels))
-		note("spec.template", kube.ValidateKeys("metadata.annotations", spec.Template.Metadata.Annotations))
-		// The schema covers all of a window but its time zone.
-		if _, err := window.At(spec.MaintenanceWindows, time.Now()); err != nil && strings.Contains(err.Error(), ".timeZone:") {
-			note("", err)
-		}
-	}
-	if m, ok := machineOf(object); ok {
-		note(m.path, kube.ValidateSettings(m.settings))
-		if account, ok := defined[f.sibling(object.Document, v1.KindCloudAccount, m.account)].Typed.(*v1.CloudAccount); ok {
-			problems = append(problems, m.foreignBlocks(object.Document, account)...)
-		}
-	}
-	return problems
-}
-
 func (m machine) foreignBlocks(document manifest.Document, account *v1.CloudAccount) (problems manifest.Problems) {
 	for _, provider := range m.instance.Providers() {
 		if !strings.EqualFold(string(provider), string(account.Spec.Provider)) {
@@ -134,7 +120,7 @@ func (m machine) foreignBlocks(document manifest.Document, account *v1.CloudAcco
 	return problems
 }
 
-var namesField = regexp.MustCompile(`(?s)^((?:spec|instance|metadata|node[A-Z])[\w.\[\]]*): (.*)$`)
+var namesField = regexp.MustCompile(`(?s)^((?:spec|instance|infrastructure|bootstrap|version|startupTaints|metadata|node[A-Z])[\w.\[\]]*): (.*)$`)
 
 // place puts a message of the controller's at the field below base that it starts with, or else at fallback.
 func place(document manifest.Document, base, fallback, message string) manifest.Problem {

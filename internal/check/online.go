@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -25,7 +24,6 @@ const callTimeout = 30 * time.Second
 
 // Access is how an online check reaches the clouds, and the accounts and Secrets that the files lack.
 type Access struct {
-	Drivers   map[v1.Provider]cloud.Factory
 	Transport http.RoundTripper
 	// Cluster is called only if something is needed from the cluster.
 	Cluster func() (client.Reader, *rest.Config, error)
@@ -110,7 +108,7 @@ func (o *online) open(ctx context.Context, id identity, user manifest.Document, 
 		o.problems = append(o.problems, at(fmt.Sprintf("Secret %s is neither in the files nor in namespace %s of the cluster; create it", object.Spec.SecretRef.Name, id.Namespace)))
 	case err != nil:
 		return nil, err
-	case object.Spec.Provider == v1.ProviderAWS && config.Secret["AWS_ACCESS_KEY_ID"] == nil && config.Secret["AWS_SECRET_ACCESS_KEY"] == nil:
+	case keyless(object.Spec, config.Secret):
 		o.untried = append(o.untried, at("not tried: without the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, it needs the controller's --ambient-credentials"))
 	default:
 		if o.accounts[id], err = o.signIn(ctx, object, config); err != nil {
@@ -143,21 +141,11 @@ func (o *online) configure(ctx context.Context, namespace string, spec v1.CloudA
 
 func (o *online) secret(ctx context.Context, id identity) (map[string][]byte, error) {
 	var secret corev1.Secret
-	var err error
-	// What sops has encrypted is readable only once it is in the cluster.
-	if i := slices.IndexFunc(o.Documents, func(d manifest.Document) bool {
-		return d.APIVersion == "v1" && o.identify(d) == id && d.Root.Get("sops") == nil
-	}); i >= 0 {
-		err = o.Documents[i].DecodeInto(&secret).OrNil()
-	} else {
+	found, err := o.secretInFiles(id, &secret)
+	if !found {
 		err = o.fetch(ctx, id, &secret)
 	}
-	data := map[string][]byte{}
-	maps.Copy(data, secret.Data)
-	for key, text := range secret.StringData {
-		data[key] = []byte(text)
-	}
-	return data, err
+	return dataOf(&secret), err
 }
 
 // signIn also lists, as some drivers know their identity without asking.

@@ -28,7 +28,8 @@ import (
 )
 
 // againstSchema validates objects of one kind with the API server's own code, as for a create.
-func againstSchema(ctx context.Context, kind string, objects []manifest.Object) (manifest.Problems, error) {
+// It returns the problems of each, in order.
+func againstSchema(ctx context.Context, kind string, objects []manifest.Object) ([]manifest.Problems, error) {
 	structure, err := schemaOf(kind)
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema of %s: %w", kind, err)
@@ -42,7 +43,7 @@ func againstSchema(ctx context.Context, kind string, objects []manifest.Object) 
 	}
 	limits := validation.NewSchemaValidatorFromOpenAPI(structure.ToKubeOpenAPI())
 	rules := cel.NewValidator(new(withNeededRules(*structure, values)), true, celconfig.PerCallLimit)
-	var problems manifest.Problems
+	problems := make([]manifest.Problems, len(objects))
 	for i, object := range objects {
 		failures := slices.Concat(
 			apivalidation.ValidateObjectMetaAccessor(object.Typed, object.Namespace != "", apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
@@ -52,7 +53,7 @@ func againstSchema(ctx context.Context, kind string, objects []manifest.Object) 
 			broken, _ := rules.Validate(ctx, nil, structure, values[i], nil, celconfig.RuntimeCELCostBudget)
 			failures = append(failures, broken...)
 		}
-		problems = append(problems, explainAll(object.Document, failures)...)
+		problems[i] = explainAll(object.Document, failures)
 	}
 	return problems, nil
 }

@@ -28,6 +28,7 @@ type checkResult struct {
 	Objects    int               `json:"objects"`
 	OtherKinds int               `json:"otherKinds"`
 	Problems   manifest.Problems `json:"problems"`
+	Warnings   manifest.Problems `json:"warnings,omitempty"`
 	Untried    manifest.Problems `json:"untried,omitempty"`
 }
 
@@ -40,7 +41,8 @@ func checkCommand() *cobra.Command {
 		Use: "check -f FILE", Short: "Find the mistakes in manifests, without a cluster", Args: cobra.NoArgs,
 		Long: fmt.Sprintf(`Find the mistakes in manifests, without a cluster.
 
-It applies the CRDs' own schema and rules, as for a create, and passes over other kinds.
+It applies the CRDs' own schema and rules, as for a create, and then the controller's own validation.
+It warns of what is allowed but likely to fail, which does not change the exit code.
 With --online it also tries each account's credentials, and looks up images, types and zones.
 That creates nothing. Accounts and Secrets that the files lack are read from the cluster.
 
@@ -95,8 +97,9 @@ func addSourceTo(command *cobra.Command, source *manifest.Source) {
 func checkOffline(command *cobra.Command, files *check.Files, unread manifest.Problems) (checkResult, error) {
 	var undecoded manifest.Problems
 	files.Objects, undecoded = manifest.Decode(files.Documents)
-	invalid, err := files.Offline(command.Context())
-	result := checkResult{Objects: len(files.Objects), Problems: manifest.Problems{}}
+	files.Drivers = controller.Drivers()
+	invalid, warnings, err := files.Offline(command.Context())
+	result := checkResult{Objects: len(files.Objects), Warnings: warnings, Problems: manifest.Problems{}}
 	result.Problems = append(result.Problems, slices.Concat(unread, undecoded, invalid).Sorted()...)
 	for _, document := range files.Documents {
 		if !document.IsDrovers() {
@@ -116,7 +119,7 @@ func checkOnline(command *cobra.Command, files check.Files, target *clusterFlags
 	namespace, _, _ := target.loader().Namespace()
 	files.Namespace = cmp.Or(target.namespace, namespace, "default")
 	problems, untried, err := files.Online(command.Context(), check.Access{
-		Drivers: controller.Drivers(), Transport: cloud.NewTransport(),
+		Transport: cloud.NewTransport(),
 		Cluster: func() (client.Reader, *rest.Config, error) {
 			if err := connect(); err != nil {
 				return nil, nil, err
@@ -139,6 +142,9 @@ func (r checkResult) text(screen terminal.Screen) string {
 	var text strings.Builder
 	for _, problem := range slices.Concat(r.Problems, r.Untried) {
 		fmt.Fprintln(&text, terminal.Safe(problem.Error()))
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(&text, screen.Paint(terminal.Yellow, "warning:"), terminal.Safe(warning.Error()))
 	}
 	switch {
 	case len(r.Problems) > 0:

@@ -74,6 +74,9 @@ func printImport(command *cobra.Command, result migrate.Result) error {
 	for _, note := range slices.Concat(result.Notes, checked.Problems) {
 		command.PrintErrln(terminal.Safe(note.Error()))
 	}
+	for _, warning := range checked.Warnings {
+		command.PrintErrln("warning:", terminal.Safe(warning.Error()))
+	}
 	if result.Skipped+len(checked.Problems) > 0 {
 		return fmt.Errorf("translated %s and skipped %d; the output has %s", explain.Plural(result.Pools, "pool"), result.Skipped, explain.Plural(len(checked.Problems), "problem"))
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/bootstrap"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/explain"
@@ -22,6 +23,9 @@ import (
 
 // asideTimeout limits a look at a cloud or a workload cluster, which a command can do without.
 const asideTimeout = 10 * time.Second
+
+// searchedLines is how far back to look for the bootstrap's own lines. cloud-init prints host keys after them.
+const searchedLines = 500
 
 // consoleClouds are those whose drivers read console logs. For the others, no Secret is read.
 var consoleClouds = []v1.Provider{v1.ProviderOpenStack, v1.ProviderAWS}
@@ -129,7 +133,8 @@ func (c *cluster) console(ctx context.Context, fleet *explain.Fleet, machine *v1
 	ctx, cancel := context.WithTimeout(ctx, asideTimeout)
 	defer cancel()
 	console := &explain.Console{Machine: machine.Name}
-	log, err := c.readConsole(ctx, account, machine.Spec.Attempt.InstanceID, lines)
+	log, err := c.readConsole(ctx, account, machine.Spec.Attempt.InstanceID, max(lines, searchedLines))
+	console.Failure = bootstrap.Failure(log)
 	if console.Lines = cloud.ConsoleTail(log, lines); err != nil {
 		console.Error = "It cannot be read from here: " + cloud.Clean(err.Error())
 	} else if strings.TrimSpace(log) == "" {

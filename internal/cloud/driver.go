@@ -88,7 +88,7 @@ type Config struct {
 	Local     *rest.Config
 	// Ambient allows the cloud credentials of Drover's own process.
 	Ambient bool
-	// Offline builds a driver without credentials, of which only Traits and Validate may be used.
+	// Offline builds a driver without credentials, of which only the methods that make no call may be used.
 	Offline bool
 }
 
@@ -113,6 +113,11 @@ type Traits struct {
 	MaxUserData int
 	// BinaryUserData is true if user data may be compressed.
 	BinaryUserData bool
+	// TextUserData is true if the API takes user data as JSON text, which changes bytes that are not UTF-8.
+	TextUserData bool
+	// BootProviderID is true if the cloud's controller manager cannot find a Node by the Machine's name. The
+	// kubelet then registers with ProviderID of the instance id that the server reads at boot.
+	BootProviderID bool
 	// NodeLabels returns the labels that the cloud's controller manager needs on a Node. It may be nil.
 	NodeLabels func(v1.Instance) map[string]string
 }

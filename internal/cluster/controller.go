@@ -256,11 +256,13 @@ func (r *Reconciler) clearLeftovers(ctx context.Context, cluster *v1.WorkloadClu
 
 func joinedUnseen(leftover v1.Leftover, nodes workload.Nodes, machines []v1.Machine) []*corev1.Node {
 	found, like := nodes.WithProviderID(leftover.ProviderID), leftover.Likeness
+	if like == nil {
+		return found
+	}
 	// A later Machine of that name may have been given the same address.
-	if like != nil && !slices.ContainsFunc(machines, func(m v1.Machine) bool { return m.Name == like.Name }) {
-		if node := nodes.Named(like.Name); workload.Resembles(node, like) {
-			found = append(found, node)
-		}
+	reused := slices.ContainsFunc(machines, func(m v1.Machine) bool { return m.Name == like.Name })
+	if node := nodes.Named(like.Name); workload.Identifies(node, like.Name, leftover.MachineID) || (!reused && workload.Resembles(node, like)) {
+		found = append(found, node)
 	}
 	return found
 }

@@ -41,7 +41,9 @@ type Note struct {
 type Console struct {
 	Machine string   `json:"machine"`
 	Lines   []string `json:"lines,omitempty"`
-	Error   string   `json:"error,omitempty"`
+	// Failure is where the bootstrap failed and why, if its last word on the console says so.
+	Failure string `json:"failure,omitempty"`
+	Error   string `json:"error,omitempty"`
 }
 
 // Why explains an object of the fleet. The caller adds the timeline and the console, which take more reads.

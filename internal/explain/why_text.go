@@ -37,6 +37,9 @@ func (e *Explanation) Text(view View) string {
 	if console := e.Console; console != nil {
 		page.Heading("Console log of " + console.Machine)
 		page.Wrap("  ", console.Error)
+		if console.Failure != "" {
+			page.Wrap("  ", "The bootstrap "+console.Failure)
+		}
 		for _, line := range console.Lines {
 			page.Line(terminal.Cell{Text: "  " + line, Colour: terminal.Faint})
 		}

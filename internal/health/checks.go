@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/validation"
 )
 
 // check is a MachineHealthCheck, ready to match Machines.
@@ -30,7 +29,7 @@ func checksFor(cluster string, objects []v1.MachineHealthCheck) []*check {
 	for i := range objects {
 		if object := &objects[i]; object.Spec.ClusterName == cluster && !kube.Deleting(object) {
 			c := &check{object: object, policy: &policy{check: object.Name, MachineHealthCheckSpec: object.Spec}}
-			if c.selector, c.invalid = metav1.LabelSelectorAsSelector(&object.Spec.Selector); c.invalid != nil {
+			if c.selector, c.invalid = validation.Selector("spec.selector", &object.Spec.Selector); c.invalid != nil {
 				c.selector = labels.Nothing()
 			}
 			checks = append(checks, c)
@@ -100,7 +99,7 @@ func (c *check) report(patients []*patient, room map[group]int, missing kube.Cau
 	set(v1.ConditionOverlapping, overlap)
 	switch {
 	case c.invalid != nil:
-		set(v1.ConditionReady, kube.False(v1.ReasonInvalidConfiguration, "spec.selector: "+cloud.Clean(c.invalid.Error())))
+		set(v1.ConditionReady, kube.False(v1.ReasonInvalidConfiguration, c.invalid.Error()))
 	case !missing.None():
 		set(v1.ConditionReady, missing.False())
 	default:

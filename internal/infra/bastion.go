@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/revision"
+	"drover.dev/drover/internal/validation"
 )
 
 func isBastion(machine *v1.Machine) bool {
@@ -21,12 +22,12 @@ func isBastion(machine *v1.Machine) bool {
 // would leave stale.
 func bastionMachine(cluster *v1.WorkloadCluster) (*v1.Machine, kube.Cause) {
 	wanted := cluster.Spec.Infrastructure
+	if err := validation.Bastion(wanted); err != nil {
+		return nil, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
+	}
 	instance := *wanted.Bastion.Instance.DeepCopy()
 	instance.OpenStack = kube.Either(instance.OpenStack, &v1.OpenStackInstance{})
 	if instance.OpenStack.FloatingIP == nil {
-		if wanted.Network.ExternalNetwork == "" {
-			return nil, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "infrastructure.bastion.instance.openstack.floatingIP: set it, as the network has no externalNetwork"}
-		}
 		instance.OpenStack.FloatingIP = &v1.OpenStackFloatingIP{Network: wanted.Network.ExternalNetwork}
 	}
 	machine := &v1.Machine{ObjectMeta: metav1.ObjectMeta{

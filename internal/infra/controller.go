@@ -10,6 +10,7 @@ import (
 	"drover.dev/drover/internal/account"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/validation"
 )
 
 const (
@@ -91,13 +92,14 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (
 		return nil, err
 	}
 	p.view = r.Accounts.Account(key).Peek("")
-	p.builder, _ = p.view.Driver.(cloud.Builder)
+	var unfit error
+	p.builder, unfit = validation.Builder(p.view.Driver)
 	switch p.blind = p.view.Blind(p.status.Resources); {
 	case p.account == nil:
 		p.view.Standing = account.Standing{}
 		p.blind = kube.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + cluster.Namespace}
-	case p.view.Driver != nil && p.builder == nil:
-		p.blind = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "infrastructure.accountName must name an account with provider openstack"}
+	case p.view.Driver != nil && unfit != nil:
+		p.blind = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}
 	}
 	if !p.blind.None() {
 		p.blind, p.wake = p.blind.Via(v1.KindCloudAccount, key.Name), r.Clock.Now().Add(awaitAccount)

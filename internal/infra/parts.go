@@ -8,13 +8,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/account"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/validation"
 )
 
 // recheck is how often what is built is compared with the spec, to undo edits made in the cloud.
@@ -39,7 +39,7 @@ func (p *pass) build(ctx context.Context) (kube.Verdict, error) {
 	}
 	addresses, invalid := members(p.wanted.LoadBalancer, p.machines)
 	if invalid != nil {
-		return kube.False(v1.ReasonInvalidConfiguration, "infrastructure.loadBalancer.selector: "+invalid.Error()), nil //nolint:nilerr // It is reported, not retried.
+		return kube.False(v1.ReasonInvalidConfiguration, invalid.Error()), nil //nolint:nilerr // It is reported, not retried.
 	}
 	balancer, err := p.pursue(ctx, cloud.InfrastructureSpec{Part: cloud.PartLoadBalancer, SubnetID: p.status.SubnetID, Members: addresses}, false)
 	if balancer.Round != nil && balancer.Round.Known[cloud.BuiltEndpoint] != "" {
@@ -66,7 +66,7 @@ func judge(progress account.Progress, built bool) kube.Verdict {
 
 // members returns the addresses of the selected Machines that run and are not on their way out.
 func members(balancer *v1.LoadBalancer, machines []v1.Machine) ([]string, error) {
-	selector, err := metav1.LabelSelectorAsSelector(&balancer.Selector)
+	selector, err := validation.Selector("infrastructure.loadBalancer.selector", &balancer.Selector)
 	if err != nil {
 		return nil, err
 	}

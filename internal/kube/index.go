@@ -19,9 +19,9 @@ const (
 	BySet        = "spec.setName"
 	ByDeployment = "spec.deploymentName"
 	ByID         = "spec.id"
-	// ByAttempt and ByUserData are known to the cache only.
-	ByUserData = "spec.bootstrap.userData.secretRef.name"
-	ByAttempt  = "spec.attempt.id"
+	// ByAttempt and ByBootstrapSecret are known to the cache only.
+	ByBootstrapSecret = "spec.bootstrap.secrets"
+	ByAttempt         = "spec.attempt.id"
 )
 
 // Index is one index of the cache.
@@ -45,7 +45,9 @@ func Indexes() []Index {
 			}
 			return string(m.Spec.Attempt.ID)
 		}),
-		index(ByUserData, func(m *v1.Machine) string { return m.Spec.Bootstrap.UserDataSecret() }),
+		{Object: &v1.Machine{}, Field: ByBootstrapSecret, Extract: func(object client.Object) []string {
+			return object.(*v1.Machine).Spec.Bootstrap.Secrets()
+		}},
 		index(ByDeployment, func(s *v1.MachineSet) string { return s.Spec.DeploymentName }),
 		index(ByID, func(c *v1.WorkloadCluster) string { return string(c.Spec.ID) }),
 	}

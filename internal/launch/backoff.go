@@ -56,11 +56,21 @@ func (t Try) failed() bool {
 // Reset ends a backoff, and sets aside all attempts made so far.
 func Reset(now time.Time) v1.Backoff { return v1.Backoff{CountedThrough: kube.MicroTime(now)} }
 
-// Advance takes a pool's attempts into account, each at most once. elsewhere is true if some placement
-// is not known to be sold out. It also returns the attempt that failed last, if it is news.
-func Advance(backoff v1.Backoff, tries []Try, elsewhere bool, now time.Time, jitter float64) (v1.Backoff, *Try) {
+// History is what a pool remembers of its failed creates.
+type History struct {
+	Backoff v1.Backoff
+	Refused []v1.RefusedPlacement
+}
+
+// Advance takes a pool's attempts into account, each at most once. It also returns the attempt that failed
+// last, if that is news worth telling.
+func Advance(history History, tries []Try, market Market, now time.Time, jitter float64) (History, *Try) {
+	backoff := &history.Backoff
+	if backoff.NextAttempt == nil && len(market.Knowing(history, tries, now).refused) == 0 {
+		history.Refused = nil
+	}
 	if backoff.Failures == 0 && !slices.ContainsFunc(tries, Try.failed) {
-		return backoff, nil
+		return history, nil
 	}
 	var counted time.Time
 	if backoff.CountedThrough != nil {
@@ -70,7 +80,7 @@ func Advance(backoff v1.Backoff, tries []Try, elsewhere bool, now time.Time, jit
 	for _, try := range tries {
 		if backoff.Since != nil && try.Ran && !try.Time.Before(backoff.Since) {
 			// Later failures still count: only what was counted is forgiven.
-			backoff = v1.Backoff{CountedThrough: backoff.CountedThrough}
+			history = History{Backoff: v1.Backoff{CountedThrough: backoff.CountedThrough}}
 		}
 		if try.Time.After(counted) && try.Outcome != v1.OutcomeSending {
 			news = append(news, try)
@@ -79,21 +89,32 @@ func Advance(backoff v1.Backoff, tries []Try, elsewhere bool, now time.Time, jit
 	slices.SortFunc(news, func(a, b Try) int { return a.Time.Compare(b.Time.Time) })
 	var last *Try
 	for i, try := range news {
-		switch {
-		case try.Outcome == v1.OutcomeAccepted && backoff.NextAttempt == nil:
+		if !try.failed() {
 			// It ends a run of passing failures. Once probing has begun, only a running instance ends that.
-			backoff = v1.Backoff{CountedThrough: backoff.CountedThrough}
-		case !try.failed():
-		case try.Reason == v1.ReasonInsufficientCapacity && elsewhere:
+			if try.Outcome == v1.OutcomeAccepted && backoff.NextAttempt == nil {
+				*backoff = v1.Backoff{CountedThrough: backoff.CountedThrough}
+			}
+			continue
+		}
+		if try.refused() {
+			history.Refused, last = remember(history.Refused, try), &news[i]
+		}
+		known := market.Knowing(history, tries, now)
+		switch _, elsewhere := known.Choose(now); {
+		case try.Reason == v1.ReasonInsufficientCapacity && elsewhere, try.refused() && backoff.NextAttempt == nil && known.worthTrying(now):
 			backoff.CountedThrough = kube.MicroTime(try.Time.Time)
 		default:
-			backoff, last = fail(backoff, try, now, jitter), &news[i]
+			*backoff = fail(*backoff, try, len(known.refused), now, jitter)
+			if backoff.NextAttempt != nil {
+				last = &news[i]
+			}
 		}
 	}
-	return backoff, last
+	return history, last
 }
 
-func fail(backoff v1.Backoff, try Try, now time.Time, jitter float64) v1.Backoff {
+// fail counts a failure, which ends a sweep of that many placements if the backoff begins with it.
+func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64) v1.Backoff {
 	// Creates that were already under way when the backoff began are the same failure, not new ones.
 	sameBatch := backoff.NextAttempt != nil && try.Time.Before(backoff.NextAttempt)
 	backoff.CountedThrough = kube.MicroTime(try.Time.Time)
@@ -106,6 +127,11 @@ func fail(backoff v1.Backoff, try Try, now time.Time, jitter float64) v1.Backoff
 	}
 	if backoff.Failures == 0 {
 		backoff.Since = kube.MicroTime(try.Time.Time)
+	}
+	if backoff.NextAttempt == nil && try.refused() && swept > freeSweep {
+		delay, failures := sweepDelay(swept, try.Reason, jitter)
+		backoff.Failures, backoff.NextAttempt = backoff.Failures+failures, kube.MicroTime(now.Add(delay))
+		return backoff
 	}
 	backoff.Failures++
 	failures := backoff.Failures

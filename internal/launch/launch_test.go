@@ -11,8 +11,20 @@ import (
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
+var only = v1.Placement{Type: "small", CapacityType: v1.OnDemand}
+
 func try(at time.Time, outcome v1.Outcome, reason string) Try {
-	return Try{Attempt: &v1.Attempt{Time: *kube.MicroTime(at), Outcome: outcome, Reason: reason}}
+	return Try{Attempt: &v1.Attempt{Time: *kube.MicroTime(at), Placement: only, Outcome: outcome, Reason: reason}}
+}
+
+// advance is Advance for a pool with one placement.
+func advance(backoff v1.Backoff, tries []Try, inStock bool, now time.Time, jitter float64) v1.Backoff {
+	market := Market{Instance: v1.Instance{Types: []string{only.Type}}}
+	if !inStock {
+		market.SoldOut = map[v1.Placement]time.Time{only: now}
+	}
+	history, _ := Advance(History{Backoff: backoff}, tries, market, now, jitter)
+	return history.Backoff
 }
 
 func TestChoose(t *testing.T) {
@@ -57,7 +69,7 @@ func TestCreatesOfAFailingPool(t *testing.T) {
 			backoff, elsewhere := Reset(noon.Add(-time.Second)), test.reason != v1.ReasonInsufficientCapacity
 			var tries []Try
 			for now := noon; now.Before(noon.Add(test.span)); now = now.Add(time.Second) {
-				backoff, _ = Advance(backoff, tries, elsewhere, now, jitter)
+				backoff = advance(backoff, tries, elsewhere, now, jitter)
 				room, _ := Pace{Backoff: backoff, Tries: tries, Elsewhere: elsewhere}.Room(now)
 				for range room {
 					tries = append(tries, try(now, test.outcome, test.reason))
@@ -101,16 +113,16 @@ func TestOnlyARunningInstanceEndsTheBackoff(t *testing.T) {
 	earlier := try(noon.Add(-time.Hour), v1.OutcomeAccepted, "")
 	earlier.Ran = true
 	tries := []Try{earlier, try(noon, v1.OutcomeRefused, v1.ReasonQuotaExceeded), try(noon.Add(time.Millisecond), v1.OutcomeRefused, v1.ReasonQuotaExceeded)}
-	backoff, _ := Advance(v1.Backoff{}, tries, true, noon.Add(time.Second), 0)
+	backoff := advance(v1.Backoff{}, tries, true, noon.Add(time.Second), 0)
 	tries = append(tries, try(noon.Add(time.Minute), v1.OutcomeAccepted, ""))
-	if backoff, _ = Advance(backoff, tries, true, noon.Add(time.Minute), 0); backoff.Failures != 1 {
+	if backoff = advance(backoff, tries, true, noon.Add(time.Minute), 0); backoff.Failures != 1 {
 		t.Fatalf("%d failures, want one batch counted once and not yet forgiven", backoff.Failures)
 	}
 	if room, _ := (Pace{Backoff: backoff, Tries: tries, Elsewhere: true}).Room(noon.Add(2 * time.Minute)); room != 0 {
 		t.Errorf("room for %d while the probe boots", room)
 	}
 	tries[3].Ran = true
-	if backoff, _ = Advance(backoff, tries, true, noon.Add(2*time.Minute), 0); backoff.Failures != 0 || backoff.NextAttempt != nil {
+	if backoff = advance(backoff, tries, true, noon.Add(2*time.Minute), 0); backoff.Failures != 0 || backoff.NextAttempt != nil {
 		t.Errorf("the backoff outlasts a running instance: %+v", backoff)
 	}
 }

@@ -26,7 +26,7 @@ type Pace struct {
 	Tries []Try
 	// Underway counts the Machines that took a permit and whose attempt is not yet seen.
 	Underway int
-	// Elsewhere is true if some placement is not known to be sold out.
+	// Elsewhere is true if some placement is not known to be sold out or refused.
 	Elsewhere bool
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/kube"
 )
 
 // SoldOutFor is how long one refusal for lack of capacity keeps every Machine away from a placement.
@@ -19,6 +20,11 @@ type Market struct {
 	SoldOut map[v1.Placement]time.Time
 	// Zones counts the pool's instances in each zone.
 	Zones map[string]int
+
+	// refused is when each placement was last refused for another reason, and accepted has those that
+	// have lately taken a create. Both concern one template, which may be what is wrong.
+	refused  map[v1.Placement]time.Time
+	accepted map[v1.Placement]bool
 }
 
 func (m Market) choices() ([]string, []v1.CapacityType) {
@@ -46,21 +52,25 @@ func (m Market) Placements() []v1.Placement {
 	return all
 }
 
-// Choose returns the best placement that is not known to be sold out: by capacity type, then by
-// emptiest zone, then by type. If all are, it returns the one that refused longest ago, and false.
+// Choose returns the best placement that is not known to be sold out or refused: the least like those that
+// were refused, then by capacity type, then by emptiest zone, then by type. If all are, it returns the one
+// that refused longest ago, and false.
 func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 	var stalest v1.Placement
+	var stalestAt time.Time
+	var least int
 	for _, placement := range m.Placements() {
-		refused, known := m.SoldOut[placement]
-		switch {
-		case available && placement.CapacityType != best.CapacityType:
-			return best, true
-		case known && now.Sub(refused) < SoldOutFor:
-			if stalest.Type == "" || refused.Before(m.SoldOut[stalest]) {
-				stalest = placement
+		refusedAt, refused := m.refused[placement]
+		if soldOutAt, known := m.SoldOut[placement]; refused || (known && now.Sub(soldOutAt) < SoldOutFor) {
+			if at := kube.Latest(refusedAt, soldOutAt); stalest.Type == "" || at.Before(stalestAt) {
+				stalest, stalestAt = placement, at
 			}
-		case !available || m.Zones[placement.Zone] < m.Zones[best.Zone]:
-			best, available = placement, true
+			continue
+		}
+		suspicion := m.suspicion(placement)
+		emptier := placement.CapacityType == best.CapacityType && m.Zones[placement.Zone] < m.Zones[best.Zone]
+		if !available || suspicion < least || (suspicion == least && emptier) {
+			best, least, available = placement, suspicion, true
 		}
 	}
 	if available {

@@ -71,7 +71,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
 			secret := kube.Either(after, before)
-			r.wake(ctx, kube.ByUserData, kube.KeyOf(secret))
+			r.wake(ctx, kube.ByBootstrapSecret, kube.KeyOf(secret))
 			if cluster := secret.Labels[v1.LabelCluster]; cluster != "" {
 				r.wake(ctx, kube.ByCluster, kube.Sibling(secret, cluster))
 			}

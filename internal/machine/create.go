@@ -1,20 +1,18 @@
 package machine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/bootstrap"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/launch"
+	"drover.dev/drover/internal/validation"
 )
 
 // launch sends a create if the protocol, the configuration, the pool and the budget all allow it.
@@ -36,8 +34,8 @@ func (p *pass) launch(ctx context.Context, next step) error {
 		p.bootstrap = p.instance.Unknown()
 		return nil
 	}
-	userData, err := p.userData(ctx)
-	if err != nil || !p.bootstrap.IsTrue() || !next.create {
+	// What is wrong with the user data shows before the Machine has a placement.
+	if _, err := p.userData(ctx, p.market().Placements()[0]); err != nil || !p.bootstrap.IsTrue() || !next.create {
 		return err
 	}
 	// A Node from the attempt's own second would pass for the new instance's.
@@ -58,6 +56,10 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	placement, vacancy, found := p.findVacancy(true, permit.Placement)
 	if !found {
 		return nil
+	}
+	userData, err := p.userData(ctx, placement)
+	if err != nil || !p.bootstrap.IsTrue() {
+		return err
 	}
 	ticket := p.view.Reserve(string(p.machine.Spec.ID))
 	if ticket == nil || (p.pool != nil && !p.Gate.Take(p.machine, permit)) {
@@ -137,23 +139,11 @@ func (p *pass) closed() kube.Cause {
 	}
 }
 
-// validate checks the Machine in every zone, so that a whole pool agrees on what is wrong.
 func (p *pass) validate() error {
-	instance := p.machine.Spec.Instance
-	for _, provider := range instance.Providers() {
-		if provider != p.account.Spec.Provider {
-			return fmt.Errorf("instance.%s is set, but CloudAccount %s has provider %s; remove the block or name another account", provider, p.account.Name, p.account.Spec.Provider)
-		}
-	}
-	if err := kube.ValidateSettings(p.machine.Spec.Settings); err != nil {
+	if err := validation.Settings(p.machine.Spec.Settings); err != nil {
 		return err
 	}
-	for _, placement := range p.market().Placements() {
-		if err := p.view.Driver.Validate(p.instanceSpec(&v1.Attempt{Placement: placement})); err != nil {
-			return err
-		}
-	}
-	return nil
+	return validation.Instance(p.instanceSpec(&v1.Attempt{}), p.account, p.view.Driver)
 }
 
 func (p *pass) market() launch.Market {
@@ -167,13 +157,10 @@ func (p *pass) permit() (launch.Permit, bool) {
 	}
 	market := p.market()
 	market.SoldOut = p.cloud.SoldOut()
-	placement, available := market.Choose(p.now)
-	last := p.machine.Spec.Attempt
-	if last != nil && p.status.RetryInputs == p.retryInputs() && (last.Reason != v1.ReasonInsufficientCapacity || !available) {
-		if due := last.Time.Add(launch.Delay(last.Number, last.Reason, 0)); p.now.Before(due) {
-			p.wakeAt(due)
-			return launch.Permit{}, false
-		}
+	placement, due := market.Alone(p.machine.Spec.Attempt, p.now)
+	if p.status.RetryInputs == p.retryInputs() && p.now.Before(due) {
+		p.wakeAt(due)
+		return launch.Permit{}, false
 	}
 	return launch.Permit{Number: launch.NextNumber(p.machine), Placement: placement}, true
 }
@@ -192,68 +179,4 @@ func (p *pass) instanceSpec(attempt *v1.Attempt) cloud.InstanceSpec {
 		owner.Pool = cloud.PoolID(owner.Cluster, pool.Kind, pool.Name)
 	}
 	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, Vacancy: attempt.Host, Instance: m.Spec.Instance}
-}
-
-// userData renders the user data, and sets BootstrapReady to whether it could.
-func (p *pass) userData(ctx context.Context) ([]byte, error) {
-	m := p.machine
-	input := bootstrap.Input{
-		Name: m.Name, Spec: m.Spec.MachineTemplateSpec, Traits: p.view.Driver.Traits(), CloudProvider: p.cluster.Spec.CloudProvider,
-		Endpoint: cmp.Or(p.cluster.Spec.JoinEndpoint, p.state.Server), CA: p.state.CA,
-	}
-	cause, err := p.gatherInput(ctx, &input)
-	if err != nil || !cause.None() {
-		p.bootstrap = cause.False()
-		return nil, err
-	}
-	data, invalid := bootstrap.Render(input)
-	p.bootstrap = kube.True(v1.ReasonReady, "")
-	if invalid != nil {
-		p.bootstrap = kube.False(v1.ReasonInvalidConfiguration, invalid.Error())
-	}
-	return data, nil
-}
-
-func (p *pass) gatherInput(ctx context.Context, input *bootstrap.Input) (kube.Cause, error) {
-	m := p.machine
-	if name := m.Spec.Bootstrap.UserDataSecret(); name != "" {
-		secret, err := p.Secrets.Get(ctx, kube.Sibling(m, name))
-		switch {
-		case err != nil:
-			return kube.Cause{}, err
-		case secret == nil:
-			return kube.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("bootstrap.userData.secretRef: Secret %s does not exist in namespace %s", name, m.Namespace)}, nil
-		case len(secret.Data["value"]) == 0:
-			return kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: fmt.Sprintf(`bootstrap.userData.secretRef: Secret %s has no key "value"; put the user data there`, name)}, nil
-		}
-		input.UserData = secret.Data["value"]
-	}
-	if cause := skew(m.Spec.Version, cmp.Or(p.state.Version, p.cluster.Status.Version)); !cause.None() && m.Spec.Bootstrap.ExpectsNode() {
-		return cause, nil
-	}
-	if !m.Spec.Bootstrap.UsesToken() {
-		return kube.Cause{}, nil
-	}
-	if len(p.state.CA) == 0 && !p.state.Reachable() && p.state.Server == "" {
-		return p.state.Problem.Via(v1.KindWorkloadCluster, m.Spec.ClusterName), nil
-	}
-	token, found, err := p.token(ctx)
-	if err != nil || !found {
-		return kube.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for the cluster's token key, Secret " + bootstrap.KeySecret(p.cluster).Name}, err
-	}
-	input.Token = token
-	return kube.Cause{}, nil
-}
-
-// skew holds back a kubelet of a newer minor version than the control plane. An unknown version holds nothing.
-func skew(kubelet, controlPlane string) kube.Cause {
-	wanted, err := version.ParseMajorMinor(kubelet)
-	if err != nil {
-		return kube.Cause{}
-	}
-	if running, err := version.ParseMajorMinor(controlPlane); err != nil || !wanted.GreaterThan(running) {
-		return kube.Cause{}
-	}
-	return kube.Cause{Reason: v1.ReasonVersionSkew, Message: fmt.Sprintf(
-		"version: kubelet %s is newer than the control plane, %s; upgrade the control plane first", kubelet, cloud.Clean(controlPlane))}
 }

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/bootstrap"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
 	"drover.dev/drover/internal/workload"
@@ -52,6 +54,8 @@ func pickNode(machine *v1.Machine, status *v1.MachineStatus, providerID string, 
 				(match == nil || match.CreationTimestamp.Before(&node.CreationTimestamp)) {
 				match = node
 			}
+		case workload.Identifies(node, machine.Name, string(machine.Spec.ID)):
+			match = cmp.Or(match, node)
 		case match == nil && (running || (status.NodeRef == nil && status.FailureReason == "")) && workload.Resembles(node, likeness(machine, status.Addresses)):
 			// Once an instance is lost, or has had a Node and stopped running, its name and address may be another's.
 			match = node
@@ -60,7 +64,7 @@ func pickNode(machine *v1.Machine, status *v1.MachineStatus, providerID string, 
 	return match
 }
 
-// likeness is what a Node without a provider id must match. It is nil before the first attempt.
+// likeness is what a Node must match that has neither a provider id nor the Machine's id. It is nil before the first attempt.
 func likeness(machine *v1.Machine, addresses []corev1.NodeAddress) *v1.NodeLikeness {
 	if machine.Spec.Attempt == nil {
 		return nil
@@ -99,7 +103,7 @@ func taintKey(key string, effect corev1.TaintEffect) string { return key + ":" +
 func noteRegistration(machine *v1.Machine) {
 	settings := v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints}
 	delete(machine.Annotations, v1.AnnotationRegistered)
-	if machine.Spec.Bootstrap.UsesKubeadm() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
+	if machine.Spec.Bootstrap.UsesToken() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
 		kube.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
 	}
 }
@@ -135,7 +139,22 @@ func dress(node *corev1.Node, machine *v1.Machine, settings v1.Settings) *corev1
 	if dressed.Spec.ProviderID == "" {
 		dressed.Spec.ProviderID = machine.Spec.ProviderID
 	}
+	if dressed.Spec.ProviderID != "" {
+		// The provider id takes over. A label that no two Nodes share would make the autoscaler see no two alike.
+		delete(dressed.Labels, v1.LabelMachineID)
+	}
 	return dressed
+}
+
+// addLabels gives a Node the labels that follow from its Machine. A zone or a type that it has is another's, and stays.
+func addLabels(node *corev1.Node, machine *v1.Machine, mode v1.CloudProviderMode) {
+	placement := kube.Either(machine.Spec.Attempt, &v1.Attempt{}).Placement
+	for key, value := range bootstrap.PlacementLabels(placement, mode) {
+		if _, has := node.Labels[key]; !has {
+			node.Labels[key] = value
+		}
+	}
+	maps.Copy(node.Labels, bootstrap.OwnLabels(kube.PoolOf(machine).Name, placement))
 }
 
 func overlay(values map[string]string, before []string, wanted map[string]string) map[string]string {
@@ -164,16 +183,21 @@ func (p *pass) keepNode(ctx context.Context) {
 	if !p.outdated.None() && !slices.ContainsFunc(settings.Taints, func(t v1.Taint) bool { return t.Key == v1.TaintOutdated }) {
 		settings.Taints = append(settings.Taints, v1.Taint{Key: v1.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
 	}
-	if _, cause := p.patchNode(ctx, dress(p.node, p.machine, settings)); !cause.None() {
+	dressed := dress(p.node, p.machine, settings)
+	addLabels(dressed, p.machine, p.cluster.Spec.CloudProvider)
+	if _, cause := p.patchNode(ctx, dressed); !cause.None() {
 		p.unapplied = cause
 	}
 }
 
-// undressNode takes Drover's marks off a Node that is let go. Its labels and taints stay.
+// undressNode takes Drover's marks off a Node that is let go. The template's labels and taints stay.
 func (p *pass) undressNode(ctx context.Context) (bool, kube.Cause) {
 	node := p.node.DeepCopy()
 	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
 		delete(node.Annotations, key)
+	}
+	for _, key := range []string{v1.LabelPool, v1.LabelCapacityType, v1.LabelMachineID} {
+		delete(node.Labels, key)
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintOutdated })
 	return p.patchNode(ctx, node)

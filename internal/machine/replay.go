@@ -36,7 +36,7 @@ func (p *pass) replay(ctx context.Context) error {
 	if !p.closed().None() {
 		return nil
 	}
-	userData, err := p.userData(ctx)
+	userData, err := p.userData(ctx, p.machine.Spec.Attempt.Placement)
 	if err != nil || !p.bootstrap.IsTrue() {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
@@ -79,6 +80,10 @@ func (f *fitting) checkSpecial(node *Node, want reflect.Type, path string) {
 		// YAML reads 0123 as 83 and 24.10 as 24.1, which would be other images.
 		if node.Type != String && (node.Type != Integer || node.Text != string(data)) {
 			f.report(node, path, "%s", f.mismatch(node, String))
+		}
+	case reflect.TypeFor[runtime.RawExtension]():
+		if node.Type != Mapping {
+			f.report(node, path, "%s", f.mismatch(node, Mapping))
 		}
 	case reflect.TypeFor[intstr.IntOrString]():
 		if err != nil {

@@ -5,6 +5,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -80,7 +81,9 @@ func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.D
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
 			secret := kube.Either(after, before)
-			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool { return spec.Template.Spec.Bootstrap.UserDataSecret() == secret.Name })
+			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool {
+				return slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), secret.Name)
+			})
 		}))
 }
 

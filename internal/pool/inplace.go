@@ -61,7 +61,9 @@ func (now inPlace) applyTo(machine *v1.Machine) {
 	spec, before, after := &machine.Spec.Settings, &was.Settings, &now.Settings
 	spec.NodeLabels = mergeMap(spec.NodeLabels, before.NodeLabels, after.NodeLabels)
 	spec.NodeAnnotations = mergeMap(spec.NodeAnnotations, before.NodeAnnotations, after.NodeAnnotations)
-	spec.Taints = mergeList(spec.Taints, before.Taints, after.Taints, func(t v1.Taint) string { return t.Key + ":" + string(t.Effect) })
+	taintName := func(t v1.Taint) string { return t.Key + ":" + string(t.Effect) }
+	spec.Taints = mergeList(spec.Taints, before.Taints, after.Taints, taintName)
+	spec.StartupTaints = mergeList(spec.StartupTaints, before.StartupTaints, after.StartupTaints, taintName)
 	hooks, hookName := &spec.LifecycleHooks, func(h v1.Hook) string { return h.Name }
 	hooks.PreDrain = mergeList(hooks.PreDrain, before.LifecycleHooks.PreDrain, after.LifecycleHooks.PreDrain, hookName)
 	hooks.PreTerminate = mergeList(hooks.PreTerminate, before.LifecycleHooks.PreTerminate, after.LifecycleHooks.PreTerminate, hookName)

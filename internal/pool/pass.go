@@ -118,6 +118,7 @@ func (p *pass) decide(ctx context.Context) (err error) {
 	}
 	if inputs != p.status.BackoffInputs {
 		p.status.BackoffInputs, p.status.CreateBackoff, p.status.ReplaceBackoff = inputs, launch.Reset(p.now), v1.Backoff{}
+		p.status.RefusedPlacements = nil
 	}
 	p.readMembers()
 	p.advanceCreateBackoff()
@@ -206,7 +207,7 @@ func (p *pass) backoffInputs(ctx context.Context) (string, error) {
 	if p.account != nil {
 		inputs = append(inputs, p.account.Status.CredentialsVersion)
 	}
-	if name := p.target.Blueprint.Bootstrap.UserDataSecret(); name != "" {
+	for _, name := range p.target.Blueprint.Bootstrap.Secrets() {
 		secret, err := p.Secrets.Get(ctx, kube.Sibling(p.pool, name))
 		if err != nil {
 			return "", err

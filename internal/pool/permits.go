@@ -36,18 +36,22 @@ func (p *pass) market() launch.Market {
 	return market
 }
 
+func (p *pass) history() launch.History {
+	return launch.History{Backoff: p.status.CreateBackoff, Refused: p.status.RefusedPlacements}
+}
+
 func (p *pass) advanceCreateBackoff() {
-	_, elsewhere := p.market().Choose(p.now)
-	var failed *launch.Try
-	p.status.CreateBackoff, failed = launch.Advance(p.status.CreateBackoff, p.tries(), elsewhere, p.now, p.Random.Fraction())
-	if failed != nil && p.status.CreateBackoff.NextAttempt != nil {
+	history, failed := launch.Advance(p.history(), p.tries(), p.market(), p.now, p.Random.Fraction())
+	p.status.CreateBackoff, p.status.RefusedPlacements = history.Backoff, history.Refused
+	if failed != nil {
 		p.noteFailure(failed.Machine, kube.Cause{Reason: failed.Reason, Message: failed.Message})
 	}
 }
 
 // issuePermits says which waiting Machines may send a create now, and for where.
 func (p *pass) issuePermits() {
-	market, tries, waiting := p.market(), p.tries(), p.waiting()
+	tries, waiting := p.tries(), p.waiting()
+	market := p.market().Knowing(p.history(), tries, p.now)
 	_, elsewhere := market.Choose(p.now)
 	p.Gate.Revise(p.ref, func(current map[types.UID]launch.Permit) map[types.UID]launch.Permit {
 		next := map[types.UID]launch.Permit{}

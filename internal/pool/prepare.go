@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/validation"
 	"drover.dev/drover/internal/workload"
 )
 
@@ -81,12 +82,7 @@ func refill(pool v1.Pool, machines []*v1.Machine) int32 {
 func (p *pass) standstill(restoring kube.Cause, state workload.State) kube.Cause {
 	spec := p.pool.PoolSpec()
 	template := &spec.Template
-	if err := errors.Join(
-		kube.ValidateKeys("metadata.labels", template.Metadata.Labels),
-		kube.ValidateKeys("metadata.annotations", template.Metadata.Annotations),
-		kube.ValidateSettings(template.Spec.Settings),
-		checkAnnotations(template.Metadata.Annotations),
-	); err != nil {
+	if err := errors.Join(append(validation.Metadata(template.Metadata), validation.Settings(template.Spec.Settings))...); err != nil {
 		p.invalid = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.template: " + cloud.Clean(err.Error())}
 		return p.invalid
 	}
@@ -100,16 +96,6 @@ func (p *pass) standstill(restoring kube.Cause, state workload.State) kube.Cause
 	default:
 		return kube.Cause{}
 	}
-}
-
-// checkAnnotations refuses those that would have each new Machine replaced as soon as it is made.
-func checkAnnotations(annotations map[string]string) error {
-	for _, key := range []string{v1.AnnotationReplaceMachine, v1.AnnotationKeptUntil} {
-		if _, found := annotations[key]; found {
-			return fmt.Errorf("metadata.annotations: %s is for one Machine; remove it, and use restartAfter to replace them all", key)
-		}
-	}
-	return nil
 }
 
 // awaitRestore holds a restored pool until each instance tagged as its own has a Machine. Objects come

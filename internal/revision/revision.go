@@ -51,14 +51,7 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 	instance.Metal3 = nilIfEmpty(instance.Metal3)
 
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
-		files := b.Bootstrap.Kubeadm.Files
-		slices.SortFunc(files, func(a, b v1.File) int { return cmp.Compare(a.Path, b.Path) })
-		for i := range files {
-			if files[i].Permissions = strings.TrimPrefix(files[i].Permissions, "0"); files[i].Permissions == "644" {
-				files[i].Permissions = ""
-			}
-		}
-		b.Bootstrap.Kubeadm.PackageMirror = b.Bootstrap.Kubeadm.PackageMirror.Normalized()
+		normalizeKubeadm(b.Bootstrap.Kubeadm)
 		b.Bootstrap.Kubeadm = nilIfEmpty(b.Bootstrap.Kubeadm)
 	}
 	b.Bootstrap = nilIfEmpty(b.Bootstrap)

@@ -38,11 +38,22 @@ type State struct {
 	// UID and Version are as last seen, and empty until then.
 	UID     string
 	Version string
-	// Server and CA are what Nodes need to join. They are known without a connection, except locally.
+	// Server and CA are what Nodes need to join. They are known without a connection, except locally. CA is
+	// empty if the kubeconfig leads through a gateway, whose own CA that would be.
 	Server string
 	CA     []byte
+	// PublishedCA is the one in kube-public/cluster-info, as last seen.
+	PublishedCA []byte
 	// Joinable says whether the cluster has what kubeadm join needs. It is zero until that has been looked at.
 	Joinable kube.Verdict
+}
+
+// JoinCA returns the CA for Nodes to trust. The kubeconfig's vouches only for the kubeconfig's own server.
+func (s State) JoinCA(joinEndpoint string) []byte {
+	if len(s.PublishedCA) > 0 && (joinEndpoint != "" || len(s.CA) == 0) {
+		return s.PublishedCA
+	}
+	return s.CA
 }
 
 // Reachable reports whether the cluster can be used.
@@ -87,7 +98,7 @@ func (c *Cluster) Connect(target Target) {
 		ctx, stop := context.WithCancel(c.hub.lifetime)
 		c.connection = &connection{cluster: c, target: target, stop: stop, suspicion: make(chan struct{}, 1)}
 		if !target.Local {
-			c.connection.facts = facts{server: target.Config.Host, ca: target.Config.CAData}
+			c.connection.facts = facts{server: target.Config.Host, ca: directCA(target.Config)}
 		}
 		go c.connection.run(ctx)
 	})
@@ -154,7 +165,7 @@ func (c *Cluster) state() State {
 	case conn == nil:
 		return State{Problem: connecting, Pending: true}
 	}
-	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, Joinable: conn.facts.joinable}
+	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, PublishedCA: conn.facts.publishedCA, Joinable: conn.facts.joinable}
 	switch {
 	case c.pinnedUID != "" && state.UID != "" && state.UID != c.pinnedUID:
 		return State{UID: state.UID, Problem: kube.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(

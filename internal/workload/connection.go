@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
@@ -45,7 +46,7 @@ type connection struct {
 // facts are what a cluster said of itself when it last answered.
 type facts struct {
 	uid, version, server string
-	ca                   []byte
+	ca, publishedCA      []byte
 	joinable             kube.Verdict
 }
 
@@ -167,11 +168,18 @@ func (c *connection) survey(ctx context.Context, client kubernetes.Interface) er
 	if body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx); err == nil && json.Unmarshal(body, &info) == nil {
 		c.update(func() { c.facts.version = info.GitVersion })
 	}
-	if !c.target.Local {
+	server, ca, err := clusterInfo(ctx, client)
+	switch {
+	case !c.target.Local && apierrors.IsForbidden(err):
+		// The kubeconfig may be all that Nodes need.
+		return nil
+	case err != nil:
+		return err
+	case !c.target.Local:
+		c.update(func() { c.facts.publishedCA = ca })
 		return nil
 	}
-	server, ca, err := localAddress(ctx, client, c.target.Config)
-	if err == nil {
+	if server, ca, err = localAddress(server, ca, c.target.Config); err == nil {
 		c.update(func() { c.facts.server, c.facts.ca = server, ca })
 	}
 	return err

@@ -78,9 +78,16 @@ func outsideReference(config *clientcmdapi.Config) string {
 	return ""
 }
 
-// localAddress returns where Nodes reach the management cluster, and its CA: what cluster-info says, or
-// else what Drover itself uses. The server is "" if that is the in-cluster address, which only pods reach.
-func localAddress(ctx context.Context, client kubernetes.Interface, own *rest.Config) (server string, ca []byte, err error) {
+// directCA returns the kubeconfig's CA, unless its server has a path, as only a gateway such as Rancher's has.
+func directCA(config *rest.Config) []byte {
+	if server, err := url.Parse(config.Host); err == nil && strings.Trim(server.Path, "/") != "" {
+		return nil
+	}
+	return config.CAData
+}
+
+// clusterInfo returns the server and the CA that the cluster publishes for joining Nodes, if it does.
+func clusterInfo(ctx context.Context, client kubernetes.Interface) (server string, ca []byte, err error) {
 	info, err := client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
 	switch {
 	case err == nil:
@@ -92,6 +99,12 @@ func localAddress(ctx context.Context, client kubernetes.Interface, own *rest.Co
 	case !apierrors.IsNotFound(err):
 		return "", nil, err
 	}
+	return server, ca, nil
+}
+
+// localAddress returns where Nodes reach the management cluster, and its CA: what cluster-info says, or
+// else what Drover itself uses. The server is "" if that is the in-cluster address, which only pods reach.
+func localAddress(server string, ca []byte, own *rest.Config) (string, []byte, error) {
 	if inCluster := os.Getenv("KUBERNETES_SERVICE_HOST"); server == "" && (inCluster == "" || !strings.Contains(own.Host, inCluster)) {
 		server = own.Host
 	}
@@ -100,7 +113,7 @@ func localAddress(ctx context.Context, client kubernetes.Interface, own *rest.Co
 		if err := rest.LoadTLSFiles(own); err != nil {
 			return "", nil, fmt.Errorf("%w: %w", errUnusable, err)
 		}
-		ca = own.CAData
+		ca = directCA(own)
 	}
 	return server, ca, nil
 }

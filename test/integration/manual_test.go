@@ -111,8 +111,8 @@ func tryExample(t *testing.T, example string) (object map[string]any, err error)
 	return nil, err
 }
 
-// Every example of the manual is applied. Then each is spoilt in one place at a time, and drover check
-// must refuse exactly those that the API server refuses.
+// Every example of the manual is applied. Then each is spoilt in one place at a time, and the schema part of
+// drover check must refuse exactly those that the API server refuses.
 func TestManualIsAcceptedAndCheckAgreesWithTheAPIServer(t *testing.T) {
 	t.Parallel()
 	examples := manualObjects(t)
@@ -124,8 +124,7 @@ func TestManualIsAcceptedAndCheckAgreesWithTheAPIServer(t *testing.T) {
 	spoilers := []any{nil, "", "7d", 0, -1, true, []any{}, map[string]any{}}
 	for _, example := range examples {
 		eachField(example["spec"], fmt.Sprint(example["kind"], ".spec"), func(path string, parent map[string]any, key string) {
-			// The controller judges time zones, and check with it.
-			if tried[path] || key == "timeZone" {
+			if tried[path] {
 				return
 			}
 			tried[path] = true
@@ -146,7 +145,7 @@ func TestManualIsAcceptedAndCheckAgreesWithTheAPIServer(t *testing.T) {
 			}
 		})
 	}
-	problems, err := files.Offline(t.Context())
+	problems, _, err := files.Schema(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

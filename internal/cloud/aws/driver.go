@@ -30,7 +30,7 @@ type driver struct {
 
 func (*driver) Traits() cloud.Traits {
 	// Five is the burst that RunInstances allows, and listings draw on a larger bucket of their own.
-	return cloud.Traits{Rate: 10, Burst: 5, ListingShare: 0.3, MaxUserData: 16 << 10, BinaryUserData: true, Idempotent: true}
+	return cloud.Traits{Rate: 10, Burst: 5, ListingShare: 0.3, MaxUserData: 16 << 10, BinaryUserData: true, BootProviderID: true, Idempotent: true}
 }
 
 func (*driver) ProviderID(id, zone string) string { return "aws:///" + zone + "/" + id }

@@ -43,7 +43,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 
 func (*driver) Traits() cloud.Traits {
 	// Rate and burst together stay within 5,000 requests an hour and 250 a minute.
-	return cloud.Traits{Rate: 1.2, Burst: 170, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 64 << 10, LateTags: true}
+	return cloud.Traits{Rate: 1.2, Burst: 170, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 64 << 10, TextUserData: true, LateTags: true}
 }
 
 func (*driver) ProviderID(id, _ string) string { return scheme + id }

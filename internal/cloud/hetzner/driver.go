@@ -45,7 +45,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 
 func (*driver) Traits() cloud.Traits {
 	// The project's 3,600 requests an hour also serve its controller manager and its CSI driver.
-	return cloud.Traits{Rate: 0.7, Burst: 400, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 32 << 10}
+	return cloud.Traits{Rate: 0.7, Burst: 400, ListingShare: 0.3, ListingBurst: 120, MaxUserData: 32 << 10, TextUserData: true}
 }
 
 func (*driver) ProviderID(id, _ string) string { return scheme + id }
