@@ -3,7 +3,6 @@ package migrate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +23,9 @@ func (t *translation) fromClusterAPI(from *source) *v1.MachineDeployment {
 	server, found := t.follow(ref)
 	if !found {
 		return skip(ref, "its OpenStackMachineTemplate is not in the files; pass that too")
+	}
+	if config := machine.at("bootstrap.configRef"); config.set() && config.at("kind").peek() != "KubeadmConfigTemplate" && !machine.at("bootstrap.dataSecretName").set() {
+		return skip(config, "only a KubeadmConfigTemplate can be translated; write this pool with bootstrap.userData, as examples/k3s.yaml and examples/talos.yaml do")
 	}
 	pool := newPool(from, cmp.Or(t.namespace, from.Namespace))
 	pool.Spec.ClusterName = from.at("spec.clusterName").text()
@@ -48,7 +50,8 @@ func (t *translation) fromClusterAPI(from *source) *v1.MachineDeployment {
 	infrastructure := t.openStackCluster(from, pool.Spec.ClusterName)
 	template.Instance = openStackInstance(server, infrastructure)
 	template.Instance.Zones = listOf(machine.at("failureDomain").text())
-	template.AccountName = t.openStackAccount(pool.Namespace, server.at("identityRef").or(infrastructure.at("spec.identityRef")))
+	template.AccountName = t.openStackAccount(pool.Namespace, server.at("identityRef").or(infrastructure.at("spec.identityRef")),
+		cmp.Or(server.at("cloudName").text(), infrastructure.at("spec.cloudName").peek()))
 	t.bootstrap(machine.at("bootstrap"), template, cluster)
 	return pool
 }
@@ -89,11 +92,12 @@ func (t *translation) openStackCluster(from *source, cluster string) field {
 	return field{of: &source{Document: document, settled: map[*manifest.Node]bool{}}, node: document.Root}
 }
 
-// openStackAccount reuses the Secret, whose keys clouds.yaml and cacert are also Drover's.
-func (t *translation) openStackAccount(namespace string, identity field) string {
+// openStackAccount reuses the Secret, whose keys clouds.yaml and cacert are also Drover's. The alpha
+// versions name the cloud beside the identity.
+func (t *translation) openStackAccount(namespace string, identity field, cloudBeside string) string {
 	spec, name := v1.CloudAccountSpec{Provider: v1.ProviderOpenStack, Region: identity.at("region").text()}, "openstack"
 	reused := identity.at("name").set() && cmp.Or(identity.at("type").peek(), identity.at("kind").peek(), "Secret") == "Secret"
-	cloud := identity.at("cloudName").peek()
+	cloud := cmp.Or(identity.at("cloudName").peek(), cloudBeside)
 	if reused {
 		name = identity.at("name").peek()
 		spec.SecretRef = &v1.SecretRef{Name: name}
@@ -102,7 +106,7 @@ func (t *translation) openStackAccount(namespace string, identity field) string 
 	name, isNew := t.account(kube.Key{Namespace: namespace, Name: name}, spec, []string{identity.at("name").peek(), cloud})
 	task := fmt.Sprintf("create Secret %s, with clouds.yaml", name)
 	if reused {
-		task = fmt.Sprintf("if clouds.yaml in Secret %s has several clouds, add the key cloud with the value %s", spec.SecretRef.Name, cloud)
+		task = fmt.Sprintf("if clouds.yaml in Secret %s has several clouds, add the key cloud with the value %s", spec.SecretRef.Name, cmp.Or(cloud, "of the one to use"))
 	}
 	if isNew {
 		t.Notes = append(t.Notes, identity.of.Problem(identity.path, "to do: %s", task))
@@ -117,12 +121,14 @@ func idOrName(f field) string {
 
 func openStackInstance(server, cluster field) v1.Instance {
 	block := v1.OpenStackInstance{
-		SecurityGroups: each(server.at("securityGroups"), idOrName), ServerGroup: idOrName(server.at("serverGroup")),
+		SecurityGroups: each(server.at("securityGroups"), idOrName), ServerGroup: idOrName(server.at("serverGroup").or(server.at("serverGroupID"))),
 		KeyPair: server.at("sshKeyName").text(), ConfigDrive: server.at("configDrive").flag(), Metadata: v1.Tags{},
 	}
 	for _, entry := range server.at("serverMetadata").children() {
 		if key := entry.at("key").text(); key != "" {
 			block.Metadata[key] = entry.at("value").text()
+		} else if entry.scalar() && entry.node.Key != "" {
+			block.Metadata[entry.node.Key] = entry.text()
 		}
 	}
 	if root := server.at("rootVolume"); root.set() {
@@ -143,6 +149,14 @@ func openStackInstance(server, cluster field) v1.Instance {
 	} else if cluster.node == nil || cluster.node.Get("spec", "managedSecurityGroups") != nil {
 		server.at("securityGroups").note("to do: add any group that Cluster API manages for the workers, or pass the OpenStackCluster with its status")
 	}
+	// The alpha versions list networks too, whose ports come first.
+	for _, listed := range server.at("networks").children() {
+		port := v1.OpenStackPort{Network: idOrName(listed)}
+		if subnets := listed.at("subnets").children(); len(subnets) > 0 {
+			port.Subnet = idOrName(subnets[0])
+		}
+		block.Ports = append(block.Ports, port)
+	}
 	for _, port := range server.at("ports").children() {
 		translated := v1.OpenStackPort{Network: idOrName(port.at("network")), SecurityGroups: each(port.at("securityGroups"), idOrName)}
 		if addresses := port.at("fixedIPs").children(); len(addresses) > 0 {
@@ -159,7 +173,7 @@ func openStackInstance(server, cluster field) v1.Instance {
 		server.at("ports").note("to do: name the cluster's network in openstack.ports, or pass the OpenStackCluster with its status")
 	}
 	return v1.Instance{
-		Types: listOf(idOrName(server.at("flavorID").or(server.at("flavor")))), Image: v1.Image(idOrName(server.at("image"))),
+		Types: listOf(idOrName(server.at("flavorID").or(server.at("flavor")))), Image: v1.Image(idOrName(server.at("imageUUID").or(server.at("image")))),
 		Tags: flatTags(each(server.at("tags"), field.text)), OpenStack: unlessZero(block),
 	}
 }
@@ -167,98 +181,7 @@ func openStackInstance(server, cluster field) v1.Instance {
 func volume(sized, settings field) v1.OpenStackVolume {
 	zone := settings.at("availabilityZone.from")
 	return v1.OpenStackVolume{
-		SizeGiB: ptr.Deref(sized.at("sizeGiB").number(), 0), Type: settings.at("type").text(),
+		SizeGiB: ptr.Deref(sized.at("sizeGiB").or(sized.at("diskSize")).number(), 0), Type: settings.at("type").or(settings.at("volumeType")).text(),
 		SameZone: zone.peek() == "Machine" && zone.text() != "",
 	}
-}
-
-const templated = "it uses a cloud-init template, and Drover delivers text as it is"
-
-func (t *translation) bootstrap(from field, template *v1.MachineTemplateSpec, cluster *v1.WorkloadCluster) {
-	if secret := from.at("dataSecretName").text(); secret != "" {
-		template.Bootstrap = &v1.Bootstrap{UserData: &v1.UserDataBootstrap{SecretRef: v1.SecretRef{Name: secret}}}
-		return
-	}
-	ref := from.at("configRef")
-	if ref.at("kind").peek() != "KubeadmConfigTemplate" {
-		ref.drop("only a KubeadmConfigTemplate can be translated, so the pool has Drover's kubeadm bootstrap")
-		return
-	}
-	config, found := t.follow(ref)
-	if !found {
-		ref.drop("its KubeadmConfigTemplate is not in the files")
-		return
-	}
-	if format := config.at("format"); format.peek() == "ignition" {
-		format.drop("Drover's kubeadm bootstrap is cloud-init, so this image would never join; change the image and its commands, or put Ignition in bootstrap.userData")
-	} else if format.peek() == "cloud-config" {
-		format.settle()
-	}
-	registration := config.at("joinConfiguration.nodeRegistration")
-	registration.at("name").drop("the Node takes the Machine's name")
-	template.Taints = slices.Concat(template.Taints, each(registration.at("taints"), taint))
-	kubeadm := unlessZero(v1.KubeadmBootstrap{
-		KubeletExtraArgs: kubeletArguments(registration.at("kubeletExtraArgs"), template, cluster), Files: each(config.at("files"), file),
-		PreJoinCommands: each(config.at("preKubeadmCommands"), literal), PostJoinCommands: each(config.at("postKubeadmCommands"), literal),
-	})
-	if kubeadm != nil {
-		template.Bootstrap = &v1.Bootstrap{Kubeadm: kubeadm}
-	}
-}
-
-// literal takes text that needs no filling in.
-func literal(f field) string {
-	if strings.Contains(f.peek(), "{{") {
-		f.drop(templated)
-		return ""
-	}
-	return f.text()
-}
-
-func file(f field) v1.File {
-	switch {
-	case f.at("contentFrom").set() || f.at("encoding").set() || f.at("append").flag():
-		f.drop("Drover writes only whole files of plain text that are given in place")
-	case strings.Contains(f.at("content").peek(), "{{"):
-		f.drop(templated)
-	default:
-		if owner := f.at("owner"); owner.peek() == "root:root" || owner.peek() == "root" {
-			owner.settle()
-		}
-		return v1.File{Path: f.at("path").text(), Content: f.at("content").text(), Permissions: f.at("permissions").text()}
-	}
-	return v1.File{}
-}
-
-// kubeletArguments reads a mapping or a list of names and values. Some arguments have a field of their own.
-func kubeletArguments(from field, template *v1.MachineTemplateSpec, cluster *v1.WorkloadCluster) v1.Texts {
-	arguments := v1.Texts{}
-	for _, entry := range from.children() {
-		name, value := entry.node.Key, entry
-		if name == "" {
-			name, value = entry.at("name").text(), entry.at("value")
-		}
-		switch {
-		case name == "provider-id":
-			value.drop("Drover or the cloud controller manager sets the provider id")
-		case strings.Contains(value.peek(), "{{"):
-			value.drop(templated)
-		case name == "cloud-provider" && value.peek() == "external":
-			value.settle()
-			cluster.Spec.CloudProvider = v1.CloudProviderExternal
-		case name == "node-labels":
-			for label := range strings.SplitSeq(value.text(), ",") {
-				if key, text, _ := strings.Cut(strings.TrimSpace(label), "="); key != "" {
-					template.NodeLabels[key] = text
-				}
-			}
-		case name != "":
-			if _, repeated := arguments[name]; repeated {
-				value.drop(fmt.Sprintf("Drover passes %s only once", name))
-			} else {
-				arguments[name] = value.text()
-			}
-		}
-	}
-	return arguments
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -159,16 +160,30 @@ func newPool(from *source, namespace string) *v1.MachineDeployment {
 		pool.Spec.Strategy.RollingUpdate = &budget
 	}
 	pool.Spec.Template.Metadata = v1.TemplateMetadata{Labels: ownKeys(spec.at("template.metadata.labels")), Annotations: ownKeys(spec.at("template.metadata.annotations"))}
-	pool.Spec.Template.Spec.Taints = each(spec.at("template.spec.taints"), taint)
+	for _, entry := range spec.at("template.spec.taints").children() {
+		addTaint(entry, entry.at("propagation").text() == "OnInitialization", &pool.Spec.Template.Spec.Settings)
+	}
 	return pool
 }
+
+// Keys by which the old controller, or a tool that deployed the object, keeps track of it. A deployer
+// would take a copy for its own, and prune it.
+var (
+	peerDomains     = []string{kubermaticGroup, clusterAPIGroup, "clusters.k8s.io", "clusters.x-k8s.io", "k8c.io", "kubermatic.io"}
+	deployerDomains = []string{"helm.sh", "fluxcd.io", "argocd.argoproj.io"}
+	deployerKeys    = []string{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance"}
+)
 
 // ownKeys takes the labels or annotations that are the user's.
 func ownKeys(keys field) map[string]string {
 	for _, entry := range keys.children() {
 		domain, _, _ := strings.Cut(entry.node.Key, "/")
-		if !reachesNode(entry.node.Key) && slices.ContainsFunc([]string{kubermaticGroup, clusterAPIGroup, "k8c.io", "kubermatic.io"}, func(peer string) bool { return within(domain, peer) }) {
+		under := func(parent string) bool { return within(domain, parent) }
+		switch {
+		case slices.ContainsFunc(peerDomains, under) && !reachesNode(entry.node.Key):
 			entry.drop("it means something only to the old controller")
+		case slices.ContainsFunc(deployerDomains, under) || slices.Contains(deployerKeys, entry.node.Key):
+			entry.drop("Helm, Flux or Argo CD would take the new pool for part of the old deployment")
 		}
 	}
 	return keys.pairs()
@@ -185,13 +200,25 @@ func numberOrPercent(f field) *intstr.IntOrString {
 	return new(intstr.Parse(f.text()))
 }
 
-func taint(f field) v1.Taint {
-	if f.at("propagation").peek() == "OnInitialization" {
-		f.drop("Drover would put the taint back whenever it is removed")
-		return v1.Taint{}
+// passingTaint matches the keys that network plugins, storage drivers and cloud controllers remove once they run.
+var passingTaint = regexp.MustCompile(`(?i)not-?ready|uninitialized|start(up|ing)`)
+
+// addTaint translates a taint that the peer keeps on the Node, or that it sets once. One that nothing removes
+// is no start-up taint, as its Machine would never be done starting.
+func addTaint(f field, once bool, settings *v1.Settings) {
+	taint := v1.Taint{Key: f.at("key").text(), Value: f.at("value").text(), Effect: corev1.TaintEffect(f.at("effect").text())}
+	switch domain, _, _ := strings.Cut(taint.Key, "/"); {
+	case taint == v1.Taint{}:
+	case within(domain, clusterAPIGroup):
+		f.note("not carried over: only the old controller would remove it")
+	case once && passingTaint.MatchString(taint.Key):
+		settings.StartupTaints = append(settings.StartupTaints, taint)
+	case once:
+		f.note("to do: Drover puts this taint back whenever it is removed; if a component is meant to remove it, move it to startupTaints")
+		fallthrough
+	default:
+		settings.Taints = append(settings.Taints, taint)
 	}
-	f.at("propagation").settle()
-	return v1.Taint{Key: f.at("key").text(), Value: f.at("value").text(), Effect: corev1.TaintEffect(f.at("effect").text())}
 }
 
 // listOf returns a list of the value, or none if it is empty.

@@ -4,11 +4,14 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/manifest"
 	"drover.dev/drover/internal/migrate"
 )
@@ -96,13 +99,47 @@ func TestNoFieldIsLostInSilence(t *testing.T) {
 	}
 }
 
-func TestOnlyIgnitionIsWarnedOf(t *testing.T) {
-	for format, want := range map[string]string{"cloud-config": "", "ignition": "this image would never join"} {
+func TestTheFormatIsKept(t *testing.T) {
+	for format, ignition := range map[string]bool{"cloud-config": false, "ignition": true} {
 		sample := strings.Replace(string(read(t, "clusterapi.yaml")), "preKubeadmCommands:", "format: "+format+"\n      preKubeadmCommands:", 1)
-		_, said, _ := strings.Cut(translate(t, "sample", []byte(sample)), "spec.format: ")
-		if (said == "") != (want == "") || !strings.Contains(said, want) {
-			t.Errorf("format %s got the note %q, want one with %q", format, said, want)
+		got := translate(t, "sample", []byte(sample))
+		if strings.Contains(got, "format: Ignition") != ignition || strings.Contains(got, "spec.format: to do") != ignition {
+			t.Errorf("format %s became:\n%s", format, got)
 		}
+	}
+}
+
+func TestTheMeaningIsKept(t *testing.T) {
+	for name, test := range map[string]struct{ has, lacks []string }{
+		"capi-k3s": {[]string{"skipped: ", "bootstrap.userData", "examples/k3s.yaml", "0 translated, 1 skipped"}, []string{"kind: "}},
+		"capi-live-export": {
+			[]string{"/revision: not carried over", "release-name: not carried over", "tracking-id: not carried over", "managed-by: not carried over", "fluxcd.io/name: not carried over"},
+			[]string{"annotations:", "labels:"},
+		},
+		"capi-startup-taint": {[]string{"startupTaints:\n      - effect: NoExecute\n        key: node.cilium.io/agent-not-ready"}, []string{" taints:"}},
+		"capo-alpha":         {[]string{"add the key cloud with the value main", "serverGroup: 00000000-0000-4000-8000-000000000001", "- network: backend"}, []string{"not carried over"}},
+	} {
+		got := translate(t, name, read(t, name+".yaml"))
+		for _, part := range slices.Concat(test.has, test.lacks) {
+			if want := slices.Contains(test.has, part); strings.Contains(got, part) != want {
+				t.Errorf("%s: has %q: want %t, in:\n%s", name, part, want, got)
+			}
+		}
+	}
+}
+
+// Under cloud-init, Cluster API's commands share a shell, and one that fails stops nothing.
+func TestCommandsStillShareAShell(t *testing.T) {
+	folder := t.TempDir()
+	documents, _ := manifest.Parse("sample", []byte(strings.NewReplacer("/tmp/", folder+"/", "/etc/", folder+"/").Replace(string(read(t, "capi-shared-shell.yaml")))))
+	objects := migrate.Translate(documents, "", "drover-system").Objects
+	for _, command := range objects[len(objects)-1].(*v1.MachineDeployment).Spec.Template.Spec.Bootstrap.Kubeadm.PreJoinCommands {
+		if err := exec.CommandContext(t.Context(), "bash", "-ec", command).Run(); err != nil {
+			t.Errorf("%q would stop the join: %v", command, err)
+		}
+	}
+	if got, err := os.ReadFile(folder + "/wanted"); string(got) != "kubelet=1.34\n" {
+		t.Errorf("the second command wrote %q: %v", got, err)
 	}
 }
 

@@ -45,10 +45,20 @@ spec:
           files:
           - content: hello
             path: /etc/motd
+          - content: ""
+            contentFrom:
+              key: value
+              secretRef:
+                name: key
+            path: /etc/key
+            permissions: "0644"
           kubeletExtraArgs:
             max-pods: "200"
           preJoinCommands:
-          - ufw disable
+          - |-
+            set +e
+            ufw disable
+            exit 0
       instance:
         image: debian-12
         openstack:
@@ -108,6 +118,9 @@ spec:
           gpu: ""
         types:
         - g1.large
+      startupTaints:
+      - effect: NoSchedule
+        key: starting
       taints:
       - effect: NoSchedule
         key: gpu
@@ -122,13 +135,11 @@ spec:
 # clusterapi:37: OpenStackMachineTemplate/old: spec.template.spec.additionalBlockDevices[1]: not carried over: Drover attaches only Cinder volumes
 # clusterapi:48: KubeadmConfigTemplate/old: spec.template.spec.joinConfiguration.nodeRegistration.name: not carried over: the Node takes the Machine's name
 # clusterapi:50: KubeadmConfigTemplate/old: spec.template.spec.preKubeadmCommands[1]: not carried over: it uses a cloud-init template, and Drover delivers text as it is
-# clusterapi:53: KubeadmConfigTemplate/old: spec.template.spec.files[1]: not carried over: Drover writes only whole files of plain text that are given in place
 # clusterapi:54: KubeadmConfigTemplate/old: spec.template.spec.users[0].name: not carried over
 # clusterapi:54: KubeadmConfigTemplate/old: spec.template.spec.users[0].passwd: not carried over
 # clusterapi:56: OpenStackCluster/shop: not carried over: only MachineDeployments and the templates that they name are
 # clusterapi:60: OpenStackCluster/shop: spec.identityRef: to do: if clouds.yaml in Secret shop-cloud-config has several clouds, add the key cloud with the value main
 # clusterapi:71: MachineDeployment/new: spec.deletion.order: not carried over
-# clusterapi:79: MachineDeployment/new: spec.template.spec.taints[1]: not carried over: Drover would put the taint back whenever it is removed
 # clusterapi:97: KubeadmConfigTemplate/new: spec.template.spec.joinConfiguration.nodeRegistration.kubeletExtraArgs[0].value: not carried over: Drover or the cloud controller manager sets the provider id
 # clusterapi:103: MachineDeployment/alone: spec.template.spec.infrastructureRef: skipped: its OpenStackMachineTemplate is not in the files; pass that too
 # 2 translated, 1 skipped
