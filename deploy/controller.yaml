@@ -136,6 +136,9 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -227,6 +230,19 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: drover}
+---
+# GKE admits pods of this priority only in a namespace that has a quota for it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: drover-critical-pods
+  namespace: "drover-system"
+  labels: {app.kubernetes.io/name: drover}
+spec:
+  hard: {pods: "1000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
 ---
 # Deleting these manifests would delete the CRDs and the namespace, and so every Machine and its server.
 # kubectl deletes in order, so this must come last.

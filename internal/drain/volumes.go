@@ -16,38 +16,73 @@ import (
 
 // Volumes returns which volumes are still attached to a drained Node, or nothing. Those of the pods
 // that stay, such as a DaemonSet's, will never detach and do not count.
-func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (kube.Cause, error) {
-	if len(node.Status.VolumesAttached) == 0 {
-		return kube.Cause{}, nil
+//
+// A Node stops listing a volume when its detach starts, and only the VolumeAttachment shows when that ends.
+// partial is true if Drover may not read those, and went by the Node alone.
+func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause kube.Cause, partial bool, err error) {
+	attached, err := attachmentsOf(ctx, client, node.Name)
+	if partial = apierrors.IsForbidden(err); err != nil && !partial {
+		return cause, false, fmt.Errorf("listing VolumeAttachments: %w", err)
 	}
-	pods, err := podsOn(ctx, client, node.Name)
+	if len(attached)+len(node.Status.VolumesAttached) == 0 {
+		return cause, partial, nil
+	}
+	staying, err := stayingVolumes(ctx, client, node.Name)
 	if err != nil {
-		return kube.Cause{}, err
+		return cause, partial, err
 	}
-	staying := map[corev1.UniqueVolumeName]bool{}
+	var listed []string
+	for _, volume := range node.Status.VolumesAttached {
+		listed = append(listed, string(volume.Name))
+	}
+	// Both lists name the same volumes in different ways, so only one is quoted.
+	for _, names := range [][]string{listed, attached} {
+		if names = slices.DeleteFunc(names, func(name string) bool { return staying[name] }); len(names) > 0 {
+			slices.Sort(names)
+			return kube.Cause{Reason: v1.ReasonWaitingForVolumes, Message: "waiting for these volumes to detach: " + kube.Some(names)}, partial, nil
+		}
+	}
+	return cause, partial, nil
+}
+
+// attachmentsOf names the PersistentVolumes that have a VolumeAttachment to a Node. An inline volume has
+// no name that could show it to be a staying pod's, so it is left to the Node's own list.
+func attachmentsOf(ctx context.Context, client kubernetes.Interface, node string) (volumes []string, err error) {
+	// They cannot be selected by Node.
+	list, err := client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, attachment := range list.Items {
+		if name := attachment.Spec.Source.PersistentVolumeName; name != nil && attachment.Spec.NodeName == node {
+			volumes = append(volumes, *name)
+		}
+	}
+	return volumes, nil
+}
+
+// stayingVolumes returns every name of the volumes of the pods that stay.
+func stayingVolumes(ctx context.Context, client kubernetes.Interface, node string) (map[string]bool, error) {
+	pods, err := podsOn(ctx, client, node)
+	if err != nil {
+		return nil, err
+	}
+	staying := map[string]bool{}
 	for i := range pods {
 		if !stays(&pods[i]) {
 			continue
 		}
 		for _, claim := range claimsOf(&pods[i]) {
-			name, err := attachedName(ctx, client, pods[i].Namespace, claim)
+			names, err := volumeNames(ctx, client, pods[i].Namespace, claim)
 			if err != nil && !apierrors.IsNotFound(err) {
-				return kube.Cause{}, fmt.Errorf("finding the volume of claim %s/%s: %w", pods[i].Namespace, claim, err)
+				return nil, fmt.Errorf("finding the volume of claim %s/%s: %w", pods[i].Namespace, claim, err)
 			}
-			staying[name] = true
+			for _, name := range names {
+				staying[name] = true
+			}
 		}
 	}
-	var attached []string
-	for _, volume := range node.Status.VolumesAttached {
-		if !staying[volume.Name] {
-			attached = append(attached, string(volume.Name))
-		}
-	}
-	if len(attached) == 0 {
-		return kube.Cause{}, nil
-	}
-	slices.Sort(attached)
-	return kube.Cause{Reason: v1.ReasonWaitingForVolumes, Message: "waiting for these volumes to detach: " + kube.Some(attached)}, nil
+	return staying, nil
 }
 
 func claimsOf(pod *corev1.Pod) []string {
@@ -63,15 +98,16 @@ func claimsOf(pod *corev1.Pod) []string {
 	return claims
 }
 
-// attachedName returns the name under which a Node lists the CSI volume of a claim.
-func attachedName(ctx context.Context, client kubernetes.Interface, namespace, name string) (corev1.UniqueVolumeName, error) {
+// volumeNames returns the name of a claim's PersistentVolume and, for a CSI volume, the name that a Node lists it under.
+func volumeNames(ctx context.Context, client kubernetes.Interface, namespace, name string) ([]string, error) {
 	claim, err := client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil || claim.Spec.VolumeName == "" {
-		return "", err
+		return nil, err
 	}
+	names := []string{claim.Spec.VolumeName}
 	volume, err := client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
 	if err != nil || volume.Spec.CSI == nil {
-		return "", err
+		return names, err
 	}
-	return corev1.UniqueVolumeName(fmt.Sprintf("kubernetes.io/csi/%s^%s", volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle)), nil
+	return append(names, fmt.Sprintf("kubernetes.io/csi/%s^%s", volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle)), nil
 }

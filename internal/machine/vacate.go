@@ -35,7 +35,11 @@ func (p *pass) vacate(ctx context.Context, off bool) kube.Cause {
 		if cause.None() {
 			cause = p.stage(ctx, "volumeDetachTimeout", p.volumeTimeout(), steps.DrainEnded, &steps.VolumesDetached,
 				func(ctx context.Context, api kubernetes.Interface) (kube.Cause, error) {
-					return drain.Volumes(ctx, api, p.node)
+					cause, partial, err := drain.Volumes(ctx, api, p.node)
+					if partial && err == nil && cause.None() {
+						p.Warn(p.machine, v1.ReasonPermissionDenied, "Not waiting for detaches that have begun, as Drover may not list VolumeAttachments; apply drover install --workload again")
+					}
+					return cause, err
 				})
 		}
 		if !cause.None() {

@@ -22,6 +22,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -123,6 +124,8 @@ func (w *world) answer(p *process, method, url string, body []byte) (runtime.Obj
 		return &authorizationv1.SubjectAccessReview{Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true}}, nil
 	case name == "pods":
 		return &corev1.PodList{}, nil
+	case name == "volumeattachments":
+		return &storagev1.VolumeAttachmentList{}, nil
 	case name == "nodes":
 		list := &corev1.NodeList{ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(w.cluster.version)}}
 		for _, node := range all[*corev1.Node](w.cluster.objects) {

@@ -71,3 +71,16 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: drover}
+---
+# GKE admits pods of this priority only in a namespace that has a quota for it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: drover-critical-pods
+  namespace: {{ quote .Release.Namespace }}
+  labels: {app.kubernetes.io/name: drover}
+spec:
+  hard: {pods: "1000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
