@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
@@ -54,7 +53,11 @@ func (j join) packageLogin() (login, error) {
 	if len(j.privateMirrors()) == 0 {
 		return login{}, errors.New(field + ": there is no mirror to log in to; set kubernetes or containerd beside it, or remove it")
 	}
-	return j.login(field, *j.PackageMirror.SecretRef)
+	found, err := j.login(field, *j.PackageMirror.SecretRef)
+	if strings.Contains(found.username+found.password, " ") {
+		return login{}, errors.New(field + ": apt has no way to send a username or password with a space; use one without")
+	}
+	return found, err
 }
 
 // packageFiles returns the part of the script that installs, and apt's credentials.
@@ -68,8 +71,7 @@ func (j join) packageFiles() ([]file, error) {
 	login, err := j.packageLogin()
 	var entries strings.Builder
 	for _, mirror := range j.privateMirrors() {
-		// apt undoes the escapes.
-		fmt.Fprintf(&entries, "machine %s/ login %s password %s\n", mirror, url.PathEscape(login.username), url.PathEscape(login.password))
+		fmt.Fprintf(&entries, "machine %s/ login %s password %s\n", mirror, login.username, login.password)
 	}
 	return []file{packagesPart, {"/etc/apt/auth.conf.d/drover.conf", "0600", entries.String()}}, err
 }

@@ -42,13 +42,14 @@ func input(settings v1.KubeadmBootstrap) Input {
 	in := Input{Name: "node", Endpoint: "https://api.invalid", CA: testCA(), Token: DeriveToken([]byte("key"), "id")}
 	in.Spec.Version, in.Spec.Bootstrap = "v1.34.3", &v1.Bootstrap{Kubeadm: &settings}
 	in.Secrets = Secrets{
-		"login": {"username": []byte("me\n"), "password": []byte(password + "\r\n"), "binary": []byte("\xff\x00hush")},
-		"torn":  {"username": []byte("me"), "password": []byte("hush\nhush")},
+		"login":  {"username": []byte("me\n"), "password": []byte(password + "\r\n"), "binary": []byte("\xff\x00hush")},
+		"spaced": {"username": []byte("me"), "password": []byte("hush hush")},
+		"torn":   {"username": []byte("me"), "password": []byte("hush\nhush")},
 	}
 	return in
 }
 
-const password = `hush "it's" 100% \ $(ü)`
+const password = `hush"it's"100%41\$(ü)`
 
 func fromSecret(path, secret, key string) v1.File {
 	return v1.File{Path: path, ContentFrom: &v1.SecretKeyRef{SecretRef: v1.SecretRef{Name: secret}, Key: key}}
@@ -213,6 +214,7 @@ func TestMistakesNameTheirField(t *testing.T) {
 		`Secret login has no key "k"`:                      kubeadm(v1.KubeadmBootstrap{Files: []v1.File{fromSecret("/a", "login", "k")}}),
 		`"password" of Secret torn must be one line`:       kubeadm(v1.KubeadmBootstrap{RegistryMirrors: []v1.RegistryMirror{{Registry: "*", URL: "https://a.invalid", SecretRef: &v1.SecretRef{Name: "torn"}}}}),
 		"registryMirrors[1]: it repeats":                   kubeadm(v1.KubeadmBootstrap{RegistryMirrors: []v1.RegistryMirror{{Registry: "*", URL: "https://a.invalid"}, {Registry: "*", URL: "https://a.invalid/"}}}),
+		"password with a space":                            kubeadm(v1.KubeadmBootstrap{PackageMirror: v1.PackageMirror{Kubernetes: "https://a.invalid", SecretRef: &v1.SecretRef{Name: "spaced"}}}),
 		"no mirror to log in to":                           kubeadm(v1.KubeadmBootstrap{PackageMirror: v1.PackageMirror{Kubernetes: v1.KubernetesPackages, SecretRef: &v1.SecretRef{Name: "login"}}}),
 		`unknown field "maxpods"`:                          kubeadm(v1.KubeadmBootstrap{KubeletConfiguration: &runtime.RawExtension{Raw: []byte(`{"maxpods":1}`)}}),
 		"maxPods of type int32":                            kubeadm(v1.KubeadmBootstrap{KubeletConfiguration: &runtime.RawExtension{Raw: []byte(`{"maxPods":"1"}`)}}),
