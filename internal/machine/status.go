@@ -137,7 +137,7 @@ func (p *pass) progress() string {
 	case m.Spec.ProviderID == "":
 		return "the instance has not run yet"
 	case p.nodes.Named(m.Name) != nil:
-		return "the instance has booted and a Node of its name exists, but that Node's provider id, addresses or age are not this instance's; if it is an old one, delete it"
+		return "the instance has booted and a Node of its name exists, but that Node's provider id, Machine id, addresses or age are not this instance's; if it is an old one, delete it"
 	case !m.Spec.Bootstrap.UsesToken():
 		return "the instance has booted, and no Node has registered; look at its console log"
 	case p.status.TokenExpires == nil:

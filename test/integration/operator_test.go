@@ -110,8 +110,11 @@ func TestAnOperatorFindsAndUndoesABadEdit(t *testing.T) {
 		return broken != "" && strings.HasPrefix(get[v1.WorkloadCluster](w, clusterName).Status.Cause, v1.ReasonNodeNotJoined) &&
 			ready(w.pool().Status.Conditions).Reason == v1.ReasonNodeNotJoined
 	})
-	w.cloud.Meddle(w.server(broken).ID, func(s *simcore.Server) { s.Console = "cloud-init: \x1b]0;x\ano route to the mirror\n" })
+	w.cloud.Meddle(w.server(broken).ID, func(s *simcore.Server) {
+		s.Console = "cloud-init[9]: drover: failed at containerd: E: no such package\r\n" + strings.Repeat("a host key\n", 40) + "cloud-init: \x1b]0;x\ano route to the mirror\n"
+	})
 	why := w.operate("", "why cluster/home", cli.ExitOK, "Machine "+broken+": NodeNotJoined", "Create 1, for", "no route to the mirror")
+	equal(w, "the bootstrap's failure is named", strings.Contains(why, "The bootstrap failed at containerd: E: no such package\n"), true)
 	equal(w, "control characters in the console log", strings.ContainsAny(why, "\x1b\a"), false)
 	var status explain.Status
 	w.must(json.Unmarshal([]byte(w.operate("", "status -o json --exit-code", cli.ExitUnsettled)), &status))

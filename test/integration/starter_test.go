@@ -170,6 +170,15 @@ func TestOnlineCheckFindsWhatTheCloudLacks(t *testing.T) {
 	}
 }
 
+func TestImportFailsForAPoolThatCannotWork(t *testing.T) {
+	t.Parallel()
+	for file, words := range map[string]string{"old-kubelet": "from v1.24.0 on", "capi-k3s": "examples/k3s.yaml"} {
+		if code, _, notes := runWithInput(t, "", "import", "-f", "../../internal/migrate/testdata/"+file+".yaml"); code != cli.ExitFailed || !strings.Contains(notes, words) {
+			t.Errorf("%s: exit code %d, and want %q in:\n%s", file, code, words, notes)
+		}
+	}
+}
+
 func TestImportedPoolsAreAccepted(t *testing.T) {
 	t.Parallel()
 	code, out, notes := runWithInput(t, "", "import", "--namespace", "default",

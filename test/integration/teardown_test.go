@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -139,6 +140,13 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 		w.kubectl("", "patch", "node", name, "--subresource=status", "--type=merge", "--patch", `{"status":{"volumesAttached":[`+strings.Join(attached, ",")+`]}}`)
 	}
 	attach("agents", "webs")
+	attachment := func(volume, node string) *storagev1.VolumeAttachment {
+		return &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: volume}, Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: "disk.lab", NodeName: node, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume},
+		}}
+	}
+	detaching := attachment(w.namespace+"-webs", name)
+	w.create(attachment(volume.Name, name), detaching, attachment(w.namespace+"-elsewhere", "another-node"))
 
 	w.scale(0)
 	w.awaitMachineReason(name, v1.ReasonWaitingForHook, "preDrain", "backup", "ops")
@@ -154,7 +162,10 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 	w.awaitSkipping(5*time.Second, "the wait for volumes", func() bool { return w.machinesWith(v1.ReasonWaitingForVolumes) == 1 })
 	w.awaitMachineReason(name, v1.ReasonWaitingForVolumes, "detach: kubernetes.io/csi/disk.lab^webs (")
 	sameNames(w, "pods after the drain", w.podNames(), []string{"job", "skipped", "static", "agent"})
+	// The Node stops listing a volume when its detach starts.
 	attach("agents")
+	w.awaitMachineReason(name, v1.ReasonWaitingForVolumes, "detach: "+detaching.Name+" (")
+	w.delete(detaching)
 
 	w.awaitMachineReason(name, v1.ReasonWaitingForHook, "preTerminate", "wipe")
 	equal(w, "deletes before the last hook", w.cloud.Calls(simcore.OpDelete), 0)

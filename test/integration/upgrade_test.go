@@ -103,6 +103,8 @@ func (w *world) upgradeFrom(folder string) {
 	equal(w, "Metal3's hosts", w.hostSpecs(), hosts)
 	for _, machine := range w.machines() {
 		equal(w, machine.Name+": revision", revision.Of(machine.Spec.Blueprint).Whole, revisions[machine.Spec.AccountName])
+		labels := w.node(machine.Name).Labels
+		equal(w, machine.Name+": its Node's labels", labels[v1.LabelPool]+" "+labels[corev1.LabelInstanceTypeStable], machine.Spec.DeploymentName+" "+machine.Spec.Attempt.Placement.Type)
 		equal(w, machine.Name+": taken for restored", machine.Status.RestoredAt != nil, false)
 		for _, kind := range []string{v1.ConditionReady, v1.ConditionUpToDate} {
 			equal(w, machine.Name+": "+kind, kube.Condition(machine.Status.Conditions, kind).Status, metav1.ConditionTrue)
