@@ -11,7 +11,7 @@ import (
 	"drover.dev/drover/deploy"
 )
 
-//go:embed aws.yaml digitalocean.yaml hetzner.yaml metal3.yaml openstack.yaml vultr.yaml
+//go:embed aws.yaml digitalocean.yaml hetzner.yaml libvirt.yaml metal3.yaml openstack.yaml vultr.yaml
 var starters embed.FS
 
 // Starter returns the manifest of a first pool on a cloud, and false for a cloud that has none.

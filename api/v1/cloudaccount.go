@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Provider names a cloud.
 //
-// +kubebuilder:validation:Enum=vultr;openstack;digitalocean;hetzner;aws;metal3
+// +kubebuilder:validation:Enum=vultr;openstack;digitalocean;hetzner;aws;metal3;libvirt
 type Provider string
 
 // The clouds of this API.
@@ -15,6 +15,7 @@ const (
 	ProviderHetzner      Provider = "hetzner"
 	ProviderAWS          Provider = "aws"
 	ProviderMetal3       Provider = "metal3"
+	ProviderLibvirt      Provider = "libvirt"
 )
 
 // CloudAccount holds the credentials, request budget and inventory shared by all Machines that name it.
@@ -44,8 +45,10 @@ type CloudAccount struct {
 
 // CloudAccountSpec says which cloud to call, and how.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || self.provider in ['aws', 'metal3']",message="is required: name the Secret that holds the credentials",fieldPath=".secretRef"
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || self.provider in ['aws', 'metal3', 'libvirt']",message="is required: name the Secret that holds the credentials",fieldPath=".secretRef"
 // +kubebuilder:validation:XValidation:rule="!has(self.aws) || self.provider == 'aws'",message="is only for provider aws: remove it",fieldPath=".aws"
+// +kubebuilder:validation:XValidation:rule="!has(self.libvirt) || self.provider == 'libvirt'",message="is only for provider libvirt: remove it",fieldPath=".libvirt"
+// +kubebuilder:validation:XValidation:rule="has(self.libvirt) || self.provider != 'libvirt'",message="is required: list the hosts",fieldPath=".libvirt"
 type CloudAccountSpec struct {
 	// Provider is the cloud. It cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable: make a new CloudAccount"
@@ -72,6 +75,10 @@ type CloudAccountSpec struct {
 	// AWS holds the settings that only an AWS account has.
 	// +optional
 	AWS *AWSAccount `json:"aws,omitempty"`
+
+	// Libvirt holds the settings that only a libvirt account has.
+	// +optional
+	Libvirt *LibvirtAccount `json:"libvirt,omitempty"`
 
 	// CreateSettleTimeout is how long to wait for a create of unknown outcome to show its instance.
 	// After that the Machine fails and its pool makes a new one. Unset, it is 10m.

@@ -13,7 +13,7 @@ const (
 
 // Instance describes a server.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.vultr), has(self.openstack), has(self.digitalocean), has(self.hetzner), has(self.aws), has(self.metal3)].filter(set, set).size() <= 1",message="may have at most one provider block"
+// +kubebuilder:validation:XValidation:rule="[has(self.vultr), has(self.openstack), has(self.digitalocean), has(self.hetzner), has(self.aws), has(self.metal3), has(self.libvirt)].filter(set, set).size() <= 1",message="may have at most one provider block"
 type Instance struct {
 	// Types are the cloud's instance types, in order of preference.
 	// +kubebuilder:validation:MinItems=1
@@ -72,6 +72,10 @@ type Instance struct {
 	// Metal3 holds the settings that only Metal3 has.
 	// +optional
 	Metal3 *Metal3Instance `json:"metal3,omitempty"`
+
+	// Libvirt holds the settings that only libvirt has.
+	// +optional
+	Libvirt *LibvirtInstance `json:"libvirt,omitempty"`
 }
 
 // TagValue is the value of a cloud tag.
@@ -99,6 +103,9 @@ func (i *Instance) Providers() []Provider {
 	}
 	if i.Metal3 != nil {
 		providers = append(providers, ProviderMetal3)
+	}
+	if i.Libvirt != nil {
+		providers = append(providers, ProviderLibvirt)
 	}
 	return providers
 }

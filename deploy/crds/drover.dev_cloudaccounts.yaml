@@ -103,6 +103,54 @@ spec:
                 - message: must be an https URL without credentials; plain http is
                     allowed only on loopback
                   rule: self.matches('^https://[^/@?#]+(/[^?#]*)?$') || self.matches('^http://(localhost|127([.][0-9]{1,3}){3}|.::1.)(:[0-9]+)?(/[^?#]*)?$')
+              libvirt:
+                description: Libvirt holds the settings that only a libvirt account
+                  has.
+                properties:
+                  hosts:
+                    description: Hosts are the account's zones. Machines that name
+                      no zone go to the first.
+                    items:
+                      description: LibvirtHost is one machine that runs libvirt and
+                        QEMU.
+                      properties:
+                        maxMemoryGiB:
+                          description: |-
+                            MaxMemoryGiB is the most memory that the host's running domains may have together, Drover's or not.
+                            A create that would exceed it is refused for lack of capacity. Unset, it is the host's own memory.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        name:
+                          description: Name is the host's zone, and part of its servers'
+                            ids. Keep it for as long as the host has Machines.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        uri:
+                          description: |-
+                            URI is qemu+ssh://USER@HOST/system or qemu+tls://HOST/system, with a port if it is not the usual one.
+                            qemu:///system is the socket of the machine that Drover runs on, and needs --ambient-credentials.
+                            Over SSH and locally, ?socket=PATH names another socket than libvirt's usual one.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be qemu+ssh://USER@HOST/system, qemu+tls://HOST/system
+                              or qemu:///system, without a password
+                            rule: self.matches('^qemu([+]tls://[^/@?#]+/system|([+]ssh://[^/@?#:]+@[^/@?#]+|://)/system([?]socket=/[^&#]+)?)$')
+                      required:
+                      - name
+                      - uri
+                      type: object
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - hosts
+                type: object
               orphans:
                 description: Orphans says what to do with instances that carry Drover's
                   tags but have no Machine.
@@ -143,6 +191,7 @@ spec:
                 - hetzner
                 - aws
                 - metal3
+                - libvirt
                 type: string
                 x-kubernetes-validations:
                 - message: 'is immutable: make a new CloudAccount'
@@ -172,10 +221,16 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .secretRef
               message: 'is required: name the Secret that holds the credentials'
-              rule: has(self.secretRef) || self.provider in ['aws', 'metal3']
+              rule: has(self.secretRef) || self.provider in ['aws', 'metal3', 'libvirt']
             - fieldPath: .aws
               message: 'is only for provider aws: remove it'
               rule: '!has(self.aws) || self.provider == ''aws'''
+            - fieldPath: .libvirt
+              message: 'is only for provider libvirt: remove it'
+              rule: '!has(self.libvirt) || self.provider == ''libvirt'''
+            - fieldPath: .libvirt
+              message: 'is required: list the hosts'
+              rule: has(self.libvirt) || self.provider != 'libvirt'
           status:
             default:
               observedGeneration: 0

@@ -834,6 +834,37 @@ spec:
                                 characters
                               rule: 'type(self) == int ? self > 0 : size(self) > 0
                                 && size(self) <= 1024'
+                          libvirt:
+                            description: Libvirt holds the settings that only libvirt
+                              has.
+                            properties:
+                              bridge:
+                                description: Bridge is a bridge of the host to join,
+                                  in place of a libvirt network.
+                                maxLength: 15
+                                type: string
+                              disableConsoleLog:
+                                description: DisableConsoleLog keeps no log of the
+                                  serial console, for hosts on which libvirt may not
+                                  write one into the storage pool.
+                                type: boolean
+                              network:
+                                description: Network is the libvirt network to join.
+                                  Unset, and without a bridge, it is "default".
+                                maxLength: 255
+                                type: string
+                              storagePool:
+                                description: StoragePool is the storage pool that
+                                  holds the image, and gets the server's volumes.
+                                  Unset, it is "default".
+                                maxLength: 255
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .bridge
+                              message: 'cannot be set together with network: remove
+                                one'
+                              rule: '!has(self.network) || !has(self.bridge)'
                           metal3:
                             description: Metal3 holds the settings that only Metal3
                               has.
@@ -1176,7 +1207,7 @@ spec:
                         x-kubernetes-validations:
                         - message: may have at most one provider block
                           rule: '[has(self.vultr), has(self.openstack), has(self.digitalocean),
-                            has(self.hetzner), has(self.aws), has(self.metal3)].filter(set,
+                            has(self.hetzner), has(self.aws), has(self.metal3), has(self.libvirt)].filter(set,
                             set).size() <= 1'
                       lifecycleHooks:
                         description: LifecycleHooks hold a deletion until their owners

@@ -60,7 +60,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&options.Namespace, "namespace", deploy.DefaultNamespace, "Drover's own namespace: it holds the lease, and only there is local: true honoured")
 	flags.StringSliceVar(&options.WatchNamespaces, "watch-namespaces", nil, "manage only these namespaces (default: all)")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "act only while holding the lease, so that several replicas can run")
-	flags.BoolVar(&options.AmbientCredentials, "ambient-credentials", false, "let AWS accounts in Drover's own namespace use this process's credentials when they give no keys")
+	flags.BoolVar(&options.AmbientCredentials, "ambient-credentials", false, "let accounts in Drover's own namespace use this process's AWS credentials, and the local libvirt socket")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address for /metrics, or 0 for none")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address for /healthz and /readyz, or 0 for none")
 	flags.StringVar(&options.ProfileAddress, "pprof-bind-address", "0", "address for /debug/pprof, or 0 for none; it has no authentication, so keep it on loopback")

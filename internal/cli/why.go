@@ -28,7 +28,7 @@ const asideTimeout = 10 * time.Second
 const searchedLines = 500
 
 // consoleClouds are those whose drivers read console logs. For the others, no Secret is read.
-var consoleClouds = []v1.Provider{v1.ProviderOpenStack, v1.ProviderAWS}
+var consoleClouds = []v1.Provider{v1.ProviderOpenStack, v1.ProviderAWS, v1.ProviderLibvirt}
 
 type whyOptions struct {
 	clusterFlags

@@ -8,6 +8,7 @@ import (
 	"drover.dev/drover/internal/cloud/aws"
 	"drover.dev/drover/internal/cloud/digitalocean"
 	"drover.dev/drover/internal/cloud/hetzner"
+	"drover.dev/drover/internal/cloud/libvirt"
 	"drover.dev/drover/internal/cloud/metal3"
 	"drover.dev/drover/internal/cloud/openstack"
 	"drover.dev/drover/internal/cloud/vultr"
@@ -22,6 +23,7 @@ func Drivers() map[v1.Provider]cloud.Factory {
 		v1.ProviderAWS:          aws.New,
 		v1.ProviderMetal3:       metal3.New,
 		v1.ProviderOpenStack:    openstack.New,
+		v1.ProviderLibvirt:      libvirt.New,
 	}
 }
 

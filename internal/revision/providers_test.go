@@ -26,6 +26,10 @@ func TestProviderBlocksReplaceOnlyWhatTheyChange(t *testing.T) {
 			v1.Instance{AWS: &v1.AWSInstance{Subnets: v1.ByZone{"b": "subnet"}}},
 			v1.Instance{AWS: &v1.AWSInstance{InstanceProfile: "nodes"}},
 		},
+		"libvirt": {
+			spelledOut: v1.Instance{Libvirt: &v1.LibvirtInstance{StoragePool: "default", Network: "default"}},
+			changed:    v1.Instance{Libvirt: &v1.LibvirtInstance{Network: "lan"}},
+		},
 		"metal3": {
 			spelledOut: v1.Instance{Metal3: &v1.Metal3Instance{HostSelector: &metav1.LabelSelector{}}},
 			changed:    v1.Instance{Metal3: &v1.Metal3Instance{ImageChecksum: "abc"}},

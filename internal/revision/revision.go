@@ -49,6 +49,7 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 		metal3.HostSelector = nilIfEmpty(metal3.HostSelector)
 	}
 	instance.Metal3 = nilIfEmpty(instance.Metal3)
+	normalizeLibvirt(instance)
 
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
 		normalizeKubeadm(b.Bootstrap.Kubeadm)

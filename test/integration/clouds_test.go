@@ -35,7 +35,7 @@ var (
 		name: "vultr-metal", provider: v1.ProviderVultr, api: vultrsim.New, secret: tokenSecret, noImage: "Invalid os_id",
 		instance: v1.Instance{Types: []string{"vbm-4c-32gb"}, Zones: []string{"ewr"}, Image: "2284", Vultr: &v1.VultrInstance{BareMetal: true}},
 	}
-	clouds = []testCloud{vultrCloud, vultrMetal, openStack, digitalOcean, hetznerCloud, awsCloud}
+	clouds = []testCloud{vultrCloud, vultrMetal, openStack, digitalOcean, hetznerCloud, awsCloud, libvirtHost}
 )
 
 // onEveryCloud runs a test once for each kind of server.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/kube"
 )
@@ -78,12 +79,11 @@ func (w *world) kubectl(input string, arguments ...string) string {
 
 func (w *world) createAccount(token string) {
 	w.Helper()
-	w.create(
-		&corev1.Secret{ObjectMeta: w.meta(accountName), StringData: w.on.secret(token)},
-		&v1.CloudAccount{ObjectMeta: w.meta(accountName), Spec: v1.CloudAccountSpec{
-			Provider: w.on.provider, SecretRef: &v1.SecretRef{Name: accountName}, Endpoint: w.endpoint,
-		}},
-	)
+	spec := v1.CloudAccountSpec{Provider: w.on.provider, SecretRef: &v1.SecretRef{Name: accountName}, Endpoint: w.endpoint}
+	if w.on.provider == v1.ProviderLibvirt {
+		spec.Endpoint, spec.Libvirt = "", libvirtsim.Account(w.endpoint)
+	}
+	w.create(&corev1.Secret{ObjectMeta: w.meta(accountName), StringData: w.on.secret(token)}, &v1.CloudAccount{ObjectMeta: w.meta(accountName), Spec: spec})
 }
 
 func (w *world) createLocalCluster() {

@@ -20,6 +20,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli"
+	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/cloud/vultr/vultrsim"
 	"drover.dev/drover/internal/lab"
@@ -54,6 +55,8 @@ func starter(t testing.TB, on testCloud, namespace, endpoint string) string {
 	switch on.provider {
 	case v1.ProviderOpenStack:
 		edits = append(edits, "m1.medium", "lab.small", "ubuntu-24.04", "lab-image")
+	case v1.ProviderLibvirt:
+		edits = append([]string{"  secretRef:", "  secretRef:", "qemu+ssh://root@192.168.122.1/system", libvirtsim.Account(endpoint).Hosts[0].URI}, edits...)
 	case v1.ProviderVultr:
 		edits = append(edits, `"2284"`, "2284")
 	}
@@ -73,6 +76,10 @@ func secretOf(on testCloud, namespace, token string) string {
 
 func (w *world) simulate(on testCloud) (*simcore.Cloud, string) {
 	core := simcore.New(w.clock, w.random)
+	if on.provider == v1.ProviderLibvirt {
+		_, address := w.serveLibvirt(core)
+		return core, address
+	}
 	api := httptest.NewServer(on.api(core))
 	w.Cleanup(func() { _ = api.Config.Close() })
 	return core, api.URL
@@ -96,12 +103,12 @@ func TestEveryCloudGoesFromInitThroughCheckToReady(t *testing.T) {
 	t.Parallel()
 	w := newWorldOn(t, metal3Hosts)
 	w.confine()
-	simulated := []testCloud{vultrCloud, openStack, digitalOcean, hetznerCloud, awsCloud}
+	simulated := []testCloud{vultrCloud, openStack, digitalOcean, hetznerCloud, awsCloud, libvirtHost}
 	cores, manifests, secrets := []*simcore.Cloud{w.cloud}, starter(t, metal3Hosts, w.namespace, ""), ""
 	for _, on := range simulated {
 		core, endpoint := w.simulate(on)
 		go (&lab.Kubelets{Cloud: core, Plane: plane}).Run(w.ctx)
-		// All six have the same WorkloadCluster, which comes second.
+		// All have the same WorkloadCluster, which comes second.
 		documents := slices.Delete(strings.Split(starter(t, on, w.namespace, endpoint), "---\n"), 1, 2)
 		cores, manifests, secrets = append(cores, core), manifests+"---\n"+strings.Join(documents, "---\n"), secrets+secretOf(on, w.namespace, simcore.Token)
 	}
@@ -113,7 +120,7 @@ func TestEveryCloudGoesFromInitThroughCheckToReady(t *testing.T) {
 		hosts, err := w.hosts.Hosts(w.ctx)
 		return err == nil && hosts[0].Status.Hardware.RAM > 0
 	})
-	equal(w, "check", mustRun(t, manifests, online...), "No problem in 13 objects\n")
+	equal(w, "check", mustRun(t, manifests, online...), "No problem in 15 objects\n")
 	for _, core := range cores {
 		equal(w, "creates by check", core.Calls(simcore.OpCreate), 0)
 	}

@@ -20,6 +20,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/controller"
@@ -45,6 +46,8 @@ type world struct {
 	kubelets  *lab.Kubelets
 	// hosts is set only on Metal3.
 	hosts *metal3sim.Operator
+	// libvirt is set only on libvirt.
+	libvirt *libvirtsim.Sim
 	// config is how the controller reaches the API server. A test may route it through a proxy before start.
 	config *rest.Config
 
@@ -71,15 +74,12 @@ func newWorldOn(t testing.TB, on testCloud) *world {
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}})
 	w.cloud = simcore.New(w.clock, w.random)
 	w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 2 * time.Second })
-	api := httptest.NewUnstartedServer(w.api())
-	api.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
-	api.Start()
-	w.endpoint = api.URL
+	closeAPI := w.serve()
 	w.kubelets = &lab.Kubelets{Cloud: w.cloud, Plane: plane}
 	go w.kubelets.Run(w.ctx)
 	t.Cleanup(func() {
 		w.stop()
-		_ = api.Config.Close()
+		closeAPI()
 		w.checkPromises()
 		if t.Failed() {
 			w.dump()
@@ -95,6 +95,19 @@ func (w *world) removeNodes() {
 	for _, node := range w.kubelets.Registered() {
 		_ = nodes.Delete(context.Background(), node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID))) // It may be gone.
 	}
+}
+
+// serve starts the cloud's simulator and sets the endpoint. It returns what stops the simulator.
+func (w *world) serve() func() {
+	if w.on.provider == v1.ProviderLibvirt {
+		w.libvirt, w.endpoint = w.serveLibvirt(w.cloud)
+		return w.libvirt.Close
+	}
+	api := httptest.NewUnstartedServer(w.api())
+	api.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
+	api.Start()
+	w.endpoint = api.URL
+	return func() { _ = api.Config.Close() }
 }
 
 func (w *world) api() http.Handler {

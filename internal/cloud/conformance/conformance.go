@@ -26,6 +26,8 @@ import (
 type Subject struct {
 	New cloud.Factory
 	API func(*simcore.Cloud) http.Handler
+	// Serve takes the place of API for a cloud that does not speak HTTP. It starts the simulator, and returns its endpoint.
+	Serve func(*testing.T, *simcore.Cloud) string
 	// Config returns the driver's settings for one of simcore's tokens. Unset, it is the endpoint and a
 	// Secret with the key "token".
 	Config func(endpoint, token string) cloud.Config
@@ -102,11 +104,15 @@ func NewBench(t *testing.T, subject Subject) *Bench {
 	t.Helper()
 	b := &Bench{T: t, Subject: subject, Clock: clocktesting.NewFakeClock(time.Now().Truncate(time.Second))}
 	b.Cloud = simcore.New(b.Clock, random.Seeded(1))
-	server := httptest.NewUnstartedServer(subject.API(b.Cloud))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.Start()
-	t.Cleanup(server.Close)
-	b.endpoint = server.URL
+	if subject.Serve != nil {
+		b.endpoint = subject.Serve(t, b.Cloud)
+	} else {
+		server := httptest.NewUnstartedServer(subject.API(b.Cloud))
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.Start()
+		t.Cleanup(server.Close)
+		b.endpoint = server.URL
+	}
 	b.Driver = b.Connect(simcore.Token)
 	return b
 }
