@@ -35,13 +35,25 @@ soak: ## Simulate SEEDS seeds, or as many as fit in FOR, such as FOR=8h. FIRST i
 mutations: ## Break each rule of the create protocol in a scratch copy, and expect the simulation to catch it.
 	go test -count 1 -v -timeout 0 -run TestBreakages ./test/simulation -mutate
 
-NODE_PACKAGES := mmdebstrap qemu-system-x86 qemu-utils genisoimage iproute2 e2fsprogs apt-utils gpg gpg-agent gcc libc6-dev
+# None of these starts a service.
+LIBVIRT_PACKAGES := libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients dnsmasq-base iptables qemu-system-x86 qemu-utils \
+	openssh-client libwrap0 mmdebstrap iproute2 fdisk e2fsprogs apt-utils gpg gpg-agent gcc libc6-dev
+SSHD ?= $(or $(wildcard /usr/sbin/sshd),$(TOOLS)/sshd/sshd)
 
-.PHONY: e2e-node
-e2e-node: ## Join a real kubelet in a QEMU guest. Needs root on an amd64 Debian host.
-	@dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
-	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }
-	go test -tags e2e -count 1 -timeout 60m -v $(ARGS) ./test/e2e/node
+.PHONY: e2e-libvirt e2e-node libvirt-packages
+e2e-libvirt: libvirt-packages $(SSHD) ## Run a pool on a real libvirtd, with real guests. Needs root on an amd64 Debian 12 host.
+	SSHD=$(SSHD) go test -tags e2e -count 1 -timeout 120m -v $(ARGS) ./test/e2e/libvirt
+
+e2e-node: e2e-libvirt ## Another name for e2e-libvirt.
+
+libvirt-packages:
+	@dpkg -s $(LIBVIRT_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LIBVIRT_PACKAGES); }
+
+# Unpacked, as installing the package would open this machine's port 22.
+$(TOOLS)/sshd/sshd: | libvirt-packages
+	@work=$$(mktemp -d) && trap 'rm -r "$$work"' EXIT && cd "$$work" && mkdir -p $(@D) && apt-get update -qq && \
+	apt-get -qq -o APT::Sandbox::User=root download openssh-server && dpkg-deb --extract ./*.deb files && mv files/usr/sbin/sshd $@
 
 MOTO_SERVER ?= $(TOOLS)/moto-$(MOTO_VERSION)/bin/moto_server
 

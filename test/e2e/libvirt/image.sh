@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: image.sh OUT KUBE_BIN
 #
-# Builds a Debian 12 guest with cloud-init and containerd (OUT/vmlinuz, initrd.img, disk.qcow2), and a signed
+# Builds a Debian 12 guest that boots from its own disk, with cloud-init and containerd (OUT/disk.qcow2), and a signed
 # apt repository with the kubelet and kubeadm of KUBE_BIN (OUT/repository). The guest has neither program, so
 # that the user data must install them. It needs no container registry and no DNS.
 set -euo pipefail
@@ -30,6 +30,7 @@ install_debian() {
   unshare --mount mmdebstrap --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
     --include=linux-image-cloud-amd64,initramfs-tools,zstd,kmod,udev,systemd-sysv,dbus,cloud-init,procps,mount,e2fsprogs \
+    --include=grub-pc-bin,grub-common,cloud-guest-utils,fdisk \
     --include=ca-certificates,curl,containerd,runc,containernetworking-plugins,iproute2,iptables \
     --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
     --setup-hook='printf "MODULES=list\nRESUME=none\n" >"$1/etc/initramfs-tools/conf.d/small"' \
@@ -38,7 +39,7 @@ install_debian() {
 }
 
 configure() {
-  put "$root/etc/fstab" <<<'/dev/vda / ext4 noatime 0 0'
+  put "$root/etc/fstab" <<<'/dev/vda1 / ext4 noatime 0 0'
   put "$root/etc/hostname" <<<localhost
   put "$root/etc/hosts" <<<'127.0.0.1 localhost'
   put "$root/etc/default/locale" <<<LANG=C.UTF-8
@@ -54,16 +55,10 @@ apt: {preserve_sources_list: true}
 system_info: {network: {renderers: [networkd], activators: [networkd]}}
 END
 
-  # Without a default route, the kubelet finds its address by resolving its name.
-  put "$root/etc/systemd/system/own-name.service" <<'END'
-[Unit]
-After=cloud-init.service
-Before=cloud-final.service
-[Service]
-Type=oneshot
-ExecStart=/bin/sh -c 'set -- $$(hostname -I); echo "$$1 $$(hostname)" >>/etc/hosts'
-[Install]
-WantedBy=multi-user.target
+  put "$root/boot/grub/grub.cfg" <<'END'
+linux /vmlinuz root=/dev/vda1 rw console=ttyS0 quiet mitigations=off ipv6.disable=1 systemd.mask=serial-getty@ttyS0.service
+initrd /initrd.img
+boot
 END
 
   put "$root/etc/containerd/config.toml" <<END
@@ -79,7 +74,7 @@ END
 {"cniVersion": "1.0.0", "name": "local", "plugins": [
   {"type": "bridge", "isGateway": true, "ipam": {"type": "host-local", "ranges": [[{"subnet": "10.88.0.0/24"}]]}}]}
 END
-  inside systemctl --quiet enable systemd-networkd own-name containerd
+  inside systemctl --quiet enable systemd-networkd containerd
   inside systemctl --quiet mask {apt-daily,apt-daily-upgrade,dpkg-db-backup,e2scrub_all,fstrim}.timer e2scrub_reap.service
 }
 
@@ -87,11 +82,18 @@ END
 load_pause() {
   mkdir "$work/image"
   # Process 1 ignores a signal that it has no handler for, and an eviction would wait out its grace period.
+  # The program also prints its argument, and ends unless it is process 1, which gives logs and exec something to show.
   gcc -static -Os -s -x c -o "$work/image/pause" - <<'END'
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 static void leave(int number) { _exit(number == 0); }
-int main(void) { signal(SIGTERM, leave); signal(SIGINT, leave); for (;;) pause(); }
+int main(int count, char **words) {
+  signal(SIGTERM, leave);
+  signal(SIGINT, leave);
+  if (count > 1) dprintf(1, "%s\n", words[1]);
+  while (getpid() == 1) pause();
+}
 END
   (
     cd "$work/image"
@@ -161,16 +163,25 @@ END
   )
 }
 
+# GRUB goes in the first sector and the gap after it, by hand, as grub-install would need a loop device.
+make_disk() {
+  local disk=$work/disk.raw
+  inside grub-mkimage --format i386-pc --prefix '(hd0,msdos1)/boot/grub' --output /core.img biosdisk part_msdos ext2 normal linux boot
+  truncate -s 4G "$disk"
+  sfdisk --quiet "$disk" <<<'start=2048, type=83, bootable'
+  dd status=none conv=notrunc if="$root/usr/lib/grub/i386-pc/boot.img" of="$disk" bs=440 count=1
+  dd status=none conv=notrunc if="$root/core.img" of="$disk" bs=512 seek=1
+  rm "$root/core.img"
+  mkfs.ext4 -q -F -E offset=1048576 -d "$root" "$disk" 4095M
+  qemu-img convert -f raw -O qcow2 "$disk" "$work/disk.qcow2"
+}
+
 make_repository
 install_debian
 configure
 load_pause
-cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
-cp "$root"/boot/initrd.img-* "$out/initrd.img"
+make_disk
 rm -rf "$out/repository"
 mv "$work/repository" "$out/"
-truncate -s 8G "$work/disk.raw"
-mkfs.ext4 -q -d "$root" "$work/disk.raw"
-qemu-img convert -f raw -O qcow2 "$work/disk.raw" "$work/disk.qcow2"
 # Last, as it marks a finished build.
 mv "$work/disk.qcow2" "$out/"

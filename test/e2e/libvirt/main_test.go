@@ -1,7 +1,7 @@
 //go:build e2e
 
-// Package node boots the user data that Drover sends in a QEMU guest, and has a real kubelet join.
-package node
+// Package libvirt runs Drover against a real libvirtd, whose guests join with real cloud-init and kubeadm.
+package libvirt
 
 import (
 	"context"
@@ -12,8 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"drover.dev/drover/internal/lab"
 )
@@ -23,6 +25,9 @@ const (
 	imageVariable  = "DROVER_E2E_IMAGE"
 	binaryVariable = "DROVER_E2E_BINARY"
 )
+
+// sshdVariable names the SSH server. The make target unpacks one, since installing it would start it.
+const sshdVariable = "SSHD"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(imageVariable) != "" {
@@ -34,10 +39,13 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// runIsolated runs this program again in a network namespace, which has no route out and ends with it.
+// runIsolated runs this program again in namespaces of its own.
 func runIsolated(ctx context.Context) error {
 	if os.Geteuid() != 0 {
 		return errors.New("this test needs root, to build its image and make a network namespace")
+	}
+	if os.Getenv(sshdVariable) == "" {
+		return errors.New("run this test with make e2e-libvirt, or set SSHD to the path of OpenSSH's server")
 	}
 	programs, err := lab.FindPrograms(ctx, "kube-scheduler", "kubeadm", "kubelet")
 	if err != nil {
@@ -58,10 +66,10 @@ func runIsolated(ctx context.Context) error {
 	}
 	// The death signal is tied to the thread that forks.
 	runtime.LockOSThread()
-	again := exec.CommandContext(ctx, os.Args[0], os.Args[1:]...)
+	again := exec.CommandContext(ctx, "./isolate.sh", os.Args...)
 	again.Stdout, again.Stderr = os.Stdout, os.Stderr
 	again.Env = append(os.Environ(), imageVariable+"="+image, binaryVariable+"="+binary, "NO_PROXY=*", "no_proxy=*")
-	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
+	again.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return again.Run()
 }
 
@@ -91,4 +99,33 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// patience allows for emulation on a busy host.
+const patience = 20 * time.Minute
+
+var began = time.Now()
+
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting until %s", what)
+		}
+	}
+	t.Logf("%3.0f s: %s", time.Since(began).Seconds(), what)
+}
+
+// run returns a command's output, and ends the test if it fails.
+func run(t *testing.T, command ...string) string {
+	t.Helper()
+	var complaints strings.Builder
+	// Not the test's context, which has ended by the time of a cleanup.
+	process := exec.CommandContext(context.Background(), command[0], command[1:]...)
+	process.Stderr = &complaints
+	output, err := process.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", command, err, output, &complaints)
+	}
+	return string(output)
 }
