@@ -54,6 +54,13 @@ func (c *connection) close() {
 	_ = c.stream.Close()
 }
 
+// hangUp says goodbye first, without which the daemon logs an error.
+func (c *connection) hangUp() {
+	defer time.AfterFunc(time.Second, c.close).Stop()
+	_ = c.ConnectClose() // It is closed either way.
+	c.close()
+}
+
 // acquire takes a place in a semaphore, and returns what gives it back.
 func acquire(ctx context.Context, semaphore chan struct{}) (release func(), err error) {
 	select {
@@ -173,11 +180,11 @@ func (h *host) release(c *connection) {
 	defer h.mu.Unlock()
 	h.idle = slices.DeleteFunc(h.idle, func(idle *connection) bool { return idle.stream.broken.Load() })
 	if c.stream.broken.Load() || len(h.idle) >= maxIdle {
-		c.close()
+		go c.hangUp()
 		return
 	}
 	c.changed.Store(false)
-	c.expiry = time.AfterFunc(h.idleTimeout, c.close)
+	c.expiry = time.AfterFunc(h.idleTimeout, c.hangUp)
 	h.idle = append(h.idle, c)
 }
 

@@ -161,7 +161,7 @@ func (d *driver) Console(ctx context.Context, text string, lines int) (string, e
 		}
 		length := min(size, 64<<10+uint64(max(lines, 0))<<10)
 		// go-libvirt never finishes a download, so the daemon keeps it open for as long as the connection.
-		defer c.close()
+		defer c.hangUp()
 		var tail bytes.Buffer
 		err = c.StorageVolDownload(log, &tail, size-length, length, 0)
 		return tail.String(), err

@@ -17,9 +17,9 @@ for folder in /run /etc/libvirt /var/{lib,log,cache}/libvirt; do
 done
 mkdir /run/sshd
 
-# The daemons want their users to exist, and sshd refuses a root whose password is locked.
+# The lab's host has accounts of its own: the daemons' users, and a root that can log in by key alone.
 cp /etc/passwd /etc/group /run/
-: >/run/shadow
+echo 'root:*:::::::' >/run/shadow
 for user in libvirt-qemu:64055 sshd:64056; do
   grep -q "^${user%:*}:" /run/passwd || echo "${user%:*}:x:${user#*:}:${user#*:}::/nonexistent:/usr/sbin/nologin" >>/run/passwd
   grep -q "^${user%:*}:" /run/group || echo "${user%:*}:x:${user#*:}:" >>/run/group

@@ -40,6 +40,7 @@ type procedure struct {
 // procedures has the numbers of libvirt's remote_protocol.x.
 var procedures = map[uint32]procedure{
 	1:   {"ConnectOpen", "", (*Host).open},
+	2:   {"ConnectClose", "", nothing},
 	6:   {"NodeGetInfo", "", (*Host).info},
 	7:   {"ConnectGetCapabilities", simcore.OpIdentity, (*Host).capabilities},
 	9:   {"DomainCreate", simcore.OpCreate, onDomain((*Host).start)},
@@ -50,7 +51,7 @@ var procedures = map[uint32]procedure{
 	29:  {"DomainSetAutostart", "", onDomain((*Host).setAutostart)},
 	46:  {"NetworkLookupByName", "", (*Host).lookUpNetwork},
 	66:  {"AuthList", "", func(*Host, *call) (writer, error) { return writer{}.word(1, 0), nil }},
-	83:  {"StoragePoolRefresh", "", func(*Host, *call) (writer, error) { return nil, nil }},
+	83:  {"StoragePoolRefresh", "", nothing},
 	84:  {"StoragePoolLookupByName", "", (*Host).lookUpPool},
 	88:  {"StoragePoolGetXMLDesc", "", (*Host).describePool},
 	93:  {"StorageVolCreateXML", "", (*Host).createVolume},
@@ -73,6 +74,8 @@ var procedures = map[uint32]procedure{
 }
 
 const procedureStart = 9
+
+func nothing(*Host, *call) (writer, error) { return nil, nil }
 
 func active(*Host, *call) (writer, error) { return writer{}.word(1), nil }
 
