@@ -55,7 +55,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 			return b.id.String(), err
 		}
 		if err = c.assemble(domain, b, at); err != nil {
-			if answered(err) && c.undo(domain, b.id, at.pool) == nil {
+			if answered(err) && c.dismantle(domain, b.id, at.pool) == nil {
 				c.changed.Store(false)
 			}
 			return "", err
@@ -153,14 +153,4 @@ func (c *connection) assemble(domain virt.Domain, b *blueprint, at site) error {
 		return err
 	}
 	return c.DomainCreate(domain)
-}
-
-// undo removes a domain that is shut off, and its volumes.
-func (c *connection) undo(domain virt.Domain, id serverID, pool virt.StoragePool) error {
-	if state, _, err := c.DomainGetState(domain, 0); err == nil && virt.DomainState(state) != virt.DomainShutoff {
-		return fmt.Errorf("domain %s has started after all", domain.Name)
-	} else if err != nil && !is(err, virt.ErrNoDomain) {
-		return err
-	}
-	return c.dismantle(domain, id, pool)
 }

@@ -92,8 +92,14 @@ func (c *connection) remove(s *server, id serverID) error {
 	return c.dismantle(s.domain, id, pool)
 }
 
-// dismantle deletes only the volumes that Drover made. Any other disk that the domain has been given stays.
+// dismantle removes a domain that is off, and the volumes that Drover made for it. Any other disk stays.
 func (c *connection) dismantle(domain virt.Domain, id serverID, pool virt.StoragePool) error {
+	// libvirt would delete the disks of one that runs, and leave it running without a definition.
+	if state, _, err := c.DomainGetState(domain, 0); err == nil && virt.DomainState(state) != virt.DomainShutoff {
+		return cloud.Refusal(cloud.Busy, fmt.Sprintf("domain %s is not shut off", domain.Name))
+	} else if err != nil && !is(err, virt.ErrNoDomain) {
+		return err
+	}
 	volumes, err := c.volumes(id, pool)
 	if err != nil {
 		return err

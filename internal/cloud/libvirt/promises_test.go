@@ -157,6 +157,19 @@ func TestDeleteCutShortAtEveryStepGoesOn(t *testing.T) {
 	conformance.Equal(b.Bench, "cuts between two volumes", partial, 4)
 }
 
+func TestAServerThatDidNotStopKeepsItsVolumes(t *testing.T) {
+	b := newBench(t)
+	id, _ := b.Create(b.Spec())
+	b.sim.Intercept(func(request libvirtsim.Request) error {
+		if request.Procedure == "DomainDestroy" {
+			return libvirtsim.Error{Code: 55, Message: "Requested operation is not valid"}
+		}
+		return nil
+	})
+	conformance.Equal(b.Bench, "Busy", cloud.Is(b.Driver.Delete(t.Context(), id), cloud.Busy), true)
+	b.wantContents(first, 1, 3)
+}
+
 func TestVolumesOutliveNeitherTheDomainNorTheMachine(t *testing.T) {
 	b := newBench(t)
 	id, server := b.Create(b.Spec())

@@ -17,6 +17,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"drover.dev/drover/internal/lab"
 )
 
@@ -31,6 +34,7 @@ const sshdVariable = "SSHD"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(imageVariable) != "" {
+		log.SetLogger(logr.Discard())
 		os.Exit(m.Run())
 	}
 	if err := runIsolated(context.Background()); err != nil {
