@@ -41,7 +41,7 @@ const clusterURL = "https://127.0.0.1:2"
 
 var (
 	protobuf, _ = runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
-	encoder     = scheme.Codecs.EncoderForVersion(protobuf.Serializer, schema.GroupVersions{corev1.SchemeGroupVersion, authorizationv1.SchemeGroupVersion})
+	encoder     = scheme.Codecs.EncoderForVersion(protobuf.Serializer, schema.GroupVersions{corev1.SchemeGroupVersion, authorizationv1.SchemeGroupVersion, storagev1.SchemeGroupVersion})
 	// configMap serves as each of those that kubeadm reads.
 	configMap = &corev1.ConfigMap{Data: map[string]string{
 		"kubeconfig":           string(lab.Kubeconfig(&rest.Config{Host: clusterURL, TLSClientConfig: rest.TLSClientConfig{CAData: newCA()}})),
