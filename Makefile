@@ -55,6 +55,19 @@ $(TOOLS)/sshd/sshd: | libvirt-packages
 	@work=$$(mktemp -d) && trap 'rm -r "$$work"' EXIT && cd "$$work" && mkdir -p $(@D) && apt-get update -qq && \
 	apt-get -qq -o APT::Sandbox::User=root download openssh-server && dpkg-deb --extract ./*.deb files && mv files/usr/sbin/sshd $@
 
+CLUSTER_PACKAGES := mmdebstrap iproute2 util-linux mount
+
+.PHONY: e2e-cluster bench-cluster cluster-packages
+e2e-cluster: cluster-packages ## Join real kubelets on each cloud's simulator. Needs root on a Debian host.
+	go test -tags e2e -count 1 -parallel 3 -timeout 60m -v $(ARGS) ./test/e2e/cluster ./internal/lab/nodes
+
+bench-cluster: cluster-packages ## Time ten real Nodes from the apply to Ready.
+	go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS) ./test/e2e/cluster
+
+cluster-packages:
+	@dpkg -s $(CLUSTER_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(CLUSTER_PACKAGES); }
+
 MOTO_SERVER ?= $(TOOLS)/moto-$(MOTO_VERSION)/bin/moto_server
 
 .PHONY: e2e-aws

@@ -124,6 +124,10 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) erro
 	if !options.RealNodes {
 		// Nothing would take the not-ready taint off again, or make each namespace's account in time.
 		arguments = append(arguments, "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount")
+	} else {
+		// As kubeadm sets it up, for logs and exec.
+		arguments = append(arguments, "--kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname",
+			"--kubelet-client-certificate="+c.path("server.crt"), "--kubelet-client-key="+c.path("server.key"))
 	}
 	if err := errors.Join(
 		os.WriteFile(c.path("tokens.csv"), []byte(c.Admin.BearerToken+",admin,admin,system:masters\n"), 0o600),

@@ -6,6 +6,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
 	"net"
@@ -17,7 +18,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// writePKI writes a CA, a serving certificate for the address, and a key for service accounts.
+// writePKI writes a CA, a certificate that the API server shows to clients and to kubelets, and a key for service accounts.
 func writePKI(dir string, address net.IP) (caPEM []byte, err error) {
 	keys := map[string]crypto.Signer{}
 	for _, name := range []string{"ca", "server", "accounts"} {
@@ -35,8 +36,9 @@ func writePKI(dir string, address net.IP) (caPEM []byte, err error) {
 		return nil, err
 	}
 	server, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "kube-apiserver", Organization: []string{"system:masters"}},
 		NotBefore: since, NotAfter: ca.NotAfter, IPAddresses: []net.IP{address, net.IPv4(127, 0, 0, 1)},
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, ca, keys["server"].Public(), keys["ca"])
 	if err != nil {
 		return nil, err
