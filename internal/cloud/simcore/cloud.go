@@ -42,6 +42,8 @@ type Server struct {
 	// ProviderID is as the cloud's controller manager would spell it.
 	ProviderID string
 	Address    string
+	// Private gives it a second interface, on a private network; see PrivateAddress.
+	Private bool
 
 	Created, Booted time.Time
 	// Gone is when a deleted server stops existing.

@@ -123,6 +123,9 @@ func (a api) toWire(server simcore.Server) droplet {
 		Created:  server.Date(),
 		Networks: map[string][]network{"v4": {{Address: server.Address, Type: "public"}}}, Tags: []string{},
 	}
+	if server.Private {
+		wire.Networks["v4"] = append(wire.Networks["v4"], network{Address: server.PrivateAddress(), Type: "private"})
+	}
 	now := a.core.Clock.Now()
 	if now.Sub(server.Created) >= a.core.Dials().TagLag {
 		wire.Tags = append(wire.Tags, server.Tags...)
@@ -187,6 +190,7 @@ func (a api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		ID: id, ProviderID: "digitalocean://" + id, Account: call.Account, Name: request.Name, Type: request.Size, Zone: request.Region,
 		Image: strings.Trim(string(request.Image), `"`), Tags: request.Tags, Owner: cloud.OwnerOfFlat(request.Tags),
 		UserData: []byte(request.UserData), Request: call.Body,
+		Private: true, // Every droplet is in a VPC.
 	})
 	return reply(simcore.JSON(http.StatusAccepted, map[string]droplet{"droplet": a.toWire(server)}), err)
 }
