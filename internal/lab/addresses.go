@@ -6,7 +6,11 @@ import (
 	"drover.dev/drover/internal/cloud/simcore"
 )
 
-// Addresses returns what a server has on its interfaces. The default route leaves from the first.
+// Addresses returns the address of each of a server's interfaces. The default route leaves from the first.
 func Addresses(server simcore.Server) []netip.Addr {
-	return []netip.Addr{netip.MustParseAddr(server.Address)}
+	addresses := []netip.Addr{netip.MustParseAddr(server.Address)}
+	if server.Private {
+		addresses = append(addresses, netip.MustParseAddr(server.PrivateAddress()))
+	}
+	return addresses
 }

@@ -1,13 +1,8 @@
 package lab
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"io"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/bootstrap"
@@ -25,8 +19,6 @@ import (
 
 // BrokenImage boots, and never joins.
 const BrokenImage = "666"
-
-var tokenPattern = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
 
 // Ailment is what is wrong with a simulated Node.
 type Ailment struct {
@@ -39,31 +31,24 @@ type Ailment struct {
 }
 
 // Kubelets plays the kubelet of every server in a simulated cloud. A server joins only if its user data
-// holds a token that the API server accepts. Kubelets also stands in for the node lifecycle controller: the
-// Node of a server that is off turns Unknown.
+// holds a token that the API server accepts, and its Node is the Registration. Kubelets also stands in for the
+// node lifecycle controller: the Node of a server that is off turns Unknown.
 type Kubelets struct {
 	Cloud *simcore.Cloud
 	Plane *ControlPlane
 
-	mu              sync.Mutex
-	kubelets        map[string]*kubelet
-	setsProviderIDs bool
-	registered      []v1.NodeRef
+	mu         sync.Mutex
+	kubelets   map[string]*kubelet
+	registered []v1.NodeRef
 }
 
 type kubelet struct {
+	node     v1.NodeRef
 	joined   bool
 	nextTry  time.Time
 	reboots  int
 	ailment  Ailment
 	reported Ailment
-}
-
-// SetProviderIDs makes Nodes register with a provider id, as under a cloud controller manager.
-func (k *Kubelets) SetProviderIDs(set bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.setsProviderIDs = set
 }
 
 // Afflict sets what is wrong with a server's Node. The zero Ailment cures it.
@@ -119,15 +104,14 @@ func (k *Kubelets) next(ctx context.Context, server simcore.Server) func() {
 		shown = Ailment{Ready: corev1.ConditionUnknown}
 	}
 	var attempt func() bool
-	// After a jump, the API server would date the Node before its server's create, and it would never be linked.
-	jumped := now.After(time.Now())
-	switch providerID := k.setsProviderIDs || jumped; {
+	switch {
 	case now.Before(state.nextTry):
 		return nil
 	case !state.joined && server.Running(now) && server.Image != BrokenImage:
-		attempt = func() bool { return k.join(ctx, server, shown, providerID) }
+		attempt = func() bool { return k.join(ctx, server, shown) }
 	case state.joined && shown != state.reported:
-		attempt = func() bool { return k.report(ctx, server, shown) }
+		own := state.node
+		attempt = func() bool { return k.report(ctx, own, shown) }
 	default:
 		return nil
 	}
@@ -143,26 +127,11 @@ func (k *Kubelets) next(ctx context.Context, server simcore.Server) func() {
 	}
 }
 
-// JoinToken returns the bootstrap token in a server's user data, or "".
-func JoinToken(userData []byte) string { return string(tokenPattern.Find(unzip(userData))) }
-
-func unzip(userData []byte) []byte {
-	if unzipped, err := gzip.NewReader(bytes.NewReader(userData)); err == nil {
-		userData, _ = io.ReadAll(unzipped)
-	}
-	return userData
-}
-
-func (k *Kubelets) join(ctx context.Context, server simcore.Server, ailment Ailment, withProviderID bool) bool {
-	if !k.accepts(ctx, JoinToken(server.UserData)) {
+func (k *Kubelets) join(ctx context.Context, server simcore.Server, ailment Ailment) bool {
+	node := Registration(server)
+	if node == nil || !k.accepts(ctx, JoinToken(server.UserData)) {
 		return false
 	}
-	node := registration(unzip(server.UserData))
-	node.Name = server.Name
-	if withProviderID {
-		node.Spec.ProviderID = server.ProviderID
-	}
-	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: server.Address}, {Type: corev1.NodeHostName, Address: server.Name}}
 	node.Status.Conditions = k.conditions(nil, ailment)
 	node, err := k.Plane.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
 	if err != nil {
@@ -170,7 +139,8 @@ func (k *Kubelets) join(ctx context.Context, server simcore.Server, ailment Ailm
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.registered = append(k.registered, v1.NodeRef{Name: node.Name, UID: node.UID})
+	ref := v1.NodeRef{Name: node.Name, UID: node.UID}
+	k.of(server.ID).node, k.registered = ref, append(k.registered, ref)
 	return true
 }
 
@@ -193,42 +163,10 @@ func (k *Kubelets) accepts(ctx context.Context, token string) bool {
 	return err == nil && slices.Contains(review.Status.UserInfo.Groups, bootstrap.NodeGroup)
 }
 
-// registration returns a Node with the labels and taints that the user data's kubeadm configuration asks for.
-func registration(userData []byte) *corev1.Node {
-	var cloudConfig struct {
-		Files []struct {
-			Content string `json:"content"`
-		} `json:"write_files"`
-	}
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{}}}
-	_ = yaml.Unmarshal(userData, &cloudConfig) // Other user data asks for none.
-	for _, file := range cloudConfig.Files {
-		var join struct {
-			Kind             string `json:"kind"`
-			NodeRegistration struct {
-				Taints    []corev1.Taint  `json:"taints"`
-				Arguments []corev1.EnvVar `json:"kubeletExtraArgs"`
-			} `json:"nodeRegistration"`
-		}
-		if yaml.Unmarshal([]byte(file.Content), &join) != nil || join.Kind != "JoinConfiguration" {
-			continue
-		}
-		node.Spec.Taints = join.NodeRegistration.Taints
-		for _, argument := range join.NodeRegistration.Arguments {
-			for pair := range strings.SplitSeq(argument.Value, ",") {
-				if key, value, _ := strings.Cut(pair, "="); argument.Name == "node-labels" {
-					node.Labels[key] = value
-				}
-			}
-		}
-	}
-	return node
-}
-
-func (k *Kubelets) report(ctx context.Context, server simcore.Server, ailment Ailment) bool {
+func (k *Kubelets) report(ctx context.Context, own v1.NodeRef, ailment Ailment) bool {
 	nodes := k.Plane.Client.CoreV1().Nodes()
-	node, err := nodes.Get(ctx, server.Name, metav1.GetOptions{})
-	if err != nil || !slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address == server.Address }) {
+	node, err := nodes.Get(ctx, own.Name, metav1.GetOptions{})
+	if err != nil || node.UID != own.UID {
 		// A kubelet does not register again when its Node is deleted.
 		return err == nil || apierrors.IsNotFound(err)
 	}

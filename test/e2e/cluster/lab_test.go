@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -68,17 +69,19 @@ func TestAServerCannotChangeTheHost(t *testing.T) {
 	for what, attempt := range map[string]struct{ script, refusal string }{
 		// The kernel checks the capability before it looks for the file or the module.
 		"swap":                {"swapoff /no-such-file", "Not superuser"},
-		"a module":            {"rmmod --force no_such_module", "Operation not permitted"},
-		"a sysctl":            {": >>/proc/sys/vm/swappiness", "Read-only file system"},
+		"a module":            {"rmmod --force no_such_module", "Operation not permitted|Function not implemented"},
+		"a sysctl":            {": >>/proc/sys/vm/swappiness", "Read-only file system|Permission denied"},
 		"a sysctl, remounted": {"mount -t proc proc /mnt; : >>/mnt/sys/vm/swappiness", "Permission denied"},
-		"a cgroup":            {": >>$(find /sys/fs/cgroup -maxdepth 2 -name cgroup.procs -print -quit)", "Read-only file system"},
+		"a cgroup":            {": >>$(find /sys/fs/cgroup -maxdepth 2 -name cgroup.procs -print -quit)", "Read-only file system|Permission denied"},
 		"the cgroups' mount":  {"mount -o remount,bind,rw /sys/fs/cgroup", "permission denied"},
 		"a device":            {"mknod /tmp/zero c 1 5", "Operation not permitted"},
 	} {
-		if output, err := server.Exec(t.Context(), "sh", "-ec", attempt.script); err == nil || !strings.Contains(output, attempt.refusal) {
+		if output, err := server.Exec(t.Context(), "sh", "-ec", attempt.script); err == nil || !regexp.MustCompile(attempt.refusal).MatchString(output) {
 			t.Errorf("%s: got %q and %v, want %q", what, output, err, attempt.refusal)
 		}
 	}
+	equal(t, "writable mounts of the kernel's settings", shell(t, server,
+		`findmnt --list --noheadings --options rw --output TARGET | grep -E '^/(sys|proc/sys$)' || true`), "")
 
 	const forwarding = "/proc/sys/net/ipv4/conf/lo/forwarding"
 	before, err := os.ReadFile(forwarding)

@@ -32,6 +32,7 @@ var worlds atomic.Uint64
 type world struct {
 	testing.TB
 	namespace string
+	provider  v1.Provider
 	cloud     *simcore.Cloud
 	fleet     *nodes.Fleet
 	drover    *lab.Process
@@ -41,7 +42,7 @@ type world struct {
 
 func newWorld(t testing.TB, on testCloud) *world {
 	t.Helper()
-	w := &world{TB: t, namespace: fmt.Sprint("world-", worlds.Add(1)), cloud: simcore.New(clock.RealClock{}, random.New())}
+	w := &world{TB: t, provider: on.provider, namespace: fmt.Sprint("world-", worlds.Add(1)), cloud: simcore.New(clock.RealClock{}, random.New())}
 	w.fleet = servers.Follow(t.Context(), on.provider, w.cloud)
 	must(t, admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}))
 	path, err := binary()
@@ -84,7 +85,7 @@ func (w *world) close() {
 }
 
 func (w *world) dump() {
-	state, _ := plane.Kubectl(context.Background(), nil, "--namespace", w.namespace, "get", "drover,nodes,pods,events", "--output=wide")
+	state, _ := plane.Kubectl(context.Background(), nil, "--namespace", w.namespace, "get", "drover,nodes,pods,events")
 	w.Logf("%s\n%s", state, w.drover.Tail())
 	// The servers are alike, so one is enough.
 	for _, entry := range w.cloud.Live() {
@@ -107,6 +108,13 @@ func (w *world) edit(old, with string) {
 		w.Fatalf("the manifest lacks %q:\n%s", old, w.manifest)
 	}
 	w.manifest = strings.Replace(w.manifest, old, with, 1)
+}
+
+// external says that the cluster has a cloud controller manager, and runs a stand-in for it.
+func (w *world) external() {
+	w.Helper()
+	w.edit("\n  local: true", "\n  cloudProvider: External\n  local: true")
+	go (&lab.CloudController{Provider: w.provider, Cloud: w.cloud, Client: plane.Client}).Run(w.Context())
 }
 
 func (w *world) kubectl(input string, arguments ...string) string {
