@@ -77,11 +77,14 @@ func TestEveryKindOfUnclearReplyIsWaitedOut(t *testing.T) {
 
 func TestNodeRevealsAnUnlistedInstance(t *testing.T) {
 	onEveryCloud(t, func(w *world) {
-		w.kubelets.SetProviderIDs(true)
 		w.cloud.Set(func(d *simcore.Dials) {
 			d.ListLag, d.Intercept = time.Hour, simcore.Every(1, simcore.OpCreate, simcore.LoseReply)
 		})
-		w.up(1)
+		w.start()
+		w.createBase()
+		w.external()
+		w.createPool(1)
+		w.awaitReady(1)
 		equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 1)
 	})
 }

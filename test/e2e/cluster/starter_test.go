@@ -59,7 +59,7 @@ func hasTaint(node *corev1.Node, key string) bool {
 // patchPool changes the pool's template, as a merge patch of its spec.
 func (w *world) patchPool(spec string) {
 	w.Helper()
-	w.kubectl("", "patch", "dmd/pool", "--type=merge", "--patch={spec: {template: {spec: "+spec+"}}}")
+	w.kubectl("", "patch", "dmd/pool", "--type=merge", "--patch=spec: {template: {spec: "+spec+"}}")
 }
 
 // upWith is up for one Machine, whose template is patched first.
