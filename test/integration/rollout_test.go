@@ -165,7 +165,11 @@ func TestInPlaceEditsReplaceNothing(t *testing.T) {
 	w.settle()
 
 	node, machine := w.node(name), get[v1.Machine](w, name)
-	equal(w, "the Node's labels", fmt.Sprint(node.Labels), "map[new:y node-role.kubernetes.io/worker: theirs:kept]")
+	want := lab.Registration(w.server(name)).Labels
+	delete(want, "old")
+	delete(want, v1.LabelMachineID)
+	want["new"], want["node-role.kubernetes.io/worker"], want["theirs"] = "y", "", "kept"
+	equal(w, "the Node's labels", fmt.Sprint(node.Labels), fmt.Sprint(want))
 	equal(w, "the Node's annotation", node.Annotations["note"], awkward)
 	var taints []string
 	for _, taint := range node.Spec.Taints {

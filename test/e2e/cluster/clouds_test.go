@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/cloud/aws/awssim"
 	"drover.dev/drover/internal/cloud/digitalocean/dosim"
 	"drover.dev/drover/internal/cloud/hetzner/hetznersim"
+	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/cloud/openstack/openstacksim"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -20,8 +21,8 @@ import (
 // testCloud is a simulator, and what a user must add to the manifest from drover init.
 type testCloud struct {
 	provider v1.Provider
-	// start returns the account's endpoint, or "" if it has none.
-	start  func(*world) string
+	// start runs the simulator, and points the manifest at it.
+	start  func(*world)
 	secret map[string]string
 	// replace is pairs of old and new text, for the lines that ask to be replaced.
 	replace []string
@@ -41,18 +42,27 @@ var (
 			replace: []string{"m1.medium", "lab.small", "ubuntu-24.04", "lab-image"},
 		},
 		{provider: v1.ProviderMetal3, start: enrolHosts},
+		{provider: v1.ProviderLibvirt, start: serveLibvirt, secret: libvirtsim.Secret(simcore.Token)},
 	}
 )
 
-func serve[Handler http.Handler](simulator func(*simcore.Cloud) Handler) func(*world) string {
-	return func(w *world) string {
+func serve[Handler http.Handler](simulator func(*simcore.Cloud) Handler) func(*world) {
+	return func(w *world) {
 		api := httptest.NewServer(simulator(w.cloud))
 		w.Cleanup(func() { _ = api.Config.Close() })
-		return api.URL
+		w.edit("\n  provider:", "\n  endpoint: "+api.URL+"\n  provider:")
 	}
 }
 
-func enrolHosts(w *world) string {
+func serveLibvirt(w *world) {
+	simulator := libvirtsim.New(w.cloud)
+	w.Cleanup(simulator.Close)
+	address, err := simulator.Listen(w.Context())
+	must(w, err)
+	w.edit("qemu+ssh://root@192.168.122.1/system", libvirtsim.Account(address).Hosts[0].URI)
+}
+
+func enrolHosts(w *world) {
 	operator := &metal3sim.Operator{Cloud: w.cloud, Client: plane.Client, Namespace: w.namespace}
 	w.kubectl(string(metal3sim.CRD), "apply", "--server-side", "--filename=-")
 	await(w, "the hosts' CRD", func() bool {
@@ -63,5 +73,4 @@ func enrolHosts(w *world) string {
 		must(w, operator.Add(w.Context(), fmt.Sprint("host-", i), map[string]string{"role": "worker"}))
 	}
 	go operator.Run(w.Context())
-	return ""
 }

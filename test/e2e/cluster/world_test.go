@@ -58,8 +58,8 @@ func newWorld(t testing.TB, on testCloud) *world {
 		}
 		w.edit(pair[0], pair[1])
 	}
-	if endpoint := on.start(w); endpoint != "" {
-		w.edit("\n  provider:", "\n  endpoint: "+endpoint+"\n  provider:")
+	on.start(w)
+	if on.secret != nil {
 		must(t, admin.Create(t.Context(), &corev1.Secret{ObjectMeta: w.named(string(on.provider)), StringData: on.secret}))
 	}
 	w.drover, err = lab.StartDrover(path, t.TempDir(), shipped, "--namespace", w.namespace, "--watch-namespaces", w.namespace)
