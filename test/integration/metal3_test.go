@@ -92,11 +92,10 @@ func newLocalMetal3World(t *testing.T) *world {
 	return w
 }
 
-func TestMetal3Conformance(t *testing.T) {
-	t.Parallel()
+func metal3Subject(t *testing.T) conformance.Subject {
 	instance := metal3Hosts.instance
 	instance.Zones = []string{"rack-1"}
-	conformance.Run(t, conformance.Subject{
+	return conformance.Subject{
 		New: metal3.New, Instance: instance, ProviderID: `metal3://home/host-0/attempt1`, Capacity: cloud.Capacity{CPUs: 32, MemoryMiB: 65536},
 		BadAccounts: map[string]v1.CloudAccountSpec{
 			"set both": {Endpoint: "https://hosts.invalid"}, "or neither": {SecretRef: &v1.SecretRef{Name: "hosts"}},
@@ -121,7 +120,27 @@ func TestMetal3Conformance(t *testing.T) {
 			}
 			return err
 		},
-	})
+	}
+}
+
+func TestMetal3Conformance(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, metal3Subject(t))
+}
+
+func TestMetal3RefusesTheImagesThatItsWebhookDoes(t *testing.T) {
+	t.Parallel()
+	b := conformance.NewBench(t, metal3Subject(t))
+	for image, field := range map[v1.Image]string{"file:///images/node.qcow2": "image", "oci://images.invalid/node:1": "metal3.imageChecksum"} {
+		spec := b.Spec()
+		spec.Instance.Image = image
+		b.WantRefusal(b.Driver.Validate(spec), cloud.Invalid, "^instance."+field+": ")
+		_, err := b.Driver.Create(t.Context(), spec)
+		b.WantRefusal(err, cloud.Invalid, "denied the request")
+	}
+	spec := b.Spec()
+	spec.Instance.Image, spec.Instance.Metal3 = "oci://images.invalid/node:1", nil
+	b.Create(spec)
 }
 
 func TestTenMachinesRaceForFiveHosts(t *testing.T) {
@@ -181,12 +200,32 @@ func TestRolloutWithoutASpareHostSaysWhatItNeeds(t *testing.T) {
 
 func TestImageThatCannotBeFetchedIsRetried(t *testing.T) {
 	w := newLocalMetal3World(t)
+	w.must(w.hosts.Patch(w.ctx, `{"metadata": {"labels": {"mine": "yes"}}}`, "host-7"))
 	w.hosts.SetImageDown(true)
-	w.createPool(1)
+	w.createPool(1, onHosts("mine", "yes"))
 	w.awaitPoolReason(v1.ReasonInstanceStarting, "will try again", "HTTP 503")
 	names := w.machineNames()
-	w.advance(30*time.Minute, 10*time.Minute)
+	w.awaitSkipping(10*time.Second, "the failure to show once the operator has cleared it", func() bool {
+		return says(ready(w.pool().Status.Conditions), v1.ReasonInstanceStarting, "will try again", "failed provisionings")
+	})
+	w.awaitSkipping(30*time.Second, "the operator to give up, and the attempt with it", func() bool {
+		backoff := w.pool().Status.CreateBackoff
+		return backoff != nil && backoff.Reason == v1.ReasonInvalidConfiguration && strings.Contains(backoff.Message, "retry limit (5) reached")
+	})
 	w.hosts.SetImageDown(false)
-	w.awaitReady(1)
+	w.awaitSkipping(10*time.Second, "the only host to be claimed again, error and all", func() bool { return w.poolIsReady(1) })
 	sameNames(w, "Machines", w.machineNames(), names)
+	equal(w, "hosts ever provisioned", len(w.cloud.Created()), 1)
+}
+
+func TestHostThatTakesNoImageIsPassedOver(t *testing.T) {
+	w := newLocalMetal3World(t)
+	w.hosts.SetBadHosts("host-0")
+	w.createPool(1)
+	w.awaitPoolReason(v1.ReasonInstanceStarting, "host-0", "no suitable device")
+	names := w.machineNames()
+	w.awaitSkipping(30*time.Second, "another host", func() bool { return len(w.cloud.Created()) == 1 })
+	w.awaitReady(1)
+	sameNames(w, "consumers", w.consumers(), names)
+	equal(w, "the next host", strings.HasPrefix(w.cloud.Created()[0].ID, "host-1/"), true)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -58,6 +59,9 @@ func classify(wire *cloud.Exchange, err error) error {
 	switch {
 	case wire.Status == http.StatusConflict:
 		failure.Class = cloud.Busy
+	// A webhook's refusal is a 403, though the credentials are good.
+	case failure.Class == cloud.Unauthorized && strings.HasPrefix(status.Message, "admission webhook"):
+		failure.Class = cloud.Invalid
 	case wire.Status != http.StatusNotFound:
 	case status.Details != nil && status.Details.Name != "":
 		failure.Class = cloud.NotFound

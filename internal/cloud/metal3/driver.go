@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,12 +69,19 @@ func selectorOf(instance v1.Instance) (labels.Selector, error) {
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
 	source, _, isURL := strings.Cut(string(spec.Instance.Image), "://")
+	checksum := ptr.Deref(spec.Instance.Metal3, v1.Metal3Instance{}).ImageChecksum
+	source = strings.ToLower(source)
 	switch _, err := selectorOf(spec.Instance); {
 	case err != nil:
 		return cloud.Refusal(cloud.Invalid, "instance.metal3.hostSelector: "+err.Error())
 	case !isURL:
 		return cloud.Refusal(cloud.Invalid, "instance.image: give the URL of a disk image")
-	case source != "oci" && ptr.Deref(spec.Instance.Metal3, v1.Metal3Instance{}).ImageChecksum == "":
+	// The host operator's webhook has the next two rules.
+	case !slices.Contains([]string{"http", "https", "ftp", "gopher", "oci"}, source):
+		return cloud.Refusal(cloud.Invalid, "instance.image: Metal3 refuses "+source+"://; serve the image over https, or from a registry as oci://")
+	case source == "oci" && checksum != "":
+		return cloud.Refusal(cloud.Invalid, "instance.metal3.imageChecksum: an oci:// image carries its own; remove it")
+	case source != "oci" && checksum == "":
 		return cloud.Refusal(cloud.Invalid, "instance.metal3.imageChecksum: give the image's checksum, or the URL of a file that holds it")
 	case spec.Placement.CapacityType == v1.Spot:
 		return cloud.Refusal(cloud.Invalid, "instance.capacityTypes: Metal3 has no Spot capacity; remove it")
@@ -111,13 +119,20 @@ func (d *driver) list(ctx context.Context, query url.Values) (hosts []host, next
 func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	hosts, next, err := d.list(ctx, url.Values{"limit": {"500"}, "continue": {cursor}})
 	page := cloud.Page{Next: next}
+	// A host on which an image failed may itself be at fault, so it is offered last.
+	var doubtful []cloud.Vacancy
 	for i := range hosts {
-		if h := &hosts[i]; h.instanceID() != "" {
+		switch h := &hosts[i]; {
+		case h.instanceID() != "":
 			page.Instances = append(page.Instances, h.instance())
-		} else if h.free() {
+		case !h.free():
+		case h.failedBefore():
+			doubtful = append(doubtful, cloud.Vacancy{ID: h.vacancy(), Labels: h.Labels})
+		default:
 			page.Vacancies = append(page.Vacancies, cloud.Vacancy{ID: h.vacancy(), Labels: h.Labels})
 		}
 	}
+	page.Vacancies = append(page.Vacancies, doubtful...)
 	return page, err
 }
 

@@ -33,6 +33,10 @@ type host struct {
 	} `json:"spec"`
 	Status struct {
 		ErrorMessage string `json:"errorMessage"`
+		ErrorType    string `json:"errorType"`
+		// FailCount counts the failures of LastImage. Operators before v0.14 have neither.
+		FailCount    int    `json:"provisioningFailCount"`
+		LastImage    *image `json:"lastAttemptedImage"`
 		PoweredOn    bool   `json:"poweredOn"`
 		Provisioning struct {
 			State string `json:"state"`
@@ -75,9 +79,22 @@ func (h *host) idle() bool {
 
 var setAside = []string{"baremetalhost.metal3.io/paused", "baremetalhost.metal3.io/detached", "capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"}
 
+// failedBefore reports whether an idle host's error is from provisioning. Only a new claim clears that.
+func (h *host) failedBefore() bool {
+	return h.idle() && h.Status.ErrorType == "provisioning error"
+}
+
+// failures counts those of the image that the host is to get.
+func (h *host) failures() int {
+	if h.Spec.Image == nil || h.Status.LastImage == nil || *h.Status.LastImage != *h.Spec.Image {
+		return 0
+	}
+	return h.Status.FailCount
+}
+
 func (h *host) free() bool {
 	unused := h.Spec.ConsumerRef == nil && h.Spec.Image == nil && h.Spec.CustomDeploy == nil && !h.Spec.ExternallyProvisioned
-	return unused && h.idle() && h.DeletionTimestamp == nil && h.Status.ErrorMessage == "" &&
+	return unused && h.idle() && h.DeletionTimestamp == nil && (h.Status.ErrorMessage == "" || h.failedBefore()) &&
 		!slices.ContainsFunc(setAside, func(key string) bool { return metav1.HasAnnotation(h.ObjectMeta, key) })
 }
 
@@ -99,11 +116,17 @@ func (h *host) instance() cloud.Instance {
 		instance.State = cloud.Running
 	case provisioned:
 		instance.State = cloud.Stopped
+	case h.failures() > 0 && h.failedBefore() && strings.Contains(h.Status.ErrorMessage, "retry limit"):
+		instance.State, instance.Fault = cloud.Failed, cloud.Invalid
+		instance.Detail = cloud.Clean(instance.Detail + "; check instance.image and its checksum; the host's events have the cause")
+	// The host operator tries a failed image again, and clears the error while it deprovisions in between.
+	case h.Status.ErrorMessage != "":
+		instance.State, instance.Fault = cloud.Starting, cloud.Unavailable
+	case h.failures() > 0 || h.Status.Provisioning.State == "deprovisioning":
+		instance.State, instance.Fault = cloud.Starting, cloud.Unavailable
+		instance.Detail += "; its failed provisionings are in the host's events"
 	default:
-		// The host operator tries a failed image again for as long as the claim stands.
-		if instance.State = cloud.Starting; h.Status.ErrorMessage != "" {
-			instance.Fault = cloud.Unavailable
-		}
+		instance.State = cloud.Starting
 	}
 	for _, nic := range h.Status.Hardware.NICs {
 		instance.AddAddress(corev1.NodeInternalIP, nic.IP)

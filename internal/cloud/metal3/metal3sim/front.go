@@ -3,6 +3,8 @@ package metal3sim
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +12,8 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -48,6 +52,9 @@ func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
 		if call.Op == simcore.OpDelete && o.Cloud.Dials().Locked {
 			return failure(http.StatusConflict)
 		}
+		if words := admit(call); words != "" {
+			return simcore.JSON(http.StatusForbidden, metav1.Status{Message: `admission webhook "baremetalhost.metal3.io" denied the request: ` + words})
+		}
 		if call.Op == simcore.OpPower {
 			o.powerOn(path.Base(r.URL.Path))
 		}
@@ -78,6 +85,22 @@ func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		front.Handle(opOf(r, body), forward)(w, r)
 	}), nil
+}
+
+// admit returns what the operator's webhook has against a claim's image, if anything.
+func admit(call simcore.Call) string {
+	var claim Host
+	if call.Op != simcore.OpCreate || json.Unmarshal(call.Body, &claim) != nil || claim.Spec.Image == nil {
+		return ""
+	}
+	switch scheme, _, _ := strings.Cut(claim.Spec.Image.URL, "://"); {
+	case !slices.Contains([]string{"http", "https", "ftp", "gopher", "oci"}, scheme):
+		return fmt.Sprintf("image URL %s is invalid: invalid scheme in URL, %q not allowed", claim.Spec.Image.URL, scheme)
+	case scheme == "oci" && claim.Spec.Image.Checksum != "":
+		return "spec.image.checksum must be empty for OCI images (oci:// images have embedded checksums)"
+	default:
+		return ""
+	}
 }
 
 func opOf(r *http.Request, body []byte) simcore.Op {

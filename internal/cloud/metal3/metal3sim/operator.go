@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/netip"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -38,14 +39,22 @@ type Host struct {
 		Online      bool                    `json:"online"`
 		ConsumerRef *corev1.ObjectReference `json:"consumerRef,omitempty"`
 		UserData    *corev1.SecretReference `json:"userData,omitempty"`
-		Image       *struct{ URL string }   `json:"image,omitempty"`
+		Image       *image                  `json:"image,omitempty"`
 	} `json:"spec"`
 	Status status `json:"status"`
+}
+
+type image struct {
+	URL      string `json:"url"`
+	Checksum string `json:"checksum"`
 }
 
 type status struct {
 	Provisioning map[string]string `json:"provisioning"`
 	ErrorMessage string            `json:"errorMessage"`
+	ErrorType    string            `json:"errorType"`
+	FailCount    int               `json:"provisioningFailCount"`
+	LastImage    *image            `json:"lastAttemptedImage"`
 	PoweredOn    bool              `json:"poweredOn"`
 	Hardware     hardware          `json:"hardware"`
 }
@@ -68,9 +77,13 @@ type Operator struct {
 	mu    sync.Mutex
 	known []Host
 	// serving is the ledger's id for each host that is not wiped.
-	serving   map[string]string
-	imageDown bool
-	early     []string
+	serving    map[string]string
+	imageDown  bool
+	inspection Inspection
+	// troubles has the hosts whose last provisioning failed.
+	troubles map[string]*trouble
+	badHosts []string
+	early    []string
 }
 
 func (o *Operator) hosts(request *rest.Request, path ...string) *rest.Request {
@@ -112,6 +125,30 @@ func (o *Operator) SetImageDown(down bool) {
 	o.imageDown = down
 }
 
+// Inspection says what addresses a host's status has.
+type Inspection int
+
+// A status has the addresses that the inspection's ramdisk had, which need not be those of the image.
+const (
+	SameAddresses Inspection = iota
+	OtherAddresses
+	NoAddresses
+)
+
+// SetInspection sets that for all hosts.
+func (o *Operator) SetInspection(inspection Inspection) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.inspection = inspection
+}
+
+// SetBadHosts makes every image fail on those hosts.
+func (o *Operator) SetBadHosts(names ...string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.badHosts = names
+}
+
 // ReleasedEarly returns the hosts that were seen without a claim before they were wiped.
 func (o *Operator) ReleasedEarly() []string {
 	o.mu.Lock()
@@ -142,7 +179,7 @@ func (o *Operator) Step(ctx context.Context) (err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.serving == nil {
-		o.serving = map[string]string{}
+		o.serving, o.troubles = map[string]string{}, map[string]*trouble{}
 	}
 	if !o.current.Swap(true) {
 		o.known, err = o.Hosts(ctx)
@@ -158,10 +195,8 @@ func (o *Operator) Step(ctx context.Context) (err error) {
 
 func (o *Operator) step(ctx context.Context, host *Host) error {
 	now := status{Provisioning: map[string]string{"state": "available"}, Hardware: hardware{RAM: 65536, CPU: map[string]int{"count": 32}}}
-	if host.Spec.Image != nil && o.serving[host.Name] == "" {
-		if o.imageDown {
-			now.Provisioning["state"], now.ErrorMessage = "provisioning", "Image provisioning failed: HTTP 503 for "+host.Spec.Image.URL
-		} else if err := o.provision(ctx, host); err != nil {
+	if o.serving[host.Name] == "" && o.mayProvision(host, &now) {
+		if err := o.provision(ctx, host); err != nil {
 			return err
 		}
 	}
@@ -214,7 +249,14 @@ func (o *Operator) describe(host *Host, server *simcore.Server, at time.Time, no
 	default:
 		now.Provisioning["state"], now.PoweredOn = "provisioned", host.Spec.Online && !server.Stopped
 	}
-	now.Hardware.NICs = []map[string]string{{"ip": server.Address}}
+	switch o.inspection {
+	case SameAddresses:
+		now.Hardware.NICs = []map[string]string{{"ip": server.Address}}
+	case OtherAddresses:
+		own := netip.MustParseAddr(server.Address).As4()
+		now.Hardware.NICs = []map[string]string{{"ip": fmt.Sprintf("172.22.%d.%d", own[2], own[3])}}
+	case NoAddresses:
+	}
 	if host.Spec.ConsumerRef == nil {
 		o.early = append(o.early, host.Name)
 	}
