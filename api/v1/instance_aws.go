@@ -20,6 +20,14 @@ type AWSInstance struct {
 	// +optional
 	RootVolume *AWSRootVolume `json:"rootVolume,omitempty"`
 
+	// MetadataHopLimit is how many network hops a reply of the metadata service may make. Pods without the
+	// host's network need 2 to reach it, and can then use the instance profile. Unset, it is the account's
+	// or the image's default, which is often 1.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=64
+	// +optional
+	MetadataHopLimit int32 `json:"metadataHopLimit,omitempty"`
+
 	// SpotMaxPrice is the most to pay for a Spot instance, in US dollars an hour. Unset, it is the on-demand price.
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^[0-9]+([.][0-9]+)?$`

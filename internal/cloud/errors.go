@@ -74,6 +74,9 @@ func Refusal(class Class, message string) *Error {
 	return &Error{Class: class, Refused: true, Message: Clean(message)}
 }
 
+// Advise puts what to do about the error before the cloud's words.
+func (e *Error) Advise(advice string) { e.Message = Clean(advice + "; the cloud says: " + e.Message) }
+
 // Classify returns err as an *Error. One that no driver classified has an unknown outcome.
 func Classify(err error) *Error {
 	if err == nil {

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -68,4 +69,26 @@ func TestProviderBlockMustMatchTheAccount(t *testing.T) {
 	})
 	w.awaitPoolReason(v1.ReasonInvalidConfiguration, "instance.digitalocean", "provider vultr")
 	equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 0)
+}
+
+func TestDropletWhoseCreateErrorsIsAFailedAttempt(t *testing.T) {
+	t.Parallel()
+	w := newWorldOn(t, digitalOcean)
+	w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Hour })
+	w.start()
+	w.createBase()
+	w.createPool(1, func(pool *v1.MachineDeployment) { pool.Spec.Template.Spec.Instance.Zones = []string{"nyc3", "sfo3"} })
+	w.await("the droplet to be seen", func() bool {
+		return slices.ContainsFunc(w.machines(), func(m v1.Machine) bool { return m.Status.SeenInstanceID != "" })
+	})
+	first := w.cloud.Created()[0]
+	w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Second })
+	// Until DigitalOcean has removed the droplet, there must be no other.
+	removed := w.clock.Now().Add(time.Minute)
+	w.cloud.Meddle(first.ID, func(s *simcore.Server) { s.Gone, s.Ended = removed, "errored" })
+	w.awaitSkipping(5*time.Second, "the next droplet", func() bool { return len(w.cloud.Created()) == 2 })
+	w.awaitReady(1)
+	sameNames(w, "Machines", w.machineNames(), []string{first.Name})
+	sameNames(w, "Machines that had two droplets", w.cloud.Doubled(), nil)
+	equal(w, "the regions in turn", [2]string{first.Zone, w.cloud.Created()[1].Zone}, [2]string{"nyc3", "sfo3"})
 }

@@ -3,6 +3,7 @@ package integration
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/openstack/openstacksim"
@@ -23,4 +24,18 @@ var openStack = testCloud{
 		return map[string]string{"clouds.yaml": openstacksim.CloudsYAML(password)}
 	},
 	instance: v1.Instance{Types: []string{"lab.small"}, Zones: []string{"nova"}, Image: "lab-image"},
+}
+
+func TestDeletionDoesNotWaitForNovaToReclaim(t *testing.T) {
+	t.Parallel()
+	reclaiming := openStack
+	reclaiming.api = func(core *simcore.Cloud) http.Handler {
+		sim := openstacksim.New(core)
+		sim.Set(func(d *openstacksim.Dials) { d.Reclaim = 24 * time.Hour })
+		return sim
+	}
+	w := newWorldOn(t, reclaiming)
+	w.up(1)
+	w.deletePool()
+	equal(w, "deletes, and then forced ones", [2]int{w.cloud.Calls(simcore.OpDelete), w.cloud.Calls(simcore.OpPower)}, [2]int{1, 1})
 }

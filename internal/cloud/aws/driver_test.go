@@ -1,7 +1,10 @@
 package aws_test
 
 import (
+	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +33,12 @@ func subject(edits ...func(*cloud.Config)) conformance.Subject {
 		Capacity:     cloud.Capacity{CPUs: 2, MemoryMiB: 8192, Arch: "arm64"},
 		BadAccounts:  map[string]v1.CloudAccountSpec{"^spec.region": {}, "^spec.endpoint": {Region: "eu-west-1", Endpoint: "https://aws.invalid"}},
 		OptionalKeys: []string{"AWS_REGION", "AWS_DEFAULT_REGION", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_EXTERNAL_ID"},
-		BadTags:      []v1.Tags{{"aws:team": "web"}, {"Name": "other"}, {strings.Repeat("k", 128): ""}},
+		Refusals: []conformance.Refusal{
+			{Reply: awssim.NoSpotRole, Class: cloud.Invalid, Pattern: `create-service-linked-role.*AuthFailure.ServiceLinkedRole`},
+			{Reply: awssim.VCPULimit, Class: cloud.OverQuota, Pattern: `vCPU limit`},
+			{Reply: awssim.UnknownWords, Class: cloud.Invalid, Pattern: simcore.UnknownWords},
+		},
+		BadTags: []v1.Tags{{"aws:team": "web"}, {"Name": "other"}, {strings.Repeat("k", 128): ""}},
 	}
 }
 
@@ -42,7 +50,7 @@ func TestSettingsReachTheCloud(t *testing.T) {
 	spec.Placement.CapacityType = v1.Spot
 	spec.Instance.AWS = &v1.AWSInstance{
 		Subnets: v1.ByZone{"eu-west-1a": "subnet-a", "eu-west-1b": "subnet-b"}, SecurityGroupIDs: v1.CloudNames{"sg-1"}, InstanceProfile: "nodes",
-		RootVolume: &v1.AWSRootVolume{SizeGiB: 50, Type: "gp3", Encrypted: true}, SpotMaxPrice: "0.05",
+		RootVolume: &v1.AWSRootVolume{SizeGiB: 50, Type: "gp3", Encrypted: true}, SpotMaxPrice: "0.05", MetadataHopLimit: 2,
 	}
 	_, server := b.Create(spec)
 	for key, want := range map[string]string{
@@ -50,6 +58,7 @@ func TestSettingsReachTheCloud(t *testing.T) {
 		"MetadataOptions.HttpTokens": "required", "BlockDeviceMapping.1.DeviceName": "/dev/xvda", "BlockDeviceMapping.1.Ebs.VolumeSize": "50",
 		"BlockDeviceMapping.1.Ebs.VolumeType": "gp3", "BlockDeviceMapping.1.Ebs.Encrypted": "true", "BlockDeviceMapping.1.Ebs.DeleteOnTermination": "true",
 		"InstanceMarketOptions.SpotOptions.SpotInstanceType": "one-time", "InstanceMarketOptions.SpotOptions.MaxPrice": "0.05",
+		"MetadataOptions.HttpPutResponseHopLimit": "2",
 	} {
 		conformance.Equal(b, key, awssim.FormOf(server).Get(key), want)
 	}
@@ -57,6 +66,48 @@ func TestSettingsReachTheCloud(t *testing.T) {
 		spec.Placement.Zone = zone
 		b.WantRefusal(b.Driver.Validate(spec), cloud.Invalid, want)
 	}
+}
+
+// An attempt that an older version recorded is replayed, and EC2 takes only the identical request.
+func TestUnsetSettingsAddNothingToTheRequest(t *testing.T) {
+	b := conformance.NewBench(t, subject())
+	spec := b.Spec()
+	spec.Instance.AWS = &v1.AWSInstance{}
+	_, server := b.Create(spec)
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(awssim.FormOf(server))), func(key string) bool { return strings.HasPrefix(key, "TagSpecification.") })
+	conformance.Equal(b, "parameters", strings.Join(keys, " "),
+		"Action ClientToken ImageId InstanceType MaxCount MetadataOptions.HttpTokens MinCount Placement.AvailabilityZone UserData Version")
+}
+
+func TestDNSNamesAreReportedAsTheControllerManagerAddsThem(t *testing.T) {
+	b := conformance.NewBench(t, subject())
+	id, _ := b.Create(b.Spec())
+	conformance.Equal(b, "with a public address", fmt.Sprint(b.Listed()[id].Addresses), "[{InternalIP 198.18.0.1} {ExternalIP 100.64.0.1} "+
+		"{InternalDNS ip-198-18-0-1.eu-west-1.compute.internal} {Hostname ip-198-18-0-1.eu-west-1.compute.internal} "+
+		"{ExternalDNS ec2-100-64-0-1.eu-west-1.compute.amazonaws.com}]")
+	spec := b.Spec()
+	spec.Instance.AWS = &v1.AWSInstance{Subnets: v1.ByZone{"eu-west-1a": "subnet-a"}}
+	id, _ = b.Create(spec)
+	b.Cloud.Meddle(id, func(s *simcore.Server) { s.Networks = []string{"198.18.7.7"} })
+	conformance.Equal(b, "with a secondary one", fmt.Sprint(b.Get(id).Addresses), "[{InternalIP 198.18.0.2} {InternalIP 198.18.7.7} "+
+		"{InternalDNS ip-198-18-0-2.eu-west-1.compute.internal} {Hostname ip-198-18-0-2.eu-west-1.compute.internal}]")
+}
+
+func TestImageFromAParameterTakesARootVolume(t *testing.T) {
+	b := conformance.NewBench(t, subject())
+	spec := b.Spec()
+	spec.Instance.Image, spec.Instance.AWS = "resolve:ssm:"+awssim.Parameter, &v1.AWSInstance{RootVolume: &v1.AWSRootVolume{SizeGiB: 50}}
+	_, server := b.Create(spec)
+	conformance.Equal(b, "root device", awssim.FormOf(server).Get("BlockDeviceMapping.1.DeviceName"), "/dev/sda1")
+	// A new AMI in the parameter would otherwise change a replay.
+	conformance.Equal(b, "image", server.Image, string(spec.Instance.Image))
+
+	for parameter, want := range map[v1.Image]string{"/none": "no parameter /none", awssim.SecretParameter: "holds no AMI id; name one that does$"} {
+		spec.Instance.Image = "resolve:ssm:" + parameter
+		_, err := b.Driver.Create(t.Context(), spec)
+		b.WantRefusal(err, cloud.Invalid, "^instance.image: .*"+want)
+	}
+	conformance.Equal(b, "creates", b.Cloud.Calls(simcore.OpCreate, simcore.OpReplay), 1)
 }
 
 func TestReplayLaunchesNothingNew(t *testing.T) {

@@ -50,6 +50,12 @@ func classify(wire *cloud.Exchange, err error) *cloud.Error {
 	}
 	code := known.ErrorCode()
 	words := fmt.Sprintf("%s (%s)", known.ErrorMessage(), code)
+	if code == "AuthFailure.ServiceLinkedRoleCreationNotPermitted" {
+		// The credentials are good, and on-demand instances need no such role.
+		failure := cloud.Refusal(cloud.Invalid, words)
+		failure.Advise("Spot needs a role that the account lacks: run aws iam create-service-linked-role --aws-service-name spot.amazonaws.com")
+		return failure
+	}
 	if class, refused := refusals[code]; refused {
 		return cloud.Refusal(class, words)
 	}

@@ -44,7 +44,7 @@ func runInput(spec cloud.InstanceSpec) *ec2.RunInstancesInput {
 		Placement: &types.Placement{AvailabilityZone: &spec.Placement.Zone},
 		SubnetId:  optional(settings.Subnets[spec.Placement.Zone]), SecurityGroupIds: settings.SecurityGroupIDs,
 		UserData:        optional(base64.StdEncoding.EncodeToString(spec.UserData)),
-		MetadataOptions: &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired},
+		MetadataOptions: &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired, HttpPutResponseHopLimit: optional(settings.MetadataHopLimit)},
 	}
 	if profile := settings.InstanceProfile; strings.HasPrefix(profile, "arn:") {
 		input.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: &profile}
@@ -99,6 +99,18 @@ func fromInstance(server *types.Instance) cloud.Instance {
 	instance.AddAddress(corev1.NodeInternalIP, sdk.ToString(server.PrivateIpAddress))
 	instance.AddAddress(corev1.NodeExternalIP, sdk.ToString(server.PublicIpAddress))
 	instance.AddAddress(corev1.NodeInternalIP, sdk.ToString(server.Ipv6Address))
+	// AWS's controller manager puts these on the Node, and the kubelet then asks for them in its certificate.
+	for _, nic := range server.NetworkInterfaces {
+		for _, address := range nic.PrivateIpAddresses {
+			instance.AddAddress(corev1.NodeInternalIP, sdk.ToString(address.PrivateIpAddress))
+		}
+		if len(nic.Ipv6Addresses) > 0 {
+			instance.AddAddress(corev1.NodeInternalIP, sdk.ToString(nic.Ipv6Addresses[0].Ipv6Address))
+		}
+	}
+	instance.AddName(corev1.NodeInternalDNS, sdk.ToString(server.PrivateDnsName))
+	instance.AddName(corev1.NodeHostName, sdk.ToString(server.PrivateDnsName))
+	instance.AddName(corev1.NodeExternalDNS, sdk.ToString(server.PublicDnsName))
 	return instance
 }
 

@@ -44,6 +44,8 @@ type Subject struct {
 	MaxUserData int
 	// BadTags are sets of tags that the cloud would refuse.
 	BadTags []v1.Tags
+	// Refusals are the replies to a create that concern one placement only.
+	Refusals []Refusal
 	// BadAccounts are specs that are wrong whatever their Secret holds, by a pattern for the error.
 	BadAccounts map[string]v1.CloudAccountSpec
 	// OptionalKeys are the keys that the Secret may have or lack.
@@ -54,6 +56,13 @@ type Subject struct {
 	Skip []string
 }
 
+// Refusal is a reply, its class, and a pattern for the message.
+type Refusal struct {
+	Reply   simcore.Reply
+	Class   cloud.Class
+	Pattern string
+}
+
 // Run runs the suite.
 func Run(t *testing.T, subject Subject) {
 	for name, test := range map[string]func(*Bench){
@@ -61,6 +70,7 @@ func Run(t *testing.T, subject Subject) {
 		"one request per create": oneRequestPerCreate,
 		"unreachable":            unreachable,
 		"refusals":               refusals,
+		"one placement refused":  onePlacementRefused,
 		"rejected credentials":   rejectedCredentials,
 		"throttling":             throttling,
 		"paging":                 paging,

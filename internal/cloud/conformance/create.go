@@ -88,6 +88,18 @@ func refusals(b *Bench) {
 	Equal(b, "fault without capacity", b.Get(id).Fault, cloud.NoCapacity)
 }
 
+func onePlacementRefused(b *Bench) {
+	for _, refusal := range b.Subject.Refusals {
+		spec := b.Spec()
+		b.Cloud.Set(func(d *simcore.Dials) { d.Refuse = simcore.RefuseIn(spec.Placement, refusal.Reply) })
+		_, err := b.Driver.Create(b.Context(), spec)
+		b.WantRefusal(err, refusal.Class, refusal.Pattern)
+		Equal(b, refusal.Pattern+" lasts", cloud.Classify(err).Lasting(), true)
+	}
+	Equal(b, "requests", b.Cloud.Calls(simcore.OpCreate), len(b.Subject.Refusals))
+	Equal(b, "servers", len(b.Cloud.Created()), 0)
+}
+
 func rejectedCredentials(b *Bench) {
 	const token = "a-token-that-was-never-valid"
 	id, _ := b.Create(b.Spec())

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,10 +94,28 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 
 func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 	droplet, err := d.get(ctx, id)
-	if err != nil {
+	switch {
+	case cloud.Is(err, cloud.NotFound):
+		return cloud.Instance{}, d.explainAbsence(ctx, id, err)
+	case err != nil:
 		return cloud.Instance{}, err
+	default:
+		return fromDroplet(droplet), nil
 	}
-	return fromDroplet(droplet), nil
+}
+
+// explainAbsence looks among the account's latest actions for a create that failed after it was accepted.
+// DigitalOcean then removes the droplet. The droplet is absent whether or not this call works.
+func (d *driver) explainAbsence(ctx context.Context, id string, notFound error) error {
+	actions, _, _ := d.api.Actions.List(ctx, &godo.ListOptions{PerPage: pageSize})
+	if !slices.ContainsFunc(actions, func(action godo.Action) bool {
+		return action.Type == "create" && action.Status == "errored" && action.ResourceType == "droplet" && strconv.Itoa(action.ResourceID) == id
+	}) {
+		return notFound
+	}
+	failure := cloud.Refusal(cloud.NotFound, "DigitalOcean's create action errored, and it removed the droplet; it gives no cause, and the usual one is a lack of capacity")
+	failure.Fault = cloud.NoCapacity
+	return failure
 }
 
 func (d *driver) get(ctx context.Context, id string) (droplet *godo.Droplet, err error) {

@@ -32,9 +32,13 @@ func classify(wire *cloud.Exchange, err error) error {
 	case failure.Class == cloud.Throttled:
 		failure.RetryAfter = cmp.Or(failure.RetryAfter, untilReset(wire.Header))
 	case !failure.Refused:
-	case says("droplet limit"):
+	case says("droplet limit"), says("gpu limit"), says("size is currently restricted"):
 		failure.Class = cloud.OverQuota
-	case says("not available in this region"), says("region is not available"), says("capacity"):
+	case says("does not use root passwords"):
+		failure.Advise(needsKey)
+	// An image that a region lacks does not come with time.
+	case says("image"):
+	case says("not available in this region"), says("not available in the selected region"), says("size is unavailable"), says("region is not available"), says("capacity"):
 		failure.Class = cloud.NoCapacity
 	case says("pending event"):
 		failure.Class = cloud.Busy

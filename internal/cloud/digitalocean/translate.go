@@ -27,6 +27,8 @@ func (*driver) Validate(spec cloud.InstanceSpec) error {
 		return cloud.Refusal(cloud.Invalid, "instance.capacityTypes: Drover cannot order Spot droplets; remove it")
 	case len(settings.VPCs) > 0 && settings.VPCs[zone] == "":
 		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.digitalocean.vpcs: no VPC is given for region %s; give one for every region", zone))
+	case len(settings.SSHKeys) == 0 && strings.HasPrefix(string(spec.Instance.Image), "gpu-"):
+		return cloud.Refusal(cloud.Invalid, needsKey)
 	}
 	for _, tag := range (cloud.Owner{}).FlatTags(spec.Instance.Tags) {
 		if !validTag.MatchString(tag) {

@@ -17,7 +17,13 @@ var subject = conformance.Subject{
 	New: hetzner.New, API: hetznersim.New, ProviderID: `hcloud://[0-9]+`, MaxUserData: 32 << 10,
 	Instance: v1.Instance{Types: []string{"cax11"}, Zones: []string{"fsn1"}, Image: "ubuntu-24.04"},
 	Capacity: cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 40, Arch: "arm64"},
-	BadTags:  []v1.Tags{{"team": "a b"}, {"team": strings.Repeat("x", 64)}, {"hetzner.cloud/team": "web"}},
+	Refusals: []conformance.Refusal{
+		{Reply: hetznersim.UnsupportedLocation, Class: cloud.NoCapacity, Pattern: `unsupported location for server type`},
+		{Reply: hetznersim.InvalidField, Class: cloud.Invalid, Pattern: `networks: network zone of the subnet does not match`},
+		{Reply: hetznersim.PlacementGroupFull, Class: cloud.OverQuota, Pattern: `contains already 10 servers`},
+		{Reply: hetznersim.UnknownWords, Class: cloud.Invalid, Pattern: simcore.UnknownWords},
+	},
+	BadTags: []v1.Tags{{"team": "a b"}, {"team": strings.Repeat("x", 64)}, {"hetzner.cloud/team": "web"}},
 }
 
 func TestConformance(t *testing.T) { conformance.Run(t, subject) }

@@ -54,6 +54,9 @@ func (s site) buildBalancer() {
 		return
 	}
 	address := s.balancerAddress(balancer)
+	if balancer.Provider == ovn && address != "" && address != balancer.VIP {
+		s.admitClients()
+	}
 	if pool := s.ensurePool(balancer); pool != "" {
 		if address != "" {
 			s.Known[cloud.BuiltEndpoint] = net.JoinHostPort(address, strconv.Itoa(s.apiPort()))
@@ -116,7 +119,7 @@ func (s site) ensurePool(balancer resource) string {
 
 // balancing is round robin, which only the OVN provider lacks.
 func balancing(balancer resource) sdkpools.LBMethod {
-	if balancer.Provider == "ovn" {
+	if balancer.Provider == ovn {
 		return sdkpools.LBMethodSourceIpPort
 	}
 	return sdkpools.LBMethodRoundRobin

@@ -146,8 +146,18 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 	return created.ID, err
 }
 
+// Delete forces only the end of a server that is soft-deleted, as a cloud that keeps none may forbid that call.
 func (d *driver) Delete(ctx context.Context, id string) error {
+	found, err := d.get(ctx, id)
+	if cloud.Is(err, cloud.Throttled) {
+		return err
+	}
+	// Any other failure to look must not hold up a plain delete.
+	force := err == nil && found.Status == softDeleted
 	return d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		if force {
+			return servers.ForceDelete(ctx, api, url.PathEscape(id)).Err
+		}
 		return servers.Delete(ctx, api, url.PathEscape(id)).Err
 	})
 }

@@ -42,7 +42,12 @@ var subject = conformance.Subject{
 	MaxUserData:  49149,
 	BadAccounts:  map[string]v1.CloudAccountSpec{"^spec.endpoint": {Endpoint: "http://keystone.invalid", SecretRef: &v1.SecretRef{Name: "cloud"}}},
 	OptionalKeys: []string{"cloud", "cacert"},
-	BadTags:      []v1.Tags{{"a/b": "c"}, {"a": "b,c"}, {"long": strings.Repeat("x", 56)}},
+	Refusals: []conformance.Refusal{
+		{Reply: openstacksim.ZeroDisk, Class: cloud.Invalid, Pattern: `^instance.openstack.rootVolume: .*zero disk`},
+		{Reply: openstacksim.PortLimit, Class: cloud.OverQuota, Pattern: `number of ports`},
+		{Reply: openstacksim.UnknownWords, Class: cloud.Invalid, Pattern: simcore.UnknownWords},
+	},
+	BadTags: []v1.Tags{{"a/b": "c"}, {"a": "b,c"}, {"long": strings.Repeat("x", 56)}},
 }
 
 // rounds grants every permit that step asks for, and returns the first round that asks for none.

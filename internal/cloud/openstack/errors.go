@@ -26,8 +26,12 @@ func classify(wire *cloud.Exchange, err error, secrets ...string) *cloud.Error {
 	failure := wire.Classify(err, words)
 	switch {
 	case !failure.Refused || failure.Class == cloud.Throttled || wire.Status == http.StatusUnauthorized:
-	case wire.Status == http.StatusRequestEntityTooLarge, wire.Status != http.StatusBadRequest && says(words, "quota exceeded", "quota has been met"):
+	case wire.Status == http.StatusRequestEntityTooLarge, wire.Status != http.StatusBadRequest && says(words, "quota exceeded", "quota has been met", "maximum number of ports"):
 		failure.Class = cloud.OverQuota
+	// Nova sends this as a 403, though the credentials are good.
+	case says(words, "flavors with zero disk"):
+		failure.Class = cloud.Invalid
+		failure.Advise("instance.openstack.rootVolume: set it, or choose a flavor with a disk")
 	case wire.Status == http.StatusConflict && says(words, "no more ip addresses"):
 		failure.Class = cloud.NoCapacity
 	case wire.Status == http.StatusConflict, wire.Status == http.StatusPreconditionFailed:

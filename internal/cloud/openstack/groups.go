@@ -79,26 +79,34 @@ func (s site) ensureGroup(name, field string, rulesOf func(groupID string) []rul
 	if id == "" || wanted == nil {
 		return id
 	}
-	present, err := s.list(groupRules, url.Values{"security_group_id": {id}})
-	if s.Failed(field, err) {
+	present, listed := s.ingressRules(id, field)
+	if !listed {
 		return id
 	}
-	present = slices.DeleteFunc(present, func(r resource) bool { return r.GroupID != id || r.Direction != "ingress" })
 	for i, r := range wanted {
 		r = r.canonical()
 		if wanted[i] = r; slices.Contains(wanted[:i], r) || slices.ContainsFunc(present, func(p resource) bool { return p.canonical() == r }) {
 			continue
 		}
-		_, err := s.post(groupRules, rules.CreateOpts{
-			SecGroupID: id, Direction: rules.DirIngress, EtherType: rules.RuleEtherType(r.EtherType), Protocol: rules.RuleProtocol(r.Protocol),
-			PortRangeMin: r.From, PortRangeMax: r.To, RemoteIPPrefix: r.RemoteCIDR, RemoteGroupID: r.RemoteGroup,
-		}.ToSecGroupRuleCreateMap)
-		s.Failed(field, err)
+		s.addRule(id, field, r)
 	}
 	for _, r := range present {
-		if !slices.Contains(wanted, r.canonical()) {
+		if !slices.Contains(wanted, r.canonical()) && (name != nodeGroup || !s.balancerNeeds(r.canonical())) {
 			s.remove(groupRules, r, "")
 		}
 	}
 	return id
+}
+
+func (s site) ingressRules(groupID, field string) ([]resource, bool) {
+	present, err := s.list(groupRules, url.Values{"security_group_id": {groupID}})
+	return slices.DeleteFunc(present, func(r resource) bool { return r.GroupID != groupID || r.Direction != "ingress" }), !s.Failed(field, err)
+}
+
+func (s site) addRule(groupID, field string, r rule) {
+	_, err := s.post(groupRules, rules.CreateOpts{
+		SecGroupID: groupID, Direction: rules.DirIngress, EtherType: rules.RuleEtherType(r.EtherType), Protocol: rules.RuleProtocol(r.Protocol),
+		PortRangeMin: r.From, PortRangeMax: r.To, RemoteIPPrefix: r.RemoteCIDR, RemoteGroupID: r.RemoteGroup,
+	}.ToSecGroupRuleCreateMap)
+	s.Failed(field, err)
 }

@@ -164,7 +164,14 @@ func (w work) exists(in *service, collection, name string) (found bool, err erro
 // lookUp finds the one resource with that id or name.
 func (w work) lookUp(k kind, reference string, filter url.Values) (resource, error) {
 	fields := []string{"name"}
-	if uuid.MatchString(reference) && k.service != nova {
+	switch {
+	case !uuid.MatchString(reference) || k.service == nova:
+	case k == images:
+		// Listings leave out community images, and those that a provider has hidden once it had newer ones.
+		if found, err := w.exists(glance, k.path, reference); found || err != nil {
+			return resource{ID: reference}, err
+		}
+	default:
 		fields = []string{"id", "name"}
 	}
 	for _, field := range fields {
@@ -175,9 +182,6 @@ func (w work) lookUp(k kind, reference string, filter url.Values) (resource, err
 		}
 		if field == "name" {
 			maps.Copy(query, filter)
-		} else if k == images {
-			// Only this also finds a community image.
-			query.Set("visibility", "all")
 		}
 		found, err := w.list(k, query)
 		if err != nil {

@@ -19,6 +19,9 @@ import (
 
 const maxTag = 60
 
+// softDeleted is the status of a deleted server that the cloud keeps for a while, with its ports and volumes.
+const softDeleted = "SOFT_DELETED"
+
 // floatingIPName is the name of a Machine's floating IP among its resources.
 const floatingIPName = "floating-ip"
 
@@ -153,6 +156,7 @@ func (s *server) instance() cloud.Instance {
 	instance := cloud.Instance{
 		ID: s.ID, Name: s.Name, Owner: cloud.OwnerOfFlat(s.Tags), Type: s.Flavor.Name, Zone: s.Zone,
 		State: state(s.Status, s.Task), Detail: cloud.Clean(s.Status), Created: cloud.ParseTime(s.Created),
+		Remains: s.Status == softDeleted,
 	}
 	if instance.State == cloud.Failed && s.awaitsFault {
 		instance.State = cloud.Indeterminate
@@ -185,7 +189,7 @@ func state(status, task string) cloud.State {
 		return cloud.Stopped
 	case "ERROR":
 		return cloud.Failed
-	case "DELETED", "SOFT_DELETED":
+	case "DELETED", softDeleted:
 		return cloud.Deleting
 	default:
 		return cloud.Indeterminate

@@ -27,6 +27,10 @@ func classify(wire *cloud.Exchange, err error) error {
 		failure.Class, failure.Refused = cloud.NoCapacity, true
 	case says("server add failed") && says("limit", "maximum", "credit", "fund", "balance"):
 		failure.Class, failure.Refused = cloud.OverQuota, true
+	case says("support request for access"):
+		failure.Class, failure.Refused = cloud.OverQuota, true
+	case says("block devices are required"):
+		failure.Advise("instance.types: choose a plan with a local disk")
 	case says("currently locked"):
 		// Vultr sends this as a 500. It is not known as a refusal of a create, so that stays unknown.
 		failure.Class = cloud.Busy

@@ -98,7 +98,7 @@ func fromInstance(server *govultr.Instance) cloud.Instance {
 		Type: server.Plan, Zone: server.Region, Created: cloud.ParseTime(server.DateCreated),
 		State:  state(server.Status, server.PowerStatus, server.ServerStatus),
 		Detail: detail(server.Status, server.PowerStatus, server.ServerStatus),
-	}, server.InternalIP, server.MainIP, server.V6MainIP)
+	}, server.InternalIP, server.VPCs, server.MainIP, server.V6MainIP)
 }
 
 func fromBareMetal(server *govultr.BareMetalServer) cloud.Instance {
@@ -107,7 +107,7 @@ func fromBareMetal(server *govultr.BareMetalServer) cloud.Instance {
 		Type: server.Plan, Zone: server.Region, Created: cloud.ParseTime(server.DateCreated),
 		State:  state(server.Status, server.PowerStatus, ""),
 		Detail: detail(server.Status, server.PowerStatus),
-	}, "", server.MainIP, server.V6MainIP)
+	}, "", server.VPC, server.MainIP, server.V6MainIP)
 }
 
 func state(status, power, server string) cloud.State {
@@ -135,8 +135,12 @@ func detail(words ...string) string {
 	return cloud.Clean(strings.Join(strings.Fields(strings.Join(words, " ")), ", "))
 }
 
-func withAddresses(instance cloud.Instance, private string, public ...string) cloud.Instance {
+func withAddresses(instance cloud.Instance, private string, vpcs []govultr.VPCNetworkInfo, public ...string) cloud.Instance {
 	instance.AddAddress(corev1.NodeInternalIP, private)
+	for _, vpc := range vpcs {
+		// Whatever its name says, this is the server's own address.
+		instance.AddAddress(corev1.NodeInternalIP, vpc.Subnet)
+	}
 	for _, address := range public {
 		instance.AddAddress(corev1.NodeExternalIP, address)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -34,6 +35,11 @@ func FormOf(server simcore.Server) url.Values {
 	return form
 }
 
+// PrivateDNSName is the name that EC2 derives from a server's private address.
+func PrivateDNSName(server simcore.Server) string {
+	return "ip-" + strings.ReplaceAll(server.Address, ".", "-") + ".eu-west-1.compute.internal"
+}
+
 func (a *api) instancesSet(servers ...simcore.Server) string {
 	var set strings.Builder
 	for _, s := range servers {
@@ -50,7 +56,22 @@ func (a *api) instancesSet(servers ...simcore.Server) string {
 		}
 		fmt.Fprintf(&set, "<item><instanceId>%s</instanceId><instanceType>%s</instanceType><placement><availabilityZone>%s</availabilityZone></placement>"+
 			"<privateIpAddress>%s</privateIpAddress><instanceState><name>%s</name></instanceState><stateReason><code>%[6]s</code><message>%[6]s</message></stateReason>"+
-			"<launchTime>%s</launchTime><tagSet>", s.ID, s.Type, s.Zone, s.Address, state, reason, s.Date())
+			"<launchTime>%s</launchTime>", s.ID, s.Type, s.Zone, s.Address, state, reason, s.Date())
+		fmt.Fprintf(&set, "<privateDnsName>%s</privateDnsName>", PrivateDNSName(s))
+		set.WriteString("<networkInterfaceSet><item><privateIpAddressesSet>")
+		for _, address := range append([]string{s.Address}, s.Networks...) {
+			fmt.Fprintf(&set, "<item><privateIpAddress>%s</privateIpAddress></item>", address)
+		}
+		set.WriteString("</privateIpAddressesSet></item></networkInterfaceSet>")
+		// A default subnet gives a public address, and the simulator's others do not.
+		if !FormOf(s).Has("SubnetId") && state == "running" && s.Request != nil {
+			private := netip.MustParseAddr(s.Address).As4()
+			public := fmt.Sprintf("100.64.%d.%d", private[2], private[3])
+			fmt.Fprintf(&set, "<ipAddress>%s</ipAddress><dnsName>ec2-%s.eu-west-1.compute.amazonaws.com</dnsName>", public, strings.ReplaceAll(public, ".", "-"))
+		} else {
+			set.WriteString("<dnsName/>")
+		}
+		set.WriteString("<tagSet>")
 		for key, value := range s.Labels() {
 			fmt.Fprintf(&set, "<item><key>%s</key><value>%s</value></item>", escape(key), escape(value))
 		}

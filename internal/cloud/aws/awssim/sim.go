@@ -39,7 +39,8 @@ type api struct {
 
 type action func(url.Values, simcore.Call) simcore.Reply
 
-// New returns the API of a simulated cloud. A server's Ended is its state reason's code.
+// New returns the API of a simulated cloud. A server's Ended is its state reason's code, and its
+// Networks are the secondary addresses that a CNI has assigned.
 func New(core *simcore.Cloud) http.Handler {
 	a := &api{core: core, tokens: map[string]bool{}, delivered: map[string]bool{}}
 	front := simcore.Front{Cloud: core, Error: func(status int) simcore.Reply {

@@ -60,7 +60,7 @@ type droplet struct {
 
 type api struct{ core *simcore.Cloud }
 
-// New returns the API of a simulated cloud.
+// New returns the API of a simulated cloud. A server with an Ended is one whose create action has errored.
 func New(core *simcore.Cloud) http.Handler {
 	a, front := api{core}, simcore.Front{Cloud: core, Error: func(status int) simcore.Reply { return failure(status, http.StatusText(status)) }}
 	mux := http.NewServeMux()
@@ -72,6 +72,7 @@ func New(core *simcore.Cloud) http.Handler {
 	mux.Handle("GET /v2/sizes", front.Handle(simcore.OpOther, func(*http.Request, simcore.Call) simcore.Reply {
 		return simcore.JSON(http.StatusOK, map[string][]size{"sizes": sizes})
 	}))
+	mux.Handle("GET /v2/actions", front.Handle(simcore.OpOther, a.actions))
 	mux.Handle("GET /v2/droplets", front.Handle(simcore.OpList, a.list))
 	mux.Handle("POST /v2/droplets", front.Handle(simcore.OpCreate, a.create))
 	mux.Handle("GET /v2/droplets/{id}", front.Handle(simcore.OpGet, func(r *http.Request, call simcore.Call) simcore.Reply {

@@ -1,8 +1,10 @@
 package openstacksim
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"net/netip"
 	"slices"
 
 	"drover.dev/drover/internal/cloud/simcore"
@@ -18,6 +20,9 @@ func (s *Sim) admitToBalancer(account string, o *object) *refusal {
 		}
 		port := s.add(&object{kind: "port", Project: o.Project, NetworkID: subnet.NetworkID, FixedIPs: []fixedIP{{subnet.ID}}, DeviceOwner: "Octavia", parent: o})
 		o.VIPPort, o.VIP, o.Provisioning = port.ID, s.nextAddress(), "PENDING_CREATE"
+		if o.Provider = "amphora"; s.dials.OVN {
+			o.Provider = "ovn"
+		}
 		if s.becomes(o, "ACTIVE"); s.dials.BrokenBalancers {
 			s.becomes(o, "ERROR")
 		}
@@ -70,4 +75,19 @@ func (s *Sim) setMembers(_ *http.Request, call simcore.Call, pool *object) simco
 		s.add(member)
 	}
 	return simcore.Reply{Status: http.StatusAccepted}
+}
+
+// Admits reports whether a security group lets in what the one load balancer forwards from a client to a port.
+// An amphora connects from its own address in the subnet, and OVN keeps the client's.
+func (s *Sim) Admits(groupID string, client netip.Addr, port int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if balancer := s.first("loadbalancer", func(*object) bool { return true }); balancer.Provider != "ovn" {
+		client = netip.MustParsePrefix(s.first("subnet", func(o *object) bool { return o.ID == balancer.VIPSubnet }).CIDR).Addr().Next()
+	}
+	return s.first("security_group_rule", func(r *object) bool {
+		from, err := netip.ParsePrefix(cmp.Or(r.RemoteCIDR, "0.0.0.0/0"))
+		return r.GroupID == groupID && r.Direction == "ingress" && r.RemoteGroup == "" && err == nil && from.Contains(client) &&
+			(r.Protocol == "" || r.Protocol == "tcp") && (r.From == 0 || r.From <= port && port <= r.To)
+	}) != nil
 }

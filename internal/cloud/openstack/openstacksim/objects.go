@@ -45,10 +45,11 @@ type object struct {
 
 	Metadata map[string]string `json:"metadata,omitempty"`
 
-	VCPUs int    `json:"vcpus,omitempty"`
-	RAM   int    `json:"ram,omitempty"`
-	Disk  int    `json:"disk,omitempty"`
-	Image string `json:"imageRef,omitempty"`
+	VCPUs  int    `json:"vcpus,omitempty"`
+	RAM    int    `json:"ram,omitempty"`
+	Disk   int    `json:"disk,omitempty"`
+	Image  string `json:"imageRef,omitempty"`
+	Hidden bool   `json:"os_hidden,omitempty"`
 
 	External        bool      `json:"router:external,omitempty"`
 	NetworkID       string    `json:"network_id,omitempty"`
@@ -64,6 +65,7 @@ type object struct {
 
 	Balancers    []map[string]string `json:"loadbalancers,omitempty"`
 	Provisioning string              `json:"provisioning_status,omitempty"`
+	Provider     string              `json:"provider,omitempty"`
 	VIPSubnet    string              `json:"vip_subnet_id,omitempty"`
 	VIPPort      string              `json:"vip_port_id,omitempty"`
 	VIP          string              `json:"vip_address,omitempty"`
@@ -91,6 +93,7 @@ func (s *Sim) seed() {
 	s.add(&object{kind: "flavor", Name: "lab.small", VCPUs: 1, RAM: 1024, Disk: 10})
 	s.add(&object{kind: "flavor", Name: "lab.medium", VCPUs: 2, RAM: 4096, Disk: 20})
 	s.add(&object{kind: "flavor", Name: "lab.unschedulable", VCPUs: 2 * hostCPUs, RAM: 1024, Disk: 10})
+	s.add(&object{kind: "flavor", Name: "lab.diskless", VCPUs: 1, RAM: 1024})
 	s.add(&object{kind: "image", Name: "lab-image"})
 	// The lab's kubelets know this name as an image that never joins.
 	s.add(&object{kind: "image", Name: "666"})
@@ -166,6 +169,7 @@ func (s *Sim) list(kind string) func(*http.Request, simcore.Call) simcore.Reply 
 		query, found := r.URL.Query(), []*object{}
 		for _, o := range s.objects {
 			matches := o.kind == kind && o.visibleTo(call.Account) && (kind != "member" || o.parent.ID == r.PathValue("id"))
+			matches = matches && o.Hidden == (query.Get("os_hidden") == "true")
 			for key, value := range map[string]string{"id": o.ID, "name": o.Name, "description": o.Description, "device_id": o.DeviceID, "security_group_id": o.GroupID} {
 				matches = matches && (!query.Has(key) || query.Get(key) == value)
 			}

@@ -20,7 +20,8 @@ const hostCPUs = 1000
 
 // serverState is what the core's ledger has no field for.
 type serverState struct {
-	fault string
+	fault       string
+	softDeleted bool
 	// holds are its ports and volumes, until it is gone.
 	holds []*object
 }
@@ -69,6 +70,8 @@ func (s *Sim) toWire(server simcore.Server) wireServer {
 	}
 	state := cmp.Or(s.servers[server.ID], &serverState{})
 	switch {
+	case state.softDeleted:
+		wire.Status, wire.Task = "SOFT_DELETED", ""
 	case state.fault != "":
 		wire.Status, wire.Fault = "ERROR", map[string]string{"message": state.fault}
 		return wire
@@ -91,7 +94,10 @@ func (s *Sim) toWire(server simcore.Server) wireServer {
 func (s *Sim) listServers(r *http.Request, call simcore.Call) simcore.Reply {
 	limit, _ := strconv.Atoi(r.URL.Query().Get("limit"))
 	limit = min(cmp.Or(limit, 1000), 1000)
-	page, next, total, err := s.core.Page(call.Account, func(*simcore.Server) bool { return !s.dials.CellDown }, s.offsets[r.URL.Query().Get("marker")], limit)
+	listed := func(server *simcore.Server) bool {
+		return !s.dials.CellDown && (s.servers[server.ID] == nil || !s.servers[server.ID].softDeleted)
+	}
+	page, next, total, err := s.core.Page(call.Account, listed, s.offsets[r.URL.Query().Get("marker")], limit)
 	if err != nil {
 		return failure(http.StatusInternalServerError, "Unexpected API Error.")
 	}
@@ -128,6 +134,8 @@ func (s *Sim) createServer(r *http.Request, call simcore.Call) simcore.Reply {
 		return failure(http.StatusBadRequest, "Invalid input for field/attribute user_data.")
 	case flavor == nil:
 		return failure(http.StatusBadRequest, "Flavor", request.Flavor, "could not be found.")
+	case flavor.Disk == 0 && request.Image != "":
+		return ZeroDisk
 	case !slices.Contains([]string{"", "nova", "east", "west"}, request.Zone):
 		return failure(http.StatusBadRequest, "The requested availability zone is not available")
 	}
@@ -258,7 +266,14 @@ func (s *Sim) getServer(r *http.Request, call simcore.Call) simcore.Reply {
 }
 
 func (s *Sim) deleteServer(r *http.Request, call simcore.Call) simcore.Reply {
-	return s.with(r, call, s.core.Delete, bare(http.StatusNoContent))
+	return s.with(r, call, func(server *simcore.Server) error {
+		// A server that never ran is deleted outright.
+		if now, state := s.core.Clock.Now(), s.servers[server.ID]; s.dials.Reclaim > 0 && state != nil && server.Gone.IsZero() && !now.Before(server.Booted) {
+			server.Gone, state.softDeleted = now.Add(s.dials.Reclaim), true
+			return nil
+		}
+		return s.core.Delete(server)
+	}, bare(http.StatusNoContent))
 }
 
 func (s *Sim) act(r *http.Request, call simcore.Call) simcore.Reply {
@@ -267,6 +282,11 @@ func (s *Sim) act(r *http.Request, call simcore.Call) simcore.Reply {
 	}
 	return s.with(r, call, func(server *simcore.Server) error {
 		switch body := string(call.Body); {
+		case strings.Contains(body, `"forceDelete"`):
+			if state := s.servers[server.ID]; state != nil && state.softDeleted {
+				server.Gone, state.softDeleted = time.Time{}, false
+			}
+			return s.core.Delete(server)
 		case strings.Contains(body, `"os-stop"`):
 			server.Stopped = true
 			return nil

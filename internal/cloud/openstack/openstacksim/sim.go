@@ -47,6 +47,10 @@ type Dials struct {
 	CellDown bool
 	// BrokenBalancers and BrokenVolumes send new ones to their error state.
 	BrokenBalancers, BrokenVolumes bool
+	// OVN makes new load balancers with the provider that keeps a client's address.
+	OVN bool
+	// Reclaim is reclaim_instance_interval: how long a deleted server stays SOFT_DELETED, with its ports.
+	Reclaim time.Duration
 }
 
 type token struct {
@@ -115,6 +119,9 @@ func New(core *simcore.Cloud) *Sim {
 		}
 		return wrapped(http.StatusOK, "keypair", map[string]string{"name": KeyPair})
 	})
+	handle("GET /image/v2/images/{id}", simcore.OpOther, s.byID("image", func(_ *http.Request, _ simcore.Call, image *object) simcore.Reply {
+		return simcore.JSON(http.StatusOK, image)
+	}))
 	for path, kind := range collections {
 		handle("GET "+path, simcore.OpOther, s.list(kind))
 		handle("GET "+path+"/detail", simcore.OpOther, s.list(kind))
@@ -135,6 +142,15 @@ func (s *Sim) Set(turn func(*Dials)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	turn(&s.dials)
+}
+
+// HideImage does what a provider does to an image that it has superseded, and returns its id.
+func (s *Sim) HideImage(name string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	image := s.first("image", func(o *object) bool { return o.Name == name })
+	image.Hidden = true
+	return image.ID
 }
 
 // account returns whose request it is. For a login it also issues the token.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,21 @@ type wireServer struct {
 	Tags         []string `json:"tags"`
 	Created      string   `json:"date_created"`
 	Password     string   `json:"default_password,omitempty"`
+	// InternalIP is an instance's address in its first VPC. Bare metal has only VPCs.
+	InternalIP string       `json:"internal_ip,omitempty"`
+	VPCs       []attachment `json:"vpcs"`
+}
+
+// attachment has the server's own address under the name "subnet".
+type attachment struct {
+	ID      string `json:"id"`
+	Address string `json:"subnet"`
+}
+
+// vpcAddress is the server's address in the VPC that was attached at that place, counted from 0.
+func vpcAddress(server simcore.Server, place int) string {
+	public := netip.MustParseAddr(server.Address).As4()
+	return fmt.Sprintf("10.%d.%d.%d", place+1, public[2], public[3])
 }
 
 type meta struct {
@@ -137,8 +153,13 @@ func (f family) toWire(server simcore.Server) wireServer {
 	case server.Stopped:
 		wire.PowerStatus = "stopped"
 	}
+	for i, id := range server.Networks {
+		wire.VPCs = append(wire.VPCs, attachment{id, vpcAddress(server, i)})
+	}
 	if f.metal {
 		wire.ServerStatus = ""
+	} else if len(wire.VPCs) > 0 {
+		wire.InternalIP = wire.VPCs[0].Address
 	}
 	return wire
 }
@@ -258,8 +279,8 @@ func (f family) listVPCs(r *http.Request, call simcore.Call) simcore.Reply {
 		return f.refusal(err)
 	}
 	vpcs := []map[string]string{}
-	for _, id := range server.Networks {
-		vpcs = append(vpcs, map[string]string{"id": id})
+	for i, id := range server.Networks {
+		vpcs = append(vpcs, map[string]string{"id": id, "ip_address": vpcAddress(server, i)})
 	}
 	return simcore.JSON(http.StatusOK, map[string][]map[string]string{"vpcs": vpcs})
 }
