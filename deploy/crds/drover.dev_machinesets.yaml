@@ -660,6 +660,15 @@ spec:
                                 maxLength: 255
                                 minLength: 1
                                 type: string
+                              metadataHopLimit:
+                                description: |-
+                                  MetadataHopLimit is how many network hops a reply of the metadata service may make. Pods without the
+                                  host's network need 2 to reach it, and can then use the instance profile. Unset, it is the account's
+                                  or the image's default, which is often 1.
+                                format: int32
+                                maximum: 64
+                                minimum: 1
+                                type: integer
                               rootVolume:
                                 description: RootVolume overrides the image's root
                                   volume, which is then always deleted with the instance.

@@ -16,7 +16,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/launch"
 	"drover.dev/drover/internal/manifest"
 )
 
@@ -29,9 +28,16 @@ type Access struct {
 	Cluster func() (client.Reader, *rest.Config, error)
 }
 
-// Online tries each account's credentials, and looks up each template's image, types and zones. It only
-// reads. Untried lists what it had no way to try. The files must have passed Offline.
-func (f Files) Online(ctx context.Context, access Access) (problems, untried manifest.Problems, err error) {
+// Findings are what an online check has to say.
+type Findings struct {
+	Problems manifest.Problems
+	// Warnings are for placements that the pool can do without, and Untried for what there was no way to try.
+	Warnings, Untried manifest.Problems
+}
+
+// Online tries each account's credentials, and looks up each template's image, types, zones and SSH keys.
+// It only reads. The files must have passed Offline.
+func (f Files) Online(ctx context.Context, access Access) (_ Findings, err error) {
 	o := online{Files: f, Access: access, defined: f.index(), accounts: map[identity]*account{}}
 	for _, object := range f.Objects {
 		if object.Kind == v1.KindCloudAccount {
@@ -40,10 +46,10 @@ func (f Files) Online(ctx context.Context, access Access) (problems, untried man
 			err = o.tryMachine(ctx, object.Document, m)
 		}
 		if err != nil {
-			return nil, nil, err
+			return Findings{}, err
 		}
 	}
-	return slices.Compact(o.problems.Sorted()), o.untried, ctx.Err()
+	return Findings{Problems: slices.Compact(o.problems.Sorted()), Warnings: o.warnings.Sorted(), Untried: o.untried}, ctx.Err()
 }
 
 type online struct {
@@ -51,8 +57,8 @@ type online struct {
 	Access
 	defined map[identity]manifest.Object
 	// accounts holds nil for one that was tried and cannot be used.
-	accounts          map[identity]*account
-	problems, untried manifest.Problems
+	accounts                    map[identity]*account
+	problems, warnings, untried manifest.Problems
 }
 
 // account is a CloudAccount whose credentials work.
@@ -60,22 +66,42 @@ type account struct {
 	*v1.CloudAccount
 	driver cloud.Driver
 	budget *rate.Limiter
-	// answers keeps many pools from asking the same.
-	answers map[string]error
-	zones   []string
+	// The answers keep many pools from asking the same.
+	outcomes answers[struct{}]
+	sizes    answers[cloud.Capacity]
+	lists    answers[[]string]
+	offers   answers[map[string][]string]
 }
 
+type answer[T any] struct {
+	value T
+	err   error
+}
+
+type answers[T any] map[string]answer[T]
+
 // ask makes a call within the cloud's rate limit, unless the question was asked before.
-func (a *account) ask(ctx context.Context, question string, call func(context.Context) error) error {
-	if _, asked := a.answers[question]; !asked {
-		if err := a.budget.Wait(ctx); err != nil {
-			return err
-		}
+func (known *answers[T]) ask(ctx context.Context, budget *rate.Limiter, question string, call func(context.Context) (T, error)) (T, error) {
+	got, asked := (*known)[question]
+	if asked {
+		return got.value, got.err
+	}
+	if got.err = budget.Wait(ctx); got.err == nil {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		a.answers[question] = call(ctx)
+		got.value, got.err = call(ctx)
 	}
-	return a.answers[question]
+	if *known == nil {
+		*known = answers[T]{}
+	}
+	(*known)[question] = got
+	return got.value, got.err
+}
+
+// try is ask for a call that only works or fails.
+func (a *account) try(ctx context.Context, question string, call func(context.Context) error) error {
+	_, err := a.outcomes.ask(ctx, a.budget, question, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
+	return err
 }
 
 // open returns an account, or nil if it has a problem. That is reported once: on the account if the
@@ -155,8 +181,8 @@ func (o *online) signIn(ctx context.Context, object *v1.CloudAccount, config clo
 		return nil, err
 	}
 	traits := driver.Traits()
-	opened := &account{CloudAccount: object, driver: driver, budget: rate.NewLimiter(rate.Limit(traits.Rate), traits.Burst), answers: map[string]error{}}
-	if err := opened.ask(ctx, "credentials", func(ctx context.Context) (err error) {
+	opened := &account{CloudAccount: object, driver: driver, budget: rate.NewLimiter(rate.Limit(traits.Rate), traits.Burst)}
+	if err := opened.try(ctx, "credentials", func(ctx context.Context) (err error) {
 		if _, err = driver.Identity(ctx); err == nil {
 			_, err = driver.List(ctx, "")
 		}
@@ -165,55 +191,4 @@ func (o *online) signIn(ctx context.Context, object *v1.CloudAccount, config clo
 		return nil, fmt.Errorf("cannot list the account: %s", cloud.Classify(err).Message)
 	}
 	return opened, nil
-}
-
-func (o *online) tryMachine(ctx context.Context, document manifest.Document, m machine) error {
-	a, err := o.open(ctx, o.sibling(document, v1.KindCloudAccount, m.account), document, m.path+".accountName")
-	if a == nil {
-		return err
-	}
-	o.problems = append(o.problems, m.foreignBlocks(document, a.CloudAccount)...)
-	note := func(field string, err error) bool {
-		if err != nil {
-			o.problems = append(o.problems, place(document, m.path, field, cloud.Classify(err).Message))
-		}
-		return err != nil
-	}
-	for _, placement := range (launch.Market{Instance: m.instance, DefaultZone: a.Spec.Region}).Placements() {
-		if note("instance", a.driver.Validate(cloud.InstanceSpec{Instance: m.instance, Placement: placement})) {
-			break
-		}
-	}
-	described := kube.Digest(m.instance)
-	for i, kind := range m.instance.Types {
-		note(fmt.Sprintf("instance.types[%d]", i), a.ask(ctx, "type "+kind+described, func(ctx context.Context) error {
-			_, err := a.driver.Capacity(ctx, kind, m.instance)
-			return err
-		}))
-	}
-	catalogue, has := a.driver.(cloud.Catalogue)
-	if !has {
-		o.untried = append(o.untried, document.Problem(m.path+".instance", "not tried: this driver cannot look up images and zones"))
-		return nil
-	}
-	note("instance.image", a.ask(ctx, "names "+described, func(ctx context.Context) error { return catalogue.LookUp(ctx, m.instance) }))
-	if len(m.instance.Zones) == 0 || note("instance.zones", a.ask(ctx, "zones", func(ctx context.Context) (err error) {
-		a.zones, err = catalogue.Zones(ctx)
-		return err
-	})) {
-		return nil
-	}
-	for i, zone := range m.instance.Zones {
-		if !slices.Contains(a.zones, zone) {
-			note(fmt.Sprintf("instance.zones[%d]", i), noSuchZone(zone, a.zones))
-		}
-	}
-	return nil
-}
-
-func noSuchZone(zone string, zones []string) error {
-	if len(zones) == 0 {
-		return fmt.Errorf("the account has no zone %q, nor any other; leave zones out", zone)
-	}
-	return fmt.Errorf("the account has no zone %q; %s", zone, suggest(zone, slices.Compact(slices.Sorted(slices.Values(zones)))))
 }

@@ -43,8 +43,9 @@ func checkCommand() *cobra.Command {
 
 It applies the CRDs' own schema and rules, as for a create, and then the controller's own validation.
 It warns of what is allowed but likely to fail, which does not change the exit code.
-With --online it also tries each account's credentials, and looks up images, types and zones.
-That creates nothing. Accounts and Secrets that the files lack are read from the cluster.
+With --online it also tries each account's credentials, each type in each zone, the image against each type, and
+the SSH keys, and lists what a cloud cannot tell. That creates nothing.
+Accounts and Secrets that the files lack are read from the cluster.
 
 Input is YAML or JSON, in UTF-8 or UTF-16: at most %d MiB in all. A file has at most %d lines,
 commas and brackets, is nested at most %d deep, and its aliases stand for at most %d values.`,
@@ -118,7 +119,7 @@ func checkOnline(command *cobra.Command, files check.Files, target *clusterFlags
 	// Without a kubeconfig the files must hold all that is needed, and any name will do.
 	namespace, _, _ := target.loader().Namespace()
 	files.Namespace = cmp.Or(target.namespace, namespace, "default")
-	problems, untried, err := files.Online(command.Context(), check.Access{
+	found, err := files.Online(command.Context(), check.Access{
 		Transport: cloud.NewTransport(),
 		Cluster: func() (client.Reader, *rest.Config, error) {
 			if err := connect(); err != nil {
@@ -127,7 +128,8 @@ func checkOnline(command *cobra.Command, files check.Files, target *clusterFlags
 			return explainingReader{used}, used.config, nil
 		},
 	})
-	result.Problems, result.Untried = append(result.Problems, problems...), untried
+	result.Problems, result.Warnings = append(result.Problems, found.Problems...), append(result.Warnings, found.Warnings...)
+	result.Untried = found.Untried
 	return err
 }
 

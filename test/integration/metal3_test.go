@@ -229,3 +229,22 @@ func TestHostThatTakesNoImageIsPassedOver(t *testing.T) {
 	sameNames(w, "consumers", w.consumers(), names)
 	equal(w, "the next host", strings.HasPrefix(w.cloud.Created()[0].ID, "host-1/"), true)
 }
+
+func TestHostIsLinkedWhateverItsInspectionSaw(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		inspection metal3sim.Inspection
+		addresses  int
+	}{"other addresses": {metal3sim.OtherAddresses, 1}, "none": {metal3sim.NoAddresses, 0}} {
+		t.Run(name, func(t *testing.T) {
+			w := newLocalMetal3World(t)
+			w.hosts.SetInspection(test.inspection)
+			w.createPool(1)
+			w.awaitReady(1)
+			machine, server := w.machines()[0], w.cloud.Created()[0]
+			equal(w, "the Node's provider id", w.node(machine.Name).Spec.ProviderID, machine.Spec.ProviderID)
+			equal(w, "addresses", len(machine.Status.Addresses), test.addresses)
+			equal(w, "one is the Node's", slices.ContainsFunc(machine.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address == server.Address }), false)
+		})
+	}
+}

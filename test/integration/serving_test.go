@@ -17,14 +17,20 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/aws/awssim"
 )
 
-// requestCertificate asks for a serving certificate as a Node, and returns the request's name.
+// requestCertificate asks for a serving certificate as a Node, and returns the request's name. The address
+// may be a DNS name.
 func (w *remoteWorld) requestCertificate(name, node, organization, address string, extra ...certificatesv1.KeyUsage) string {
 	w.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	w.must(err)
-	request, err := certutil.MakeCSR(key, &pkix.Name{CommonName: "system:node:" + node, Organization: []string{organization}}, []string{node}, []net.IP{net.ParseIP(address)})
+	names, addresses := []string{node}, []net.IP{net.ParseIP(address)}
+	if addresses[0] == nil {
+		names, addresses = append(names, address), nil
+	}
+	request, err := certutil.MakeCSR(key, &pkix.Name{CommonName: "system:node:" + node, Organization: []string{organization}}, names, addresses)
 	w.must(err)
 	config := rest.CopyConfig(w.remote.Admin)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + node, Groups: []string{"system:nodes"}}
@@ -100,4 +106,14 @@ func TestOnlyHonestServingRequestsAreApproved(t *testing.T) {
 	w.editCluster(func(spec *v1.WorkloadClusterSpec) { spec.Paused = false })
 	w.await("the last approval", func() bool { return len(w.decided()) > 2 })
 	sameNames(w.world, "approved", w.decided(), []string{honest, vpn, late})
+}
+
+func TestServingRequestMayHaveItsOwnEC2Name(t *testing.T) {
+	w := remoteOf(newAWSWorld(t))
+	w.up(2)
+	a, b := w.server(w.machineNames()[0]), w.server(w.machineNames()[1])
+	w.awaitPending(w.requestCertificate("stolen", a.Name, "system:nodes", awssim.PrivateDNSName(b)), awssim.PrivateDNSName(b))
+	own := w.requestCertificate("own", a.Name, "system:nodes", awssim.PrivateDNSName(a))
+	w.await("an approval", func() bool { return len(w.decided()) > 0 })
+	sameNames(w.world, "approved", w.decided(), []string{own})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli"
+	"drover.dev/drover/internal/cloud/digitalocean/dosim"
+	"drover.dev/drover/internal/cloud/hetzner/hetznersim"
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/cloud/vultr/vultrsim"
@@ -57,6 +60,10 @@ func starter(t testing.TB, on testCloud, namespace, endpoint string) string {
 		edits = append(edits, "m1.medium", "lab.small", "ubuntu-24.04", "lab-image")
 	case v1.ProviderLibvirt:
 		edits = append([]string{"  secretRef:", "  secretRef:", "qemu+ssh://root@192.168.122.1/system", libvirtsim.Account(endpoint).Hosts[0].URI}, edits...)
+	case v1.ProviderDigitalOcean:
+		edits = append(edits, "1234567", dosim.SSHKey)
+	case v1.ProviderHetzner:
+		edits = append(edits, "1234567", fmt.Sprint(hetznersim.SSHKey))
 	case v1.ProviderVultr:
 		edits = append(edits, `"2284"`, "2284")
 	}
@@ -120,7 +127,9 @@ func TestEveryCloudGoesFromInitThroughCheckToReady(t *testing.T) {
 		hosts, err := w.hosts.Hosts(w.ctx)
 		return err == nil && hosts[0].Status.Hardware.RAM > 0
 	})
-	equal(w, "check", mustRun(t, manifests, online...), "No problem in 15 objects\n")
+	untried := regexp.MustCompile(`(?m)^.*MachineDeployment/(\w+): .*not tried: (.*?):.*$`)
+	equal(w, "check", untried.ReplaceAllString(mustRun(t, manifests, online...), "$1: $2"),
+		"metal3: the image and its architecture\nopenstack: the image's architecture\nlibvirt: the image's architecture\nNo problem in 15 objects\n")
 	for _, core := range cores {
 		equal(w, "creates by check", core.Calls(simcore.OpCreate), 0)
 	}
