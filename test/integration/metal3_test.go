@@ -210,7 +210,7 @@ func TestImageThatCannotBeFetchedIsRetried(t *testing.T) {
 	})
 	w.awaitSkipping(30*time.Second, "the operator to give up, and the attempt with it", func() bool {
 		backoff := w.pool().Status.CreateBackoff
-		return backoff != nil && backoff.Reason == v1.ReasonInvalidConfiguration && strings.Contains(backoff.Message, "retry limit (5) reached")
+		return backoff.Reason == v1.ReasonInvalidConfiguration && strings.Contains(backoff.Message, "retry limit (5) reached")
 	})
 	w.hosts.SetImageDown(false)
 	w.awaitSkipping(10*time.Second, "the only host to be claimed again, error and all", func() bool { return w.poolIsReady(1) })
