@@ -99,7 +99,7 @@ func (f facts) tagged() []*cloud.Instance {
 func idsOf(instances []*cloud.Instance) []string {
 	var ids []string
 	for _, instance := range instances {
-		if instance.State != cloud.Deleting {
+		if instance.State != cloud.Deleting || instance.Remains {
 			ids = append(ids, instance.ID)
 		}
 	}
