@@ -45,8 +45,10 @@ type Host struct {
 }
 
 type image struct {
-	URL      string `json:"url"`
-	Checksum string `json:"checksum"`
+	URL          string `json:"url"`
+	Checksum     string `json:"checksum"`
+	ChecksumType string `json:"checksumType"`
+	Format       string `json:"format"`
 }
 
 type status struct {
