@@ -208,12 +208,12 @@ func TestImageThatCannotBeFetchedIsRetried(t *testing.T) {
 	w.awaitSkipping(10*time.Second, "the failure to show once the operator has cleared it", func() bool {
 		return says(ready(w.pool().Status.Conditions), v1.ReasonInstanceStarting, "will try again", "failed provisionings")
 	})
-	w.awaitSkipping(30*time.Second, "the operator to give up, and the attempt with it", func() bool {
-		backoff := w.pool().Status.CreateBackoff
-		return backoff.Reason == v1.ReasonInvalidConfiguration && strings.Contains(backoff.Message, "retry limit (5) reached")
+	w.awaitSkipping(30*time.Second, "the operator to give up, and the only host to be claimed again", func() bool {
+		return get[v1.Machine](w, names[0]).Spec.Attempt.Number == 2
 	})
+	equal(w, "the failure was told", strings.Contains(w.logged(), "retry limit (5) reached"), true)
 	w.hosts.SetImageDown(false)
-	w.awaitSkipping(10*time.Second, "the only host to be claimed again, error and all", func() bool { return w.poolIsReady(1) })
+	w.awaitSkipping(10*time.Second, "the image", func() bool { return w.poolIsReady(1) })
 	sameNames(w, "Machines", w.machineNames(), names)
 	equal(w, "hosts ever provisioned", len(w.cloud.Created()), 1)
 }
