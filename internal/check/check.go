@@ -96,28 +96,17 @@ type machine struct {
 	path     string
 	account  string
 	instance v1.Instance
-	settings v1.Settings
 }
 
 func machineOf(object manifest.Object) (machine, bool) {
 	switch typed := object.Typed.(type) {
 	case v1.Pool:
 		spec := typed.PoolSpec().Template.Spec
-		return machine{"spec.template.spec", spec.AccountName, spec.Instance, spec.Settings}, true
+		return machine{"spec.template.spec", spec.AccountName, spec.Instance}, true
 	case *v1.Machine:
-		return machine{"spec", typed.Spec.AccountName, typed.Spec.Instance, typed.Spec.Settings}, true
+		return machine{"spec", typed.Spec.AccountName, typed.Spec.Instance}, true
 	}
 	return machine{}, false
-}
-
-func (m machine) foreignBlocks(document manifest.Document, account *v1.CloudAccount) (problems manifest.Problems) {
-	for _, provider := range m.instance.Providers() {
-		if !strings.EqualFold(string(provider), string(account.Spec.Provider)) {
-			problems = append(problems, document.Problem(m.path+".instance."+string(provider),
-				"is set, but CloudAccount %s has provider %s; remove the block or name another account", account.Name, account.Spec.Provider))
-		}
-	}
-	return problems
 }
 
 var namesField = regexp.MustCompile(`(?s)^((?:spec|instance|infrastructure|bootstrap|version|startupTaints|metadata|node[A-Z])[\w.\[\]]*): (.*)$`)

@@ -43,7 +43,7 @@ func (f Files) Online(ctx context.Context, access Access) (_ Findings, err error
 		if object.Kind == v1.KindCloudAccount {
 			_, err = o.open(ctx, f.identify(object.Document), object.Document, "spec")
 		} else if m, ok := machineOf(object); ok {
-			err = o.tryMachine(ctx, object.Document, m)
+			err = o.tryMachine(ctx, object, m)
 		}
 		if err != nil {
 			return Findings{}, err
@@ -137,7 +137,9 @@ func (o *online) open(ctx context.Context, id identity, user manifest.Document, 
 	case keyless(object.Spec, config.Secret):
 		o.untried = append(o.untried, at("not tried: without the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, it needs the controller's --ambient-credentials"))
 	default:
-		if o.accounts[id], err = o.signIn(ctx, object, config); err != nil {
+		if o.accounts[id], err = o.signIn(ctx, object, config); err != nil && cloud.Classify(err).Ambient {
+			o.untried = append(o.untried, at("not tried: "+err.Error()))
+		} else if err != nil {
 			o.problems = append(o.problems, at(cloud.Classify(err).Message))
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"drover.dev/drover/internal/cloud/digitalocean/dosim"
 	"drover.dev/drover/internal/cloud/hetzner"
 	"drover.dev/drover/internal/cloud/hetzner/hetznersim"
+	"drover.dev/drover/internal/cloud/libvirt"
 	"drover.dev/drover/internal/cloud/openstack"
 	"drover.dev/drover/internal/cloud/openstack/openstacksim"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -158,5 +159,20 @@ func TestOnlineListsWhatTheTokenMayNotAsk(t *testing.T) {
 	found, _ := narrow.try(t, "types: [s-2vcpu-4gb], zones: [nyc3], image: ubuntu-24-04-x64, digitalocean: {sshKeys: ['7']}")
 	if want := []string{"untried instance: not tried: the SSH keys: You are not authorized"}; !slices.EqualFunc(found, want, strings.HasPrefix) {
 		t.Errorf("got %q, want %q", found, want)
+	}
+}
+
+func TestOnlineLeavesALocalSocketUntried(t *testing.T) {
+	const account = `{apiVersion: drover.dev/v1, kind: CloudAccount, metadata: {name: a},
+  spec: {provider: libvirt, libvirt: {hosts: [{name: here, uri: "qemu:///system?socket=/nonexistent"}]}}}`
+	documents, err := (&manifest.Source{Paths: []string{"-"}, Stdin: strings.NewReader(account)}).Read()
+	if err != nil {
+		t.Fatal(err)
+	}
+	objects, _ := manifest.Decode(documents)
+	files := check.Files{Documents: documents, Objects: objects, Drivers: map[v1.Provider]cloud.Factory{v1.ProviderLibvirt: libvirt.New}}
+	found, err := files.Online(t.Context(), check.Access{})
+	if err != nil || len(found.Problems) > 0 || len(found.Untried) != 1 || !strings.Contains(found.Untried[0].Error(), "--ambient-credentials") {
+		t.Errorf("%v: %+v", err, found)
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/launch"
 	"drover.dev/drover/internal/manifest"
 )
 
@@ -32,18 +32,21 @@ type trial struct {
 // entry is a type or a zone, and where the template names it.
 type entry struct{ name, field, arch string }
 
-func (o *online) tryMachine(ctx context.Context, document manifest.Document, m machine) error {
-	a, err := o.open(ctx, o.sibling(document, v1.KindCloudAccount, m.account), document, m.path+".accountName")
+func (o *online) tryMachine(ctx context.Context, object manifest.Object, m machine) error {
+	document := object.Document
+	id := o.sibling(document, v1.KindCloudAccount, m.account)
+	a, err := o.open(ctx, id, document, m.path+".accountName")
 	if a == nil {
 		return err
 	}
-	o.problems = append(o.problems, m.foreignBlocks(document, a.CloudAccount)...)
-	t := trial{online: o, account: a, machine: m, document: document, described: kube.Digest(m.instance)}
-	for _, placement := range (launch.Market{Instance: m.instance, DefaultZone: a.Spec.Region}).Placements() {
-		if t.failed("instance", a.driver.Validate(cloud.InstanceSpec{Instance: m.instance, Placement: placement})) {
-			break
-		}
+	if _, inFiles := o.defined[id]; !inFiles {
+		// The offline check had no account to hold the template against.
+		r := review{Files: o.Files, defined: maps.Clone(o.defined)}
+		r.defined[id] = manifest.Object{Typed: a.CloudAccount}
+		r.object(object)
+		o.problems, o.warnings = append(o.problems, r.problems...), append(o.warnings, r.warnings...)
 	}
+	t := trial{online: o, account: a, machine: m, document: document, described: kube.Digest(m.instance)}
 	t.findTypes(ctx)
 	var has bool
 	if t.catalogue, has = a.driver.(cloud.Catalogue); !has {

@@ -128,7 +128,7 @@ func checkOnline(command *cobra.Command, files check.Files, target *clusterFlags
 			return explainingReader{used}, used.config, nil
 		},
 	})
-	result.Problems, result.Warnings = append(result.Problems, found.Problems...), append(result.Warnings, found.Warnings...)
+	result.Problems, result.Warnings = append(result.Problems, found.Problems...), slices.Compact(append(result.Warnings, found.Warnings...).Sorted())
 	result.Untried = found.Untried
 	return err
 }

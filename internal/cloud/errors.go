@@ -59,6 +59,8 @@ type Error struct {
 	Refused bool
 	// Final is true when a refusal also proves that no earlier create of the attempt had any, or will.
 	Final bool
+	// Ambient is true when only the credentials of Drover's own process can reach the account.
+	Ambient bool
 	// Message is safe to show and to log.
 	Message string
 	// RetryAfter is how long the cloud asked us to wait, if it did.

@@ -186,6 +186,18 @@ func TestOnlineCheckFindsWhatTheCloudLacks(t *testing.T) {
 	}
 }
 
+func TestOnlineCheckHoldsAPoolAgainstAnAccountInTheCluster(t *testing.T) {
+	w := newWorld(t)
+	w.createAccount(simcore.Token)
+	pool := fmt.Sprintf(`{apiVersion: drover.dev/v1, kind: MachineDeployment, metadata: {name: pool, namespace: %s}, spec: {clusterName: c,
+  template: {spec: {accountName: cloud, version: v1.34.3, instance: {types: [vc2-2c-4gb], zones: [ewr], image: "2284", capacityTypes: [Spot]}}}}}`, w.namespace)
+	equal(w, "offline", mustRun(t, pool, "check", "-f", "-"), "No problem in 1 object\n")
+	code, out, _ := runWithInput(t, pool, "check", "--online", "--kubeconfig", plane.Kubeconfig, "-f", "-")
+	if code != cli.ExitFailed || !strings.Contains(out, "Vultr has no Spot capacity") || strings.Count(out, "admit only SSH") != 1 {
+		t.Errorf("exit code %d:\n%s", code, out)
+	}
+}
+
 func TestImportFailsForAPoolThatCannotWork(t *testing.T) {
 	t.Parallel()
 	for file, words := range map[string]string{"old-kubelet": "from v1.24.0 on", "capi-k3s": "examples/k3s.yaml"} {

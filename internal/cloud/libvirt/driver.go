@@ -57,7 +57,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 			h.dial, err = at.dialer(config)
 		}
 		if err != nil {
-			return nil, invalid("spec.libvirt.hosts[%d].uri: %v", i, err)
+			refusal := cloud.Refusal(cloud.Invalid, fmt.Sprintf("spec.libvirt.hosts[%d].uri: %v", i, err))
+			refusal.Ambient = at.scheme == schemeLocal
+			return nil, refusal
 		}
 		d.hosts = append(d.hosts, h)
 	}
