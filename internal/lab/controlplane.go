@@ -28,6 +28,19 @@ import (
 
 const startTimeout = 3 * time.Minute
 
+// criticalPodsNeedAQuota is how GKE keeps tenants from using the priority of the cluster's own pods.
+const criticalPodsNeedAQuota = `apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+  - name: ResourceQuota
+    configuration:
+      apiVersion: apiserver.config.k8s.io/v1
+      kind: ResourceQuotaConfiguration
+      limitedResources:
+        - resource: pods
+          matchScopes: [{scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}]
+`
+
 // Options say what kind of control plane to start.
 type Options struct {
 	// Address is where the API server listens. Unset, it is a loopback address of the lab's own.
@@ -119,7 +132,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) erro
 		"--token-auth-file=" + c.path("tokens.csv"), "--enable-bootstrap-token-auth", "--authorization-mode=Node,RBAC",
 		"--service-account-issuer=https://lab.invalid", "--service-account-key-file=" + c.path("accounts.key"),
 		"--service-account-signing-key-file=" + c.path("accounts.key"),
-		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
+		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement", "--admission-control-config-file=" + c.path("admission.yaml"),
 	}
 	if !options.RealNodes {
 		// Nothing would take the not-ready taint off again, or make each namespace's account in time.
@@ -131,6 +144,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) erro
 	}
 	if err := errors.Join(
 		os.WriteFile(c.path("tokens.csv"), []byte(c.Admin.BearerToken+",admin,admin,system:masters\n"), 0o600),
+		os.WriteFile(c.path("admission.yaml"), []byte(criticalPodsNeedAQuota), 0o600),
 		os.WriteFile(c.Kubeconfig, Kubeconfig(c.Admin), 0o600),
 		c.run("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 			"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer),

@@ -84,6 +84,12 @@ func TestNodeRevealsAnUnlistedInstance(t *testing.T) {
 		w.createBase()
 		w.external()
 		w.createPool(1)
+		if w.on.provider == v1.ProviderLibvirt {
+			// It has no controller manager that finds a Node by name, so the site's own tooling sets the id.
+			w.await("the Node", func() bool { return len(w.kubelets.Registered()) == 1 })
+			server := w.cloud.Created()[0]
+			w.kubectl("", "patch", "node", server.Name, "--patch", `{"spec": {"providerID": "`+server.ProviderID+`"}}`)
+		}
 		w.awaitReady(1)
 		equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 1)
 	})

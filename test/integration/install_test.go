@@ -86,6 +86,11 @@ func TestInstalledPodIsAdmittedAsRestricted(t *testing.T) {
 	if err := admin.Create(t.Context(), pod.DeepCopy(), client.DryRunAll); err != nil {
 		t.Error(err)
 	}
+	elsewhere := pod.DeepCopy()
+	elsewhere.Namespace = "default"
+	if err := admin.Create(t.Context(), elsewhere, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "insufficient quota to match these scopes") {
+		t.Errorf("a critical pod in a namespace without a quota: %v", err)
+	}
 	pod.Spec.SecurityContext.RunAsNonRoot = nil
 	if err := admin.Create(t.Context(), pod, client.DryRunAll); err == nil || !strings.Contains(err.Error(), `PodSecurity "restricted`) {
 		t.Errorf("a pod that may run as root: %v", err)

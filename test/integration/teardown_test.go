@@ -106,7 +106,7 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 	})
 	name := w.machineNames()[0]
 	w.await("the system priority classes", func() bool {
-		return admin.Get(w.ctx, kube.Key{Name: "system-cluster-critical"}, &schedulingv1.PriorityClass{}) == nil
+		return admin.Get(w.ctx, kube.Key{Name: "system-node-critical"}, &schedulingv1.PriorityClass{}) == nil
 	})
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: corev1.PersistentVolumeSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, Capacity: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
@@ -124,7 +124,7 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 	}}
 	w.create(daemons)
 	w.runPod("web", name)
-	w.runPod("dns", name, func(p *corev1.Pod) { p.Spec.PriorityClassName = "system-cluster-critical" })
+	w.runPod("dns", name, func(p *corev1.Pod) { p.Spec.PriorityClassName = "system-node-critical" })
 	w.runPod("job", name, func(p *corev1.Pod) { p.Labels[v1.LabelDrain] = v1.DrainWait })
 	w.runPod("skipped", name, func(p *corev1.Pod) { p.Labels[v1.LabelDrain] = v1.DrainSkip })
 	w.runPod("static", name, func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} })
