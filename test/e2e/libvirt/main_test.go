@@ -106,7 +106,7 @@ func must(t *testing.T, err error) {
 }
 
 // patience allows for emulation on a busy host.
-const patience = 20 * time.Minute
+const patience = 40 * time.Minute
 
 var began = time.Now()
 

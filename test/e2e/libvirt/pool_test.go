@@ -23,6 +23,13 @@ import (
 	"drover.dev/drover/internal/lab"
 )
 
+// Under emulation a boot can outlast the built-in policy, so neither of these replaces a server for that.
+const (
+	policy        = "{apiVersion: drover.dev/v1, kind: MachineHealthCheck, metadata: {name: lab}, spec: {clusterName: home, selector: {}, "
+	patientPolicy = policy + "nodeStartupTimeout: 2h}}"
+	quickPolicy   = policy + `actions: [Reboot], unhealthyConditions: [{type: Ready, status: "False", timeout: 20s}, {type: Ready, status: Unknown, timeout: 20s}]}}`
+)
+
 // world is a host, a control plane beside it, and the shipped binary.
 type world struct {
 	*host
@@ -130,6 +137,7 @@ func TestAPoolFromInitToDelete(t *testing.T) {
 	w.kubectl("", "create", "secret", "generic", "libvirt", "--from-file=ssh-privatekey="+h.path("id"), "--from-literal=known_hosts="+string(h.secret["known_hosts"]))
 	run(t, binary, "check", "--online", "--kubeconfig", w.plane.Kubeconfig, "--filename", h.path("pool.yaml"))
 	h.wantContents(before)
+	w.kubectl(patientPolicy, "apply", "--filename=-")
 	w.kubectl(manifest, "apply", "--filename=-")
 	first := w.awaitOnly("the Machine is Ready", "")
 	node := w.checkJoin(first)
@@ -156,19 +164,16 @@ func TestAPoolFromInitToDelete(t *testing.T) {
 }
 
 func (w *world) powerOffAndRepair(machine *v1.Machine, node *corev1.Node) {
-	// The policy is quick to start a server, and cannot replace one for booting slowly.
-	const policy = `{apiVersion: drover.dev/v1, kind: MachineHealthCheck, metadata: {name: quick}, spec: {clusterName: home, selector: {}, actions: [Reboot],
-  unhealthyConditions: [{type: Ready, status: "False", timeout: 20s}, {type: Ready, status: Unknown, timeout: 20s}]}}`
 	boot := node.Status.NodeInfo.BootID
 	w.virsh("destroy", domainOf(machine))
 	await(w.T, "the Machine shows that its server is off", func() bool {
 		w.get(machine)
 		return kube.Condition(machine.Status.Conditions, v1.ConditionInstanceReady).Reason == v1.ReasonInstanceStopped
 	})
-	w.kubectl(policy, "apply", "--filename=-")
+	w.kubectl(quickPolicy, "apply", "--filename=-")
 	await(w.T, "the same server has booted again, and is Ready", func() bool {
 		w.get(machine, node)
 		return node.Status.NodeInfo.BootID != boot && kube.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue()
 	})
-	w.kubectl(policy, "delete", "--filename=-")
+	w.kubectl(patientPolicy, "apply", "--filename=-")
 }
