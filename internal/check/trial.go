@@ -1,11 +1,11 @@
 package check
 
 import (
-	"maps"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
