@@ -37,7 +37,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # The lab and the tests run programs and open files by computed paths, and draw from seeded generators.
-      - path: (internal/lab/|test/|_test\.go)
+      - path: (test/|_test\.go)
         linters: [gosec]
       # govultr reads and closes every body before it returns the response.
       - path: internal/cloud/vultr/

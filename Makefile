@@ -13,7 +13,7 @@ build: ## Build bin/drover.
 	go build -o bin/drover ./cmd/drover
 
 demo: build ## Bring a pool up on a simulated cloud. ARGS=--exit stops after the count.
-	@go build -o bin/demo ./internal/lab/demo
+	@go build -o bin/demo ./test/lab/demo
 	@exec bin/demo $(ARGS)
 
 # The integration tests mostly wait, so more run at once than there are cores.
@@ -59,7 +59,7 @@ CLUSTER_PACKAGES := mmdebstrap iproute2 util-linux mount
 
 .PHONY: e2e-cluster bench-cluster cluster-packages
 e2e-cluster: cluster-packages ## Join real kubelets on each cloud's simulator. Needs root on a Debian host.
-	go test -tags e2e -count 1 -parallel 3 -timeout 60m -v $(ARGS) ./test/e2e/cluster ./internal/lab/nodes
+	go test -tags e2e -count 1 -parallel 3 -timeout 60m -v $(ARGS) ./test/e2e/cluster ./test/lab/nodes
 
 bench-cluster: cluster-packages ## Time ten real Nodes from the apply to Ready.
 	go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS) ./test/e2e/cluster
@@ -88,8 +88,8 @@ lint: $(CONTROLLER_GEN) $(GOLANGCI_LINT) ## Check the code, and that generated f
 
 generate: $(CONTROLLER_GEN) ## Regenerate the CRDs, the deep-copy code, the kustomize base, the references and the troubleshooting page.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=deploy/crds
-	go run ./internal/release/generate
-	go test ./internal/explain -run TestTheManualIsCurrent -update
+	go run ./tools/generate
+	go test ./internal/cli/explain -run TestTheManualIsCurrent -update
 	go test ./test/integration -run TestTheCommandReferenceIsCurrent -write-cli-reference
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
@@ -98,7 +98,7 @@ PLATFORMS ?= linux/amd64 linux/arm64
 
 .PHONY: dist
 dist: ## Build static binaries, the chart, an OCI image and their checksums into dist/.
-	go run ./internal/release/dist -version '$(VERSION)' -image '$(IMAGE)' -platforms '$(PLATFORMS)'
+	go run ./tools/dist -version '$(VERSION)' -image '$(IMAGE)' -platforms '$(PLATFORMS)'
 
 $(CONTROLLER_GEN):
 	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // change edits the latest version of an object, unless another has taken its name since it was read.

@@ -14,12 +14,12 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/check"
+	"drover.dev/drover/internal/cli/check"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/manifest"
-	"drover.dev/drover/internal/terminal"
 )
 
 // checkResult is what check prints.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/manifest"
+	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // dryRun returns an object as the API server would store it. stored is nil for a new one.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/terminal"
 )
 
 // The exit codes, which exitCodesHelp describes.

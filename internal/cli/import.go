@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/deploy"
-	"drover.dev/drover/internal/check"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/manifest"
-	"drover.dev/drover/internal/migrate"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/check"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/cli/migrate"
+	"drover.dev/drover/internal/cli/terminal"
 )
 
 func importCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/pool/plan"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/model/plan"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // machineCommand completes a command whose argument is a Machine.

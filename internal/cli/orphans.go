@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/account"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/runtime/account"
 )
 
 type orphansOptions struct {

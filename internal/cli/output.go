@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/terminal"
 )
 
 // format is the value of -o. The zero value is text for people.

@@ -14,14 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/cli/preview"
+	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/drain"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/manifest"
-	"drover.dev/drover/internal/preview"
-	"drover.dev/drover/internal/terminal"
-	"drover.dev/drover/internal/workload"
+	"drover.dev/drover/internal/runtime/drain"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
 )
 
 type planOptions struct {

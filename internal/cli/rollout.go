@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 var deploymentKind = []string{v1.KindMachineDeployment}

@@ -8,10 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/preview"
-	"drover.dev/drover/internal/revision"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/preview"
+	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/model/revision"
 )
 
 func (c *cluster) history(ctx context.Context, pool v1.Pool) (preview.History, error) {

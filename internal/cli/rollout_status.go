@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/terminal"
 )
 
 func rolloutStatusCommand(where *clusterFlags) *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 func runCommand() *cobra.Command {

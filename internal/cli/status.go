@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/terminal"
 )
 
 type statusOptions struct {

@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/bootstrap"
+	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/terminal"
+	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // asideTimeout limits a look at a cloud or a workload cluster, which a command can do without.

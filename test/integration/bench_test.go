@@ -12,9 +12,9 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 var profiles = flag.String("profiles", "", "write profiles to this folder while a fleet comes up")

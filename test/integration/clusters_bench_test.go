@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 // BenchmarkFiveHundredClusters times the shipped binary on a pool of 10, alone and then beside 499 other

@@ -14,7 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 func TestSilentClustersHoldNothingElseBack(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 // crashPoint is a moment in a Machine's life at which the controller gets SIGKILL. Between two points the

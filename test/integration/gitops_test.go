@@ -11,8 +11,8 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 // health is how the two GitOps tools read one version of an object.

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"drover.dev/drover/deploy"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/manifest"
+	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 func objectsByName(t *testing.T, text string) map[string]any {

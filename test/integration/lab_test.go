@@ -9,8 +9,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/kubeletcases"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/kubeletcases"
 )
 
 func TestTheSimulatedKubeletRegistersAsTheTableSays(t *testing.T) {

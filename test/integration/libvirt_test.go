@@ -11,7 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 var libvirtHost = testCloud{

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 var (

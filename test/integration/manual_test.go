@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/deploy"
-	"drover.dev/drover/internal/check"
-	"drover.dev/drover/internal/manifest"
+	"drover.dev/drover/internal/cli/check"
+	"drover.dev/drover/internal/cli/manifest"
 )
 
 var yamlInMarkdown = regexp.MustCompile("(?s)```yaml\n(.*?)```|<<END\n(apiVersion: .*?)\nEND")

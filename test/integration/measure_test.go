@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 // The benchmarks' instruments. Counts come from outside Drover wherever that is possible.

@@ -14,7 +14,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // The names of the objects that createBase and createPool make. The Secret has the account's name.

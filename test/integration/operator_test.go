@@ -19,11 +19,11 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli"
+	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/explain"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 // transcript is a command's output, which a test may read while the command runs.

@@ -16,7 +16,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli"
-	"drover.dev/drover/internal/preview"
+	"drover.dev/drover/internal/cli/preview"
 )
 
 var (

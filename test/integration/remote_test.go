@@ -16,8 +16,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 // workloadPlane is a second cluster, where Drover has only what drover install --workload gives it.

@@ -19,8 +19,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 // startReplica runs the binary with leader election, on the lease of the world's namespace.

@@ -15,7 +15,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // backup returns the namespace's objects, children first.

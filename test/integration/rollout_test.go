@@ -18,8 +18,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 const newImage = "2285"

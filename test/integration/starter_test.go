@@ -26,8 +26,8 @@ import (
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/cloud/vultr/vultrsim"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
+	"drover.dev/drover/test/lab"
 )
 
 // runWithInput runs a command in this process.
@@ -201,7 +201,7 @@ func TestOnlineCheckHoldsAPoolAgainstAnAccountInTheCluster(t *testing.T) {
 func TestImportFailsForAPoolThatCannotWork(t *testing.T) {
 	t.Parallel()
 	for file, words := range map[string]string{"old-kubelet": "from v1.24.0 on", "capi-k3s": "examples/k3s.yaml"} {
-		if code, _, notes := runWithInput(t, "", "import", "-f", "../../internal/migrate/testdata/"+file+".yaml"); code != cli.ExitFailed || !strings.Contains(notes, words) {
+		if code, _, notes := runWithInput(t, "", "import", "-f", "../../internal/cli/migrate/testdata/"+file+".yaml"); code != cli.ExitFailed || !strings.Contains(notes, words) {
 			t.Errorf("%s: exit code %d, and want %q in:\n%s", file, code, words, notes)
 		}
 	}
@@ -210,7 +210,7 @@ func TestImportFailsForAPoolThatCannotWork(t *testing.T) {
 func TestImportedPoolsAreAccepted(t *testing.T) {
 	t.Parallel()
 	code, out, notes := runWithInput(t, "", "import", "--namespace", "default",
-		"-f", "../../internal/migrate/testdata/kubermatic.yaml", "-f", "../../internal/migrate/testdata/clusterapi.yaml")
+		"-f", "../../internal/cli/migrate/testdata/kubermatic.yaml", "-f", "../../internal/cli/migrate/testdata/clusterapi.yaml")
 	if code != cli.ExitFailed || !strings.HasSuffix(notes, "translated 8 pools and skipped 2; the output has 0 problems\n") {
 		t.Errorf("exit code %d:\n%s", code, notes)
 	}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // BenchmarkStatus times the shipped binary, from its start to its exit, on 1,000 copies of a Machine that has joined.

@@ -23,8 +23,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 // runPod puts a Ready pod on a Node. With no kubelet to wait for, it goes as soon as it is evicted.

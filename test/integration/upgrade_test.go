@@ -20,10 +20,10 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/random"
-	"drover.dev/drover/internal/revision"
+	"drover.dev/drover/internal/model/revision"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/random"
+	"drover.dev/drover/test/lab"
 )
 
 const fixtures = "testdata/upgrade"

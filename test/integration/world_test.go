@@ -24,8 +24,8 @@ import (
 	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
+	"drover.dev/drover/test/lab"
 )
 
 // patience is how long a test waits, in real time, for what must happen. It is no claim about speed.

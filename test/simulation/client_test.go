@@ -17,7 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 var errTimeout = errors.New("the request timed out")

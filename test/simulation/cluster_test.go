@@ -33,7 +33,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 // clusterURL is never dialled: the transport calls serveCluster.

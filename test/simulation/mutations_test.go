@@ -23,31 +23,31 @@ var breakages = []struct {
 	seed uint64
 	cuts []cut
 }{
-	{"look before a create", 185, []cut{{"machine/protocol.go", "found := f.tagged()\n\tfor _, instance := range found {", "var found []*cloud.Instance\n\tfor _, instance := range found {"}}},
+	{"look before a create", 185, []cut{{"controller/machine/protocol.go", "found := f.tagged()\n\tfor _, instance := range found {", "var found []*cloud.Instance\n\tfor _, instance := range found {"}}},
 	{"record the attempt before sending", 27, []cut{
-		{"machine/create.go", "\tticket.Send(spec)\n", ""},
-		{"machine/create.go", "Outcome: v1.OutcomeSending,\n\t}\n", "Outcome: v1.OutcomeSending,\n\t}\n" +
+		{"controller/machine/create.go", "\tticket.Send(spec)\n", ""},
+		{"controller/machine/create.go", "Outcome: v1.OutcomeSending,\n\t}\n", "Outcome: v1.OutcomeSending,\n\t}\n" +
 			"early := p.instanceSpec(attempt)\nearly.UserData, early.Prepared = userData, prepared\nticket.Send(early)\n"},
 	}},
 	{"send once", 16, []cut{{"cloud/vultr/driver.go", "api.SetRetryLimit(0)", "api.SetRetryLimit(3)"}}},
-	{"write conditionally", 15, []cut{{"kube/write.go", "client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})", "client.MergeFrom(before)"}}},
-	{"bind only the attempt's own instance", 1, []cut{{"machine/protocol.go", "return instance.Owner.Attempt == string(attempt.ID) }); i >= 0", "return true }); i >= 0"}}},
+	{"write conditionally", 15, []cut{{"runtime/kube/write.go", "client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})", "client.MergeFrom(before)"}}},
+	{"bind only the attempt's own instance", 1, []cut{{"controller/machine/protocol.go", "return instance.Owner.Attempt == string(attempt.ID) }); i >= 0", "return true }); i >= 0"}}},
 	{"act only under the attempt's account", 31, []cut{
-		{"account/view.go", "return identity == v.Identity ||", "return true ||"},
-		{"account/controller.go", "if len(strangers) > 0 {", "if false {"},
+		{"runtime/account/view.go", "return identity == v.Identity ||", "return true ||"},
+		{"runtime/account/controller.go", "if len(strangers) > 0 {", "if false {"},
 	}},
-	{"only a refusal allows a new attempt", 33, []cut{{"machine/protocol.go", "case sent.Failure.Refused:", "case true:"}}},
-	{"not found is lag until the settle timeout", 3, []cut{{"machine/protocol.go", "return f.everSeen() || !f.now.Before(f.deadline())", "return true"}}},
-	{"write Discarding before the delete", 99, []cut{{"machine/protocol.go", "instance != nil && instance.State == cloud.Failed:\n",
+	{"only a refusal allows a new attempt", 33, []cut{{"controller/machine/protocol.go", "case sent.Failure.Refused:", "case true:"}}},
+	{"not found is lag until the settle timeout", 3, []cut{{"controller/machine/protocol.go", "return f.everSeen() || !f.now.Before(f.deadline())", "return true"}}},
+	{"write Discarding before the delete", 99, []cut{{"controller/machine/protocol.go", "instance != nil && instance.State == cloud.Failed:\n",
 		"instance != nil && instance.State == cloud.Failed:\nreturn step{destroy: []string{instance.ID}, hurry: true}\n"}}},
-	{"replace an abandoned Machine", 33, []cut{{"machine/protocol.go", `f.amend(v1.OutcomeAbandoned, ""`, `f.amend(v1.OutcomeRefused, ""`}}},
-	{"remember an unsettled attempt", 33, []cut{{"machine/delete.go", "if next.remember && p.account != nil {", "if false {"}}},
+	{"replace an abandoned Machine", 33, []cut{{"controller/machine/protocol.go", `f.amend(v1.OutcomeAbandoned, ""`, `f.amend(v1.OutcomeRefused, ""`}}},
+	{"remember an unsettled attempt", 33, []cut{{"controller/machine/delete.go", "if next.remember && p.account != nil {", "if false {"}}},
 	{"read the Machine before a delete", 372, []cut{
-		{"machine/pass.go", "kube.Find[v1.Machine](ctx, p.Live, p.key)", "kube.Find[v1.Machine](ctx, p.Client, p.key)"},
-		{"account/sweep.go", "kube.Machines(ctx, r.Live, kube.ByID,", "kube.Machines(ctx, r.Client, kube.ByID,"},
+		{"controller/machine/pass.go", "kube.Find[v1.Machine](ctx, p.Live, p.key)", "kube.Find[v1.Machine](ctx, p.Client, p.key)"},
+		{"runtime/account/sweep.go", "kube.Machines(ctx, r.Live, kube.ByID,", "kube.Machines(ctx, r.Client, kube.ByID,"},
 	}},
-	{"confirm a loss twice", 20, []cut{{"machine/protocol.go", "case bound.Misses >= 2:\n", "case true:\n"}}},
-	{"hold a copy", 14, []cut{{"machine/identity.go", "if err != nil || original == nil {", "if err != nil || original == nil || true {"}}},
+	{"confirm a loss twice", 20, []cut{{"controller/machine/protocol.go", "case bound.Misses >= 2:\n", "case true:\n"}}},
+	{"hold a copy", 14, []cut{{"controller/machine/identity.go", "if err != nil || original == nil {", "if err != nil || original == nil || true {"}}},
 }
 
 // overlay writes the changed files to a scratch folder, and returns the file that has go build use them.

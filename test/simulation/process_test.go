@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 // process is one Drover: the real controllers, with a cache of their own. It hosts them in a manager's place.

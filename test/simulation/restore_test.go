@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // restoreTakes is less than the orphans' grace, as the manual asks.

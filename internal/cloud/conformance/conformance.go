@@ -19,7 +19,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 // Subject is a driver, its simulator, and the facts of its cloud that the suite cannot guess.

@@ -13,7 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 func lifecycle(b *Bench) {

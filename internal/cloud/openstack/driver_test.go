@@ -18,7 +18,7 @@ import (
 	"drover.dev/drover/internal/cloud/openstack"
 	"drover.dev/drover/internal/cloud/openstack/openstacksim"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 var subject = conformance.Subject{

@@ -14,7 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 // The accounts that every simulated cloud has, named by their tokens.

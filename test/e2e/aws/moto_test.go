@@ -19,8 +19,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/aws"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/loopback"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/loopback"
 )
 
 const region, zone = "us-east-1", "us-east-1a"

@@ -21,8 +21,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	corev1 "k8s.io/api/core/v1"
 
-	"drover.dev/drover/internal/bootstrap"
-	"drover.dev/drover/internal/lab/nodes"
+	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/test/lab/nodes"
 )
 
 const mirrorPassword = `it's "odd" \ $(ü)`

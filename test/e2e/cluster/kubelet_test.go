@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/kubeletcases"
-	"drover.dev/drover/internal/lab/nodes"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/kubeletcases"
+	"drover.dev/drover/test/lab/nodes"
 )
 
 func TestTheRealKubeletRegistersAsTheTableSays(t *testing.T) {

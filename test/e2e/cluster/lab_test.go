@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"drover.dev/drover/internal/lab/nodes"
+	"drover.dev/drover/test/lab/nodes"
 )
 
 // transcript is a console that can be read while it is written.

@@ -21,8 +21,8 @@ import (
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/nodes"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/nodes"
 )
 
 // patience is how long a test waits for what must happen. It is no claim about speed.

@@ -17,13 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	// The binary is built where there is no network, so its modules must come with this package's.
 	_ "drover.dev/drover/internal/cli"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/lab/nodes"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/random"
+	"drover.dev/drover/test/lab"
+	"drover.dev/drover/test/lab/nodes"
 )
 
 var worlds atomic.Uint64

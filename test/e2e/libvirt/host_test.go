@@ -21,7 +21,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 // hostAddress is the host's own on libvirt's default network, as drover init expects.

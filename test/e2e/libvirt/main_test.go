@@ -20,7 +20,7 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 // These tell the test, inside its network namespace, where the things are that needed a network to make.

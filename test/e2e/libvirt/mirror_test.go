@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 const (

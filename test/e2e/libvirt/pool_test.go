@@ -19,8 +19,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/test/lab"
 )
 
 // Under emulation a boot can outlast the built-in policy, so neither of these replaces a server for that.

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // RunOnSimulator runs every case on the simulator.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // addressComesBack moves the only floating IP to another port, and then detaches it by deleting that port.

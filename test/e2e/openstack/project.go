@@ -17,7 +17,7 @@ import (
 
 	"drover.dev/drover/internal/cloud/openstack/openstacksim"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/random"
 )
 
 // project is an OpenStack project as its user sees it, by plain HTTP and without the driver.

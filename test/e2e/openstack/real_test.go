@@ -24,7 +24,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/lab"
+	"drover.dev/drover/test/lab"
 )
 
 var management Management

@@ -25,9 +25,9 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/controller"
-	"drover.dev/drover/internal/kube"
-	"drover.dev/drover/internal/lab"
-	"drover.dev/drover/internal/random"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/random"
+	"drover.dev/drover/test/lab"
 )
 
 // home is the name of the Secret, the account and the cluster.

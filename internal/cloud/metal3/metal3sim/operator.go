@@ -22,7 +22,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/kube"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // CRD must be applied before an Operator is used.

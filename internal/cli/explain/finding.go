@@ -1,0 +1,121 @@
+package explain
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// The reasons that the commands show, and that no condition has.
+const (
+	// ReasonNotObserved means that an object's status is older than its spec.
+	ReasonNotObserved = "NotObserved"
+	// ReasonOrphans means that an account holds instances with Drover's tags and no Machine.
+	ReasonOrphans = "Orphans"
+)
+
+// Finding is one thing that is not as it should be with an object.
+type Finding struct {
+	Ref `json:",inline"`
+	// Reason is empty if nothing is wrong.
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+}
+
+func (f Finding) none() bool { return f.Reason == "" }
+
+func findingOf(object metav1.Object, condition string, cause kube.Cause) Finding {
+	_, conditions, _ := statusOf(object)
+	return Finding{Ref: RefOf(object), Reason: cause.Reason, Message: cause.Message, Since: kube.Since(conditions, condition)}
+}
+
+// fault returns why an object itself is not Ready. A cluster's Machines do not count.
+func fault(object metav1.Object) Finding {
+	if machine, isMachine := object.(*v1.Machine); isMachine {
+		return machineFault(machine)
+	}
+	_, conditions, observed := statusOf(object)
+	switch ready := kube.Condition(conditions, v1.ConditionReady); {
+	case ready.None():
+		return Finding{RefOf(object), ReasonNotObserved, "Drover has not looked at it yet", object.GetCreationTimestamp().Time}
+	case observed < object.GetGeneration():
+		return Finding{Ref: RefOf(object), Reason: ReasonNotObserved, Message: "Drover has not looked at its latest edit yet"}
+	case !ready.IsTrue():
+		return findingOf(object, v1.ConditionReady, ready.Cause)
+	}
+	return Finding{Ref: RefOf(object)}
+}
+
+func machineFault(machine *v1.Machine) Finding {
+	cause, conditions := kube.Trouble(machine), machine.Status.Conditions
+	switch {
+	case cause.None():
+		return Finding{Ref: RefOf(machine)}
+	case kube.Deleting(machine):
+		return Finding{RefOf(machine), cause.Reason, cause.Message, machine.DeletionTimestamp.Time}
+	case kube.Condition(conditions, v1.ConditionReady).IsTrue():
+		return findingOf(machine, v1.ConditionHealthy, cause)
+	}
+	return findingOf(machine, v1.ConditionReady, cause)
+}
+
+// trouble is fault, except that a cluster answers for its Machines too.
+func trouble(object metav1.Object) Finding {
+	own := fault(object)
+	if cluster, isCluster := object.(*v1.WorkloadCluster); isCluster && own.none() {
+		if members := kube.Condition(cluster.Status.Conditions, v1.ConditionMachinesReady); members.IsFalse() {
+			return findingOf(cluster, v1.ConditionMachinesReady, members.Cause)
+		}
+	}
+	return own
+}
+
+// warnings returns what an object shows that does not decide whether it is Ready.
+func warnings(object metav1.Object) []Finding {
+	var found []Finding
+	_, conditions, _ := statusOf(object)
+	for _, condition := range conditions {
+		bad := false
+		switch condition.Type {
+		case v1.ConditionUpToDate:
+			bad = condition.Status != metav1.ConditionTrue && !kube.Deleting(object)
+		case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed:
+			bad = condition.Status == metav1.ConditionFalse
+		case v1.ConditionStalled, v1.ConditionOverlapping:
+			bad = condition.Status == metav1.ConditionTrue
+		}
+		if bad {
+			found = append(found, findingOf(object, condition.Type, kube.Cause{Reason: condition.Reason, Message: condition.Message}))
+		}
+	}
+	add := func(reason, message string) {
+		found = append(found, Finding{Ref: RefOf(object), Reason: reason, Message: message})
+	}
+	switch o := object.(type) {
+	case *v1.WorkloadCluster:
+		if o.Spec.Paused {
+			add(v1.ReasonPaused, "spec.paused stops every action")
+		}
+	case v1.Pool:
+		// While the next try is under way, the Machine says only that.
+		if backoff := o.PoolStatus().CreateBackoff; backoff.NextAttempt != nil && !fault(o).none() {
+			add(backoff.Reason, "its last create failed: "+backoff.Message)
+		}
+	case *v1.Machine:
+		if repair := o.Status.Repair; repair != nil && repair.Reason != "" && repair.HeldBy != "" {
+			add(repair.HeldBy, repair.Next)
+		}
+	case *v1.CloudAccount:
+		if o.Status.OrphanCount > 0 {
+			add(ReasonOrphans, Plural(int(o.Status.OrphanCount), "instance")+" with Drover's tags and no Machine")
+		}
+		if o.Status.OrphanedResourceCount > 0 {
+			add(ReasonOrphans, Plural(int(o.Status.OrphanedResourceCount), "resource")+", such as a port or a volume, with Drover's mark and no Machine")
+		}
+	}
+	return found
+}

@@ -1,0 +1,140 @@
+// Package explain turns the status of Drover's objects into what an operator needs: a tree of what is, and
+// the chain from any object to its root cause, with advice. It is pure.
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// Ref names an object.
+type Ref struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (r Ref) String() string { return r.Kind + " " + r.Name }
+
+// ShortNames are the kinds' short names, which kubectl knows too.
+var ShortNames = map[string]string{
+	v1.KindWorkloadCluster: "dwc", v1.KindMachineDeployment: "dmd", v1.KindMachineSet: "dms",
+	v1.KindMachine: "dma", v1.KindCloudAccount: "dca", v1.KindMachineHealthCheck: "dmhc",
+}
+
+// Arg spells the reference for a command line.
+func (r Ref) Arg() string { return cmp.Or(ShortNames[r.Kind], strings.ToLower(r.Kind)) + "/" + r.Name }
+
+func (r Ref) sibling(kind, name string) Ref { return Ref{kind, r.Namespace, name} }
+
+func (r Ref) compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name), cmp.Compare(r.Kind, other.Kind))
+}
+
+// RefOf names an object of one of Drover's kinds.
+func RefOf(object metav1.Object) Ref {
+	kind, _, _ := statusOf(object)
+	return Ref{kind, object.GetNamespace(), object.GetName()}
+}
+
+func statusOf(object metav1.Object) (kind string, conditions []metav1.Condition, observed int64) {
+	switch o := object.(type) {
+	case *v1.WorkloadCluster:
+		return v1.KindWorkloadCluster, o.Status.Conditions, o.Status.ObservedGeneration
+	case v1.Pool:
+		return o.PoolKind(), o.PoolStatus().Conditions, o.PoolStatus().ObservedGeneration
+	case *v1.Machine:
+		return v1.KindMachine, o.Status.Conditions, o.Status.ObservedGeneration
+	case *v1.CloudAccount:
+		return v1.KindCloudAccount, o.Status.Conditions, o.Status.ObservedGeneration
+	case *v1.MachineHealthCheck:
+		return v1.KindMachineHealthCheck, o.Status.Conditions, o.Status.ObservedGeneration
+	}
+	return "", nil, 0
+}
+
+// Fleet is Drover's objects at one moment.
+type Fleet struct {
+	objects map[Ref]metav1.Object
+	refs    []Ref
+	// members are the pools and health checks of a cluster, the Machines of a pool, and so on. The owner may not exist.
+	members map[Ref][]Ref
+}
+
+// NewFleet indexes objects of Drover's kinds. Of two with one name, the later counts.
+func NewFleet(objects []metav1.Object) *Fleet {
+	f := &Fleet{objects: make(map[Ref]metav1.Object, len(objects)), members: map[Ref][]Ref{}}
+	for _, object := range objects {
+		f.objects[RefOf(object)] = object
+	}
+	for ref := range f.objects {
+		f.refs = append(f.refs, ref)
+	}
+	slices.SortFunc(f.refs, Ref.compare)
+	for _, ref := range f.refs {
+		if owner := f.ownerOf(ref); owner.Kind != "" {
+			f.members[owner] = append(f.members[owner], ref)
+		}
+	}
+	return f
+}
+
+// ownerOf returns the object that the tree shows this one under. A deployment's sets are records, and have none.
+func (f *Fleet) ownerOf(ref Ref) Ref {
+	switch o := f.objects[ref].(type) {
+	case *v1.Machine:
+		if pool := f.poolOf(o); f.objects[pool] != nil {
+			return pool
+		}
+		return ref.sibling(v1.KindWorkloadCluster, o.Spec.ClusterName)
+	case *v1.MachineHealthCheck:
+		return ref.sibling(v1.KindWorkloadCluster, o.Spec.ClusterName)
+	case v1.Pool:
+		if !isRevision(o) {
+			return ref.sibling(v1.KindWorkloadCluster, o.PoolSpec().ClusterName)
+		}
+	}
+	return Ref{}
+}
+
+func isRevision(object metav1.Object) bool {
+	set, isSet := object.(*v1.MachineSet)
+	return isSet && set.Spec.DeploymentName != ""
+}
+
+func (*Fleet) poolOf(machine *v1.Machine) Ref {
+	pool := kube.PoolOf(machine)
+	return Ref{pool.Kind, pool.Namespace, pool.Name}
+}
+
+// Get returns an object, or nil.
+func (f *Fleet) Get(ref Ref) metav1.Object { return f.objects[ref] }
+
+// Refs names every object, by namespace and name.
+func (f *Fleet) Refs() []Ref { return f.refs }
+
+// All returns the objects of one type, by namespace and name.
+func All[T metav1.Object](f *Fleet) []T {
+	var all []T
+	for _, ref := range f.refs {
+		if object, fits := f.objects[ref].(T); fits {
+			all = append(all, object)
+		}
+	}
+	return all
+}
+
+// below names all that the tree shows under an object, upper levels first.
+func (f *Fleet) below(ref Ref) []Ref {
+	all := slices.Clone(f.members[ref])
+	for _, member := range f.members[ref] {
+		all = append(all, f.members[member]...)
+	}
+	return all
+}

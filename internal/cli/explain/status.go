@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// Status is the tree of clusters, pools and Machines, and the accounts beside it.
+type Status struct {
+	// Ready is true if everything in the tree is.
+	Ready    bool   `json:"ready"`
+	Clusters []Node `json:"clusters"`
+	Accounts []Node `json:"accounts"`
+}
+
+// Node is one object of the tree. Its finding is why it is not Ready or, if it is, a warning.
+type Node struct {
+	Finding `json:",inline"`
+	Ready   bool `json:"ready"`
+	// Machines is set on a cluster and a pool.
+	Machines *Count `json:"machines,omitempty"`
+	// Detail is a fact or two, such as where a Machine is.
+	Detail   string `json:"detail,omitempty"`
+	Children []Node `json:"children,omitempty"`
+}
+
+// Count is how many Machines are Ready, of how many that should be.
+type Count struct {
+	Ready  int `json:"ready"`
+	Wanted int `json:"wanted"`
+}
+
+// Status returns the tree. It has every Machine, those that need attention first.
+func (f *Fleet) Status() Status {
+	status := Status{Ready: true, Clusters: []Node{}, Accounts: []Node{}}
+	var clusters []Ref
+	for _, ref := range f.refs {
+		switch owner := f.ownerOf(ref); {
+		case ref.Kind == v1.KindCloudAccount:
+			status.Accounts = append(status.Accounts, f.node(ref))
+		case ref.Kind == v1.KindWorkloadCluster:
+			clusters = append(clusters, ref)
+		case owner.Kind == v1.KindWorkloadCluster:
+			// Pools show even if their cluster does not exist.
+			clusters = append(clusters, owner)
+		}
+	}
+	slices.SortFunc(clusters, Ref.compare)
+	for _, ref := range slices.Compact(clusters) {
+		status.Clusters = append(status.Clusters, f.node(ref))
+	}
+	status.Ready = status.firstUnready() == nil
+	return status
+}
+
+func (s Status) firstUnready() *Node {
+	return firstUnready(slices.Concat(s.Clusters, s.Accounts))
+}
+
+func firstUnready(nodes []Node) *Node {
+	for i := range nodes {
+		if node := &nodes[i]; !node.Ready && (node.Reason != v1.ReasonClusterNotFound || node.Kind != v1.KindWorkloadCluster) {
+			return node
+		} else if below := firstUnready(node.Children); below != nil || !node.Ready {
+			return cmp.Or(below, node)
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) node(ref Ref) Node {
+	node := Node{Finding: Finding{Ref: ref, Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}}
+	object := f.objects[ref]
+	if object != nil {
+		node.Finding, node.Detail = trouble(object), detail(object)
+		if node.Ready = node.none(); node.Ready {
+			_, conditions, _ := statusOf(object)
+			node.Since = kube.Since(conditions, v1.ConditionReady)
+			if found := warnings(object); len(found) > 0 {
+				node.Finding = found[0]
+			}
+		}
+	}
+	count := Count{}
+	for _, member := range f.members[ref] {
+		child := f.node(member)
+		switch machine, isMachine := f.objects[member].(*v1.Machine); {
+		case member.Kind == v1.KindMachineHealthCheck && child.none():
+			continue
+		case child.Machines != nil:
+			count.Ready, count.Wanted = count.Ready+child.Machines.Ready, count.Wanted+child.Machines.Wanted
+		case isMachine && !kube.Deleting(machine):
+			count.Wanted++
+			if kube.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue() {
+				count.Ready++
+			}
+		}
+		node.Children = append(node.Children, child)
+	}
+	if pool, isPool := object.(v1.Pool); isPool {
+		node.Machines = &count
+		if replicas := pool.PoolSpec().Replicas; replicas != nil {
+			count.Wanted = int(*replicas)
+		}
+	} else if ref.Kind == v1.KindWorkloadCluster {
+		node.Machines = &count
+	}
+	slices.SortStableFunc(node.Children, byNeed)
+	return node
+}
+
+// byNeed keeps pools in the order of their names, and sorts Machines so that those with one reason are together.
+func byNeed(a, b Node) int {
+	rank := func(n Node) int {
+		switch {
+		case n.Kind != v1.KindMachine:
+			return 1000
+		case !n.Ready:
+			return 100 + kube.Gravity(n.Reason)
+		}
+		return kube.Gravity(n.Reason)
+	}
+	if order := cmp.Compare(rank(b), rank(a)); order != 0 || a.Kind != v1.KindMachine {
+		return order
+	}
+	return cmp.Compare(a.Reason, b.Reason)
+}
+
+func detail(object metav1.Object) string {
+	switch o := object.(type) {
+	case *v1.WorkloadCluster:
+		return o.Status.Version
+	case *v1.CloudAccount:
+		return string(o.Spec.Provider) + ", " + Plural(int(o.Status.Instances), "instance")
+	case *v1.Machine:
+		if until, err := time.Parse(time.RFC3339, o.Annotations[v1.AnnotationKeptUntil]); err == nil {
+			return "kept for inspection until " + kube.Timestamp(until)
+		}
+		if o.Spec.Attempt != nil && o.Launched() {
+			return Place(o.Spec.Attempt.Placement)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,126 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// listedPerReason is how many of a pool's Machines with one reason get a line each.
+const listedPerReason = 3
+
+// View is how to show something as text.
+type View struct {
+	Screen terminal.Screen
+	Shell  Shell
+	Now    time.Time
+	// Unfolded gives every Machine a line.
+	Unfolded bool
+	// Namespaces adds a column for them.
+	Namespaces bool
+}
+
+// Text returns the tree as a table.
+func (s Status) Text(view View) string {
+	t := &treeTable{View: view}
+	t.add("NAMESPACE", terminal.Cells("NAME", "READY", "STATUS", "SINCE", "MESSAGE")...)
+	for _, node := range slices.Concat(s.Clusters, s.Accounts) {
+		t.tree(node, "", "")
+	}
+	text := view.Screen.Table(t.rows)
+	if node := s.firstUnready(); node != nil {
+		text += "\nFor the cause and the next step: " + terminal.Safe(view.Shell.Command("drover why "+node.Arg(), node.Namespace)) + "\n"
+	}
+	return text
+}
+
+type treeTable struct {
+	View
+	rows [][]terminal.Cell
+}
+
+func (t *treeTable) add(namespace string, cells ...terminal.Cell) {
+	if t.Namespaces {
+		cells = slices.Insert(cells, 0, terminal.Cell{Text: namespace})
+	}
+	t.rows = append(t.rows, cells)
+}
+
+// tree adds a node after the branch, and its children after the indent.
+func (t *treeTable) tree(node Node, branch, indent string) {
+	count, message := "", cmp.Or(node.Message, node.Detail)
+	if node.Machines != nil {
+		count = fmt.Sprintf("%d/%d", node.Machines.Ready, node.Machines.Wanted)
+	}
+	// What an object only quotes from one below it shows there.
+	if match := named.FindStringSubmatch(message); match != nil && strings.HasPrefix(match[2], v1.KindMachine) && len(node.Children) > 0 {
+		message = ""
+	}
+	label := node.String()
+	if node.Kind == "" {
+		label = node.Name
+	}
+	t.add(node.Namespace, terminal.Cell{Text: branch + label}, terminal.Cell{Text: count}, verdict(node),
+		terminal.Cell{Text: Age(node.Since, t.Now)}, terminal.Cell{Text: message})
+
+	children := node.Children
+	if !t.Unfolded {
+		children = fold(children)
+	}
+	for i, child := range children {
+		if i < len(children)-1 {
+			t.tree(child, indent+"├─ ", indent+"│  ")
+		} else {
+			t.tree(child, indent+"└─ ", indent+"   ")
+		}
+	}
+}
+
+func verdict(node Node) terminal.Cell {
+	switch {
+	case node.none():
+		return terminal.Cell{Text: v1.ReasonReady, Colour: terminal.Green}
+	case node.Ready:
+		return terminal.Cell{Text: v1.ReasonReady + ", " + node.Reason, Colour: terminal.Yellow}
+	}
+	return terminal.Cell{Text: node.Reason, Colour: colourOf(node.Reason)}
+}
+
+// colourOf tells what passes by itself from what needs a person.
+func colourOf(reason string) terminal.Colour {
+	if kube.Gravity(reason) <= kube.Gravity(v1.ReasonNodeNotJoined) {
+		return terminal.Yellow
+	}
+	return terminal.Red
+}
+
+// fold replaces the Machines that are Ready, and all but the first few of those with one reason, by a count.
+func fold(nodes []Node) []Node {
+	var folded []Node
+	for len(nodes) > 0 {
+		first, length := nodes[0], 1
+		for length < len(nodes) && first.Kind == v1.KindMachine && nodes[length].Reason == first.Reason && nodes[length].Ready == first.Ready {
+			length++
+		}
+		listed, label := listedPerReason, "and %d more"
+		if first.Ready {
+			listed, label = 0, "%d Machines"
+		}
+		if length <= listed+1 {
+			listed = length
+		}
+		folded = append(folded, nodes[:listed]...)
+		if listed < length {
+			name := fmt.Sprintf(label, length-listed)
+			folded = append(folded, Node{Finding: Finding{Ref: Ref{Namespace: first.Namespace, Name: name}, Reason: first.Reason}, Ready: first.Ready})
+		}
+		nodes = nodes[length:]
+	}
+	return folded
+}

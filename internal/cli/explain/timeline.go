@@ -1,0 +1,93 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+const timelineLength = 8
+
+// Moment is one entry of a timeline.
+type Moment struct {
+	Time time.Time `json:"time"`
+	Ref  `json:",inline"`
+	What string `json:"what"`
+}
+
+// Timeline returns the last things that happened to the first object, oldest first. Of the other objects it
+// keeps failures, new revisions and the first one's deletion. Events expire within hours, so it also reads the objects.
+func Timeline(objects []metav1.Object, events []corev1.Event) []Moment {
+	subject := objects[0]
+	moments := history(subject)
+	for _, object := range objects {
+		if pool, isPool := object.(v1.Pool); isPool {
+			for _, failure := range slices.Backward(pool.PoolStatus().LastFailures) {
+				// A lost reply says nothing about the next Machine.
+				if object == subject || failure.Machine != subject.GetName() && failure.Reason != v1.ReasonCreateUnsettled {
+					moments = append(moments, Moment{failure.Time.Time, RefOf(pool).sibling(v1.KindMachine, failure.Machine), failure.Reason + ": " + failure.Message})
+				}
+			}
+		}
+		for _, event := range events {
+			bears := object == subject || event.Reason == "NewRevision" || strings.HasPrefix(event.Message, "Deleting "+subject.GetName())
+			if event.InvolvedObject.UID != object.GetUID() || !bears {
+				continue
+			}
+			when := cmp.Or(event.EventTime.Time, event.LastTimestamp.Time, event.CreationTimestamp.Time)
+			if event.Series != nil {
+				when = event.Series.LastObservedTime.Time
+			}
+			moments = append(moments, Moment{when, RefOf(object), event.Message})
+		}
+	}
+	// Most times are stored to the second, and within one a pool acts before its Machine.
+	slices.SortStableFunc(moments, func(a, b Moment) int {
+		return cmp.Or(cmp.Compare(a.Time.Unix(), b.Time.Unix()), cmp.Compare(b.Kind, a.Kind))
+	})
+	return moments[max(len(moments)-timelineLength, 0):]
+}
+
+func history(object metav1.Object) []Moment {
+	var moments []Moment
+	add := func(when *metav1.Time, what string) {
+		if !when.IsZero() {
+			moments = append(moments, Moment{when.Time, RefOf(object), what})
+		}
+	}
+	add(new(object.GetCreationTimestamp()), "Created")
+	_, conditions, _ := statusOf(object)
+	ready, since := kube.Condition(conditions, v1.ConditionReady), &metav1.Time{Time: kube.Since(conditions, v1.ConditionReady)}
+	machine, isMachine := object.(*v1.Machine)
+	if isMachine {
+		if attempt := machine.Spec.Attempt; attempt != nil {
+			add(&metav1.Time{Time: attempt.Time.Time}, fmt.Sprintf("Create %d, for %s: %s", attempt.Number, Place(attempt.Placement), attempt.Outcome))
+		}
+		if first := machine.Status.FirstReady; !first.Equal(since) {
+			add(first, "First Ready")
+		}
+		if repair := machine.Status.Repair; repair != nil {
+			add(repair.Replace, "Handed to its pool for replacement")
+		}
+		if deletion := machine.Status.Deletion; deletion != nil {
+			add(deletion.DrainStarted, "Drain started")
+			add(deletion.DrainEnded, "Drain ended")
+		}
+	}
+	switch {
+	case ready.IsTrue():
+		add(since, "Became Ready")
+	case !isMachine || machine.Status.FirstReady != nil:
+		add(since, "Not Ready")
+	}
+	add(object.GetDeletionTimestamp(), "Deleted")
+	return moments
+}

@@ -1,0 +1,283 @@
+// Package cluster is the controller for WorkloadClusters.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
+)
+
+// gather is how long changes to a cluster's Machines are gathered into one status write.
+const gather = time.Second
+
+// Reconciler keeps each WorkloadCluster's identity, connection, token key, status and finalizer.
+type Reconciler struct {
+	*kube.Env
+	Loop *kube.Loop
+	Hub  *workload.Hub
+	// Namespace is Drover's own, the only one in which local clusters are honoured.
+	Namespace string
+	// Local reaches the management cluster.
+	Local *rest.Config
+}
+
+// Register adds the controller to the host.
+func (r *Reconciler) Register(host kube.Host) error {
+	memberChanged := func(member client.Object, clusterName string) {
+		r.Loop.Gather(kube.Sibling(member, clusterName), gather)
+	}
+	return r.Loop.Run(kube.Controller(host, "workloadcluster").
+		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
+			if key := kube.KeyOf(kube.Either(after, before)); before != nil && after != nil && recounted(before, after) {
+				r.Loop.Gather(key, gather)
+			} else {
+				r.Loop.Wake(key)
+			}
+		})).
+		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
+		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
+			machine := kube.Either(after, before)
+			memberChanged(machine, machine.Spec.ClusterName)
+		})).
+		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
+			pool := kube.Either(after, before)
+			memberChanged(pool, pool.Spec.ClusterName)
+		})).
+		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
+			pool := kube.Either(after, before)
+			memberChanged(pool, pool.Spec.ClusterName)
+		})),
+		16, r.Reconcile)
+}
+
+// recounted reports whether a change is a pass's own count. While a fleet grows, a pass at once would find
+// another count to write, and so on.
+func recounted(before, after *v1.WorkloadCluster) bool {
+	was, is := &before.Status, &after.Status
+	return before.Generation == after.Generation && (was.Machines != is.Machines || was.ReadyMachines != is.ReadyMachines)
+}
+
+func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
+	secret := kube.KeyOf(kube.Either(after, before))
+	clusters, err := kube.ClustersUsing(ctx, r.Client, secret)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot find a Secret's clusters")
+	}
+	if owner, isKey := bootstrap.KeyOwner(secret); isKey {
+		clusters = append(clusters, owner)
+	}
+	for _, cluster := range clusters {
+		r.Loop.Wake(cluster)
+	}
+}
+
+// Reconcile makes one pass over a WorkloadCluster.
+func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+	live := r.Hub.Cluster(key)
+	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if cluster == nil {
+		live.Forget()
+		r.Loop.Weigh(key, 0)
+		return time.Time{}, nil
+	}
+	machines, err := kube.Machines(ctx, r.Client, kube.ByCluster, key)
+	if err != nil {
+		return time.Time{}, err
+	}
+	r.Loop.Weigh(key, len(machines))
+	next, err := r.connect(ctx, cluster, live)
+	if err != nil {
+		return time.Time{}, err
+	}
+	leftovers, again := r.clearLeftovers(ctx, cluster, live, machines)
+	if kube.Deleting(cluster) && !kube.HasInfrastructure(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
+		return r.Clock.Now().Add(time.Second), r.release(ctx, cluster)
+	}
+	pools, err := kube.Pools(ctx, r.Client, key.Namespace)
+	if err != nil {
+		return time.Time{}, err
+	}
+	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != key.Name })
+	defer r.warnIfNotJoinable(cluster, kube.Condition(cluster.Status.Conditions, v1.ConditionJoinable))
+	return kube.Earliest(next, again), kube.UpdateStatus(ctx, r.Client, cluster, func() {
+		cluster.Status.Leftovers = leftovers
+		report(cluster, live.State(), pools, machines, r.Clock.Now())
+	})
+}
+
+// connect settles the cluster's identity, and gives its connection the current credentials.
+func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster) (time.Time, error) {
+	original, err := r.original(ctx, cluster)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if original != nil {
+		live.Disconnect(kube.Cause{Reason: v1.ReasonDuplicateIdentity, Message: "spec.id is that of another WorkloadCluster; delete this one and apply it again without spec.id and spec.clusterUID"})
+		return r.Clock.Now().Add(time.Minute), nil
+	}
+	target, problem, err := r.target(ctx, cluster)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if problem.None() {
+		// Before anything is read from it: the connection may still be that of an earlier object of this name.
+		live.Connect(target)
+	} else {
+		live.Disconnect(problem)
+	}
+	if err := kube.Patch(ctx, r.Client, cluster, func() {
+		kube.Hold(cluster)
+		kube.Stamp(cluster)
+		if cluster.Spec.ID == "" {
+			cluster.Spec.ID = v1.ID(r.Random.ID())
+		}
+		if cluster.Spec.ClusterUID == "" {
+			cluster.Spec.ClusterUID = live.State().UID
+		}
+	}); err != nil {
+		return time.Time{}, err
+	}
+	return time.Time{}, r.ensureTokenKey(ctx, cluster)
+}
+
+// original returns the cluster with a better claim to this one's id, if there is one.
+func (r *Reconciler) original(ctx context.Context, cluster *v1.WorkloadCluster) (*v1.WorkloadCluster, error) {
+	var same v1.WorkloadClusterList
+	if err := r.Client.List(ctx, &same, client.MatchingFields{kube.ByID: string(cluster.Spec.ID)}); err != nil {
+		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
+	}
+	for i := range same.Items {
+		if other := &same.Items[i]; other.UID != cluster.UID && kube.Outranks(other, cluster) {
+			return other, nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (workload.Target, kube.Cause, error) {
+	target := workload.Target{Fingerprint: string(cluster.UID), PinnedUID: cluster.Spec.ClusterUID}
+	target.ServingRequests = cluster.Spec.ServingCertificates.Approval != v1.ApprovalNone
+	ref := cluster.Spec.KubeconfigSecretRef
+	switch {
+	case cluster.Spec.Gone:
+		return target, kube.Cause{Reason: v1.ReasonClusterGone, Message: "spec.gone declares the cluster gone for good"}, nil
+	case ref == nil && cluster.Namespace != r.Namespace:
+		return target, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: fmt.Sprintf(
+			"spec.local is honoured only in Drover's own namespace, %s; move the cluster there, or use kubeconfigSecretRef", r.Namespace)}, nil
+	case ref == nil:
+		target.Config, target.Local = r.Local, true
+		return target, kube.Cause{}, nil
+	}
+	secret, err := r.Secrets.Get(ctx, kube.Sibling(cluster, ref.Name))
+	if err != nil {
+		return target, kube.Cause{}, err
+	}
+	if secret == nil {
+		return target, kube.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.kubeconfigSecretRef: Secret %s does not exist in namespace %s", ref.Name, cluster.Namespace)}, nil
+	}
+	target.Fingerprint += kube.Digest(secret.Data)
+	var problem kube.Cause
+	if target.Config, err = workload.ParseKubeconfig(secret.Data); err != nil {
+		problem = kube.Cause{Reason: v1.ReasonInvalidKubeconfig, Message: err.Error()}.Via("Secret", ref.Name)
+	}
+	return target, problem, nil
+}
+
+// ensureTokenKey makes the key that join tokens are derived from. It has no owner reference, which a
+// restore would leave stale.
+func (r *Reconciler) ensureTokenKey(ctx context.Context, cluster *v1.WorkloadCluster) error {
+	key := bootstrap.KeySecret(cluster)
+	existing, err := r.Secrets.Get(ctx, key)
+	if err != nil || existing != nil || kube.Deleting(cluster) {
+		return err
+	}
+	err = r.Client.Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{v1.LabelCluster: cluster.Name}},
+		Data:       map[string][]byte{bootstrap.KeyField: r.Random.Bytes(bootstrap.KeySize)},
+	})
+	if kube.NamespaceClosed(err) {
+		return nil
+	}
+	return client.IgnoreAlreadyExists(err)
+}
+
+// clearLeftovers removes the Nodes and tokens of Machines deleted during an outage. It returns those
+// that remain, and when to try them again.
+func (r *Reconciler) clearLeftovers(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster, machines []v1.Machine) ([]v1.Leftover, time.Time) {
+	remaining := cluster.Status.Leftovers
+	state, nodes := live.Observe()
+	switch {
+	case cluster.Spec.Gone:
+		return nil, time.Time{}
+	case len(remaining) == 0 || !state.Reachable() || cluster.Spec.Paused:
+		return remaining, time.Time{}
+	}
+	err := live.Use(ctx, kube.Key{}, func(ctx context.Context, api kubernetes.Interface) error {
+		for ; len(remaining) > 0; remaining = remaining[1:] {
+			leftover := remaining[0]
+			errs := []error{bootstrap.Revoke(ctx, api, leftover.MachineID)}
+			if leftover.NodeRef != nil {
+				errs = append(errs, workload.DeleteNode(ctx, api, *leftover.NodeRef))
+			}
+			for _, node := range joinedUnseen(leftover, nodes, machines) {
+				errs = append(errs, workload.DeleteNode(ctx, api, v1.NodeRef{Name: node.Name, UID: node.UID}))
+			}
+			if err := errors.Join(errs...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		return nil, time.Time{}
+	}
+	if !errors.Is(err, workload.ErrLater) {
+		log.FromContext(ctx).Error(err, "Cannot remove what deleted Machines left in the cluster")
+	}
+	return remaining, r.Clock.Now().Add(5 * time.Second)
+}
+
+func joinedUnseen(leftover v1.Leftover, nodes workload.Nodes, machines []v1.Machine) []*corev1.Node {
+	found, like := nodes.WithProviderID(leftover.ProviderID), leftover.Likeness
+	if like == nil {
+		return found
+	}
+	// A later Machine of that name may have been given the same address.
+	reused := slices.ContainsFunc(machines, func(m v1.Machine) bool { return m.Name == like.Name })
+	if node := nodes.Named(like.Name); workload.Identifies(node, like.Name, leftover.MachineID) || (!reused && workload.Resembles(node, like)) {
+		found = append(found, node)
+	}
+	return found
+}
+
+func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) error {
+	machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, kube.KeyOf(cluster))
+	if err != nil || len(machines) > 0 || !kube.Held(cluster) {
+		return err
+	}
+	secret, err := kube.Find[corev1.Secret](ctx, r.Live, bootstrap.KeySecret(cluster))
+	if err == nil && secret != nil && secret.Labels[v1.LabelCluster] == cluster.Name {
+		err = kube.DeleteUnchanged(ctx, r.Client, secret)
+	}
+	if err != nil {
+		return fmt.Errorf("deleting the token key: %w", err)
+	}
+	return kube.Release(ctx, r.Client, cluster)
+}

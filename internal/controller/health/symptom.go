@@ -1,0 +1,116 @@
+package health
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
+)
+
+// patient is one Machine under a policy.
+type patient struct {
+	machine *v1.Machine
+	policy  *policy
+	// node is nil if there is none, or if the cluster cannot be asked.
+	node *corev1.Node
+	// blind is why nothing can be said of the Machine's health.
+	blind kube.Cause
+	// watchedSince is when the cluster last became reachable, or the last brake on it lifted.
+	watchedSince time.Time
+
+	symptom symptom
+	// brake is why the symptom must not be acted on.
+	brake kube.Cause
+}
+
+// symptom is what is wrong with a Machine. Its Cause is empty if nothing is.
+type symptom struct {
+	kube.Cause
+	// It must last for timeout, counted from onset or from when Drover first saw it, whichever is later.
+	onset   time.Time
+	timeout time.Duration
+	// final is true if no reboot can help.
+	final bool
+}
+
+// joined reports whether the Machine has worked. One that has not is the business of the pool's backoff.
+func (p *patient) joined() bool {
+	status := &p.machine.Status
+	return status.FirstReady != nil || (status.RestoredAt != nil && status.NodeRef != nil)
+}
+
+func (p *patient) instance() kube.Verdict {
+	return kube.Condition(p.machine.Status.Conditions, v1.ConditionInstanceReady)
+}
+
+func (p *patient) lost() bool { return p.machine.Status.FailureReason == v1.ReasonInstanceLost }
+
+// silent reports whether the Node has stopped reporting while the cloud says that its server runs.
+func (p *patient) silent() bool {
+	if p.node == nil || !p.instance().IsTrue() {
+		return false
+	}
+	ready := workload.NodeCondition(p.node, corev1.NodeReady)
+	return ready != nil && ready.Status == corev1.ConditionUnknown
+}
+
+// examine judges a Machine by both the cloud and its Node. If only time is missing for a symptom, it says when.
+func (p *patient) examine(now time.Time) (symptom, time.Time) {
+	m, instance := p.machine, p.instance()
+	switch attempt := m.Spec.Attempt; {
+	case attempt == nil || attempt.Outcome != v1.OutcomeAccepted:
+		// It waits for its configuration, quota, credentials or capacity, and so would its replacement.
+		return symptom{}, time.Time{}
+	case p.lost():
+		return symptom{Cause: kube.Cause{Reason: v1.ReasonInstanceLost, Message: m.Status.FailureMessage}, final: true}, time.Time{}
+	case m.Spec.ProviderID != "" && (instance.Reason == v1.ReasonInstanceStopped || instance.Reason == v1.ReasonInstanceFailed):
+		return symptom{Cause: instance.Cause, timeout: p.policy.downTimeout()}, time.Time{}
+	case !p.joined():
+		return p.examineStartup(now)
+	case !m.Spec.Bootstrap.ExpectsNode():
+		return symptom{}, time.Time{}
+	case p.node == nil:
+		return symptom{Cause: kube.Cause{Reason: v1.ReasonNodeDeleted, Message: "its Node has been deleted from the cluster"}, timeout: p.policy.downTimeout()}, time.Time{}
+	}
+	var first symptom
+	for _, wanted := range p.policy.conditions() {
+		has := workload.NodeCondition(p.node, corev1.NodeConditionType(wanted.Type))
+		if has == nil || has.Status != wanted.Status {
+			continue
+		}
+		found := symptom{onset: has.LastTransitionTime.Time, timeout: wanted.Timeout.Or(defaultTimeout), Cause: kube.Cause{
+			Reason: v1.ReasonNodeUnhealthy, Message: cloud.Clean(fmt.Sprintf("Node %s has %s=%s (%s)", p.node.Name, has.Type, has.Status, has.Reason)),
+		}}
+		if first.None() || found.onset.Add(found.timeout).Before(first.onset.Add(first.timeout)) {
+			first = found
+		}
+	}
+	return first, time.Time{}
+}
+
+func (p *patient) examineStartup(now time.Time) (symptom, time.Time) {
+	m := p.machine
+	conditions := m.Status.Conditions
+	ready := kube.Condition(conditions, v1.ConditionReady)
+	switch ready.Reason {
+	case v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined, v1.ReasonNodeNotReady, v1.ReasonNodeDeleted:
+	default:
+		// Something else is in the way, such as a token that cannot be published.
+		return symptom{}, time.Time{}
+	}
+	// The timer starts over whenever the server's chance to join may have been spoilt.
+	began := kube.Latest(m.Spec.Attempt.Time.Time, p.watchedSince,
+		kube.Since(conditions, v1.ConditionInstanceReady), kube.Since(conditions, v1.ConditionBootstrapReady))
+	timeout := p.policy.startupTimeout(m)
+	// A verdict that was reached stands through a restart, which would otherwise hide the cause again.
+	reached := m.Status.Repair != nil && m.Status.Repair.Reason == v1.ReasonNodeStartupTimeout && !now.Before(m.Spec.Attempt.Time.Add(timeout))
+	if deadline := began.Add(timeout); now.Before(deadline) && !reached {
+		return symptom{}, deadline
+	}
+	return symptom{final: true, Cause: kube.Cause{Reason: v1.ReasonNodeStartupTimeout, Message: fmt.Sprintf("not Ready within %s: %s", timeout, ready.Message)}}, time.Time{}
+}

@@ -1,0 +1,108 @@
+package health
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// pool returns one pool in one zone, with a letter for each Node: Ready, Not ready or Silent.
+func pool(nodes string) []*patient {
+	builtIn := &policy{}
+	var patients []*patient
+	for i, letter := range nodes {
+		machine := &v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("m", i)}}
+		machine.Spec.SetName, machine.Spec.ProviderID = "pool", "lab://1"
+		machine.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted}
+		machine.Status.FirstReady = kube.Time(noon.Add(-time.Hour))
+		kube.SetCondition(&machine.Status.Conditions, v1.ConditionInstanceReady, kube.True(v1.ReasonRunning, ""), 1, noon)
+		p := &patient{machine: machine, policy: builtIn}
+		p.setNode(letter)
+		patients = append(patients, p)
+	}
+	return patients
+}
+
+func (p *patient) setNode(letter rune) {
+	status := map[rune]corev1.ConditionStatus{'R': corev1.ConditionTrue, 'N': corev1.ConditionFalse, 'S': corev1.ConditionUnknown}[letter]
+	p.node = &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status}}}}
+}
+
+// run makes a pass each second, and returns what was done to the first patient and when.
+func run(patients []*patient, from, to time.Duration) (steps []string) {
+	for at := from; at < to; at += time.Second {
+		for _, p := range patients {
+			p.symptom, p.brake = symptom{}, kube.Cause{}
+		}
+		treatments, _ := decide(patients, noon.Add(at))
+		before, after := kube.Either(patients[0].machine.Status.Repair, &v1.Repair{}), kube.Either(treatments[0].record, &v1.Repair{})
+		switch {
+		case treatments[0].call != "":
+			steps = append(steps, fmt.Sprint(treatments[0].call, " at ", at))
+		case before.Replace == nil && after.Replace != nil:
+			steps = append(steps, fmt.Sprint("replace at ", at))
+		case before.HeldBy != after.HeldBy && after.HeldBy != "":
+			steps = append(steps, after.HeldBy)
+		}
+		for i, p := range patients {
+			p.machine.Status.Repair = treatments[i].record
+		}
+	}
+	return steps
+}
+
+func TestBrakes(t *testing.T) {
+	const repaired = "[reboot at 5m1s replace at 10m2s]"
+	for nodes, want := range map[string]string{
+		"N": repaired, "S": repaired, "NR": repaired, "SR": repaired, "NNR": repaired, "SSRR": repaired, "NNNNRRRRRR": repaired,
+		"NN": "[TooManyUnhealthy]", "NNN": "[TooManyUnhealthy]", "NNNNNRRRRR": "[TooManyUnhealthy]",
+		"SS": "[ZoneSilent]", "SSR": "[ZoneSilent]", "NSSSR": "[ZoneSilent]",
+	} {
+		if got := fmt.Sprint(run(pool(nodes), 0, time.Hour)); got != want {
+			t.Errorf("%s: got %s, want %s", nodes, got, want)
+		}
+	}
+}
+
+func TestTimerStartsOverWhenABrakeLifts(t *testing.T) {
+	for brake, apply := range map[string]func([]*patient, bool){
+		"the zone": func(patients []*patient, on bool) {
+			patients[1].setNode(map[bool]rune{true: 'S', false: 'R'}[on])
+		},
+		"the cluster": func(patients []*patient, on bool) {
+			patients[0].blind = map[bool]kube.Cause{true: {Reason: v1.ReasonClusterUnreachable}}[on]
+		},
+	} {
+		patients := pool("SRR")
+		run(patients, 0, 4*time.Minute)
+		apply(patients, true)
+		if steps := run(patients, 4*time.Minute, time.Hour); len(steps) != 1 {
+			t.Errorf("%s: got %v, want only the hold", brake, steps)
+		}
+		apply(patients, false)
+		if got, want := fmt.Sprint(run(patients, time.Hour, 66*time.Minute)), "[reboot at 1h5m1s]"; got != want {
+			t.Errorf("%s: got %s, want %s", brake, got, want)
+		}
+	}
+}
+
+func TestRebootIsTriedAgainOnlyAfterTheCooldown(t *testing.T) {
+	for relapse, want := range map[time.Duration]string{30 * time.Minute: "[replace at 35m1s]", 2 * time.Hour: "[reboot at 2h5m1s]"} {
+		patients := pool("NRR")
+		run(patients, 0, 6*time.Minute)
+		patients[0].setNode('R')
+		run(patients, 6*time.Minute, relapse)
+		patients[0].setNode('N')
+		if got := fmt.Sprint(run(patients, relapse, relapse+6*time.Minute)); got != want {
+			t.Errorf("sick again at %s: got %s, want %s", relapse, got, want)
+		}
+	}
+}

@@ -1,0 +1,165 @@
+// Package pool is the controller for MachineDeployments and MachineSets. It carries out what package
+// plan decides, and paces the creates of a pool's Machines.
+package pool
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
+)
+
+const workers = 16
+
+// Reconciler reconciles both kinds of pool.
+type Reconciler struct {
+	*kube.Env
+	Deployments, Sets *kube.Loop
+	Accounts          *account.Registry
+	Hub               *workload.Hub
+	Gate              *launch.Gate
+
+	memories memories
+}
+
+// Register adds the two controllers to the host.
+func (r *Reconciler) Register(host kube.Host) error {
+	deployments := kube.Controller(host, "machinedeployment").
+		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
+			r.poolChanged(kube.RefOf(kube.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
+		})).
+		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
+			if set := kube.Either(after, before); set.Spec.DeploymentName != "" {
+				r.poolChanged(kube.PoolRef{Kind: v1.KindMachineDeployment, Key: kube.Sibling(set, set.Spec.DeploymentName)}, true)
+			}
+		}))
+	sets := kube.Controller(host, "machineset").
+		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
+			r.poolChanged(kube.RefOf(kube.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
+		}))
+	return errors.Join(
+		r.Deployments.Run(r.watchSurroundings(deployments, v1.KindMachineDeployment), workers, r.ReconcileDeployment),
+		r.Sets.Run(r.watchSurroundings(sets, v1.KindMachineSet), workers, r.ReconcileSet),
+	)
+}
+
+func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.Description {
+	return b.
+		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
+			machine := kube.Either(after, before)
+			r.memories.sawMachine(machine)
+			ref := kube.PoolOf(machine)
+			if ref.Kind == kind {
+				r.poolChanged(ref, true)
+			} else if kind == v1.KindMachineSet && ref.Kind != "" && after == nil {
+				// A deployment's set that is being deleted waits for its Machines.
+				r.poolChanged(kube.PoolRef{Kind: kind, Key: kube.Sibling(machine, machine.Spec.SetName)}, true)
+			}
+		})).
+		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
+			if before == nil || after == nil || before.Status.CredentialsVersion != after.Status.CredentialsVersion ||
+				kube.Condition(before.Status.Conditions, v1.ConditionReady) != kube.Condition(after.Status.Conditions, v1.ConditionReady) {
+				r.wakeWhere(ctx, kind, kube.Either(after, before).Namespace, func(*v1.PoolSpec) bool { return true })
+			}
+		})).
+		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
+			if cluster := kube.Either(after, before); before == nil || after == nil || before.Generation != after.Generation {
+				r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
+			}
+		})).
+		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
+			secret := kube.Either(after, before)
+			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool {
+				return slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), secret.Name)
+			})
+		}))
+}
+
+func onlyStatus(before, after client.Object) bool {
+	return before.GetGeneration() == after.GetGeneration() && equality.Semantic.DeepEqual(before.GetAnnotations(), after.GetAnnotations())
+}
+
+func (r *Reconciler) loop(kind string) *kube.Loop {
+	if kind == v1.KindMachineDeployment {
+		return r.Deployments
+	}
+	return r.Sets
+}
+
+// poolChanged wakes a pool. A pass reads every Machine, so routine changes are gathered, and for longer
+// in a larger pool. They wait less than with Loop.Gather, as each pass lets the next creates go.
+func (r *Reconciler) poolChanged(ref kube.PoolRef, routine bool) {
+	loop := r.loop(ref.Kind)
+	if !routine {
+		loop.Wake(ref.Key)
+		return
+	}
+	loop.WakeAfter(ref.Key, 50*time.Millisecond+time.Duration(loop.Weight(ref.Key))*150*time.Microsecond)
+}
+
+// WakeCluster wakes the pools of a cluster whose connection has changed.
+func (r *Reconciler) WakeCluster(ctx context.Context, cluster kube.Key) {
+	for _, kind := range []string{v1.KindMachineDeployment, v1.KindMachineSet} {
+		r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
+	}
+}
+
+func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, concerned func(*v1.PoolSpec) bool) {
+	pools, err := kube.Pools(ctx, r.Client, namespace)
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot wake pools")
+	}
+	for _, pool := range pools {
+		if pool.PoolKind() == kind && concerned(pool.PoolSpec()) {
+			r.loop(kind).Wake(kube.KeyOf(pool))
+		}
+	}
+}
+
+// ReconcileDeployment makes one pass over a MachineDeployment.
+func (r *Reconciler) ReconcileDeployment(ctx context.Context, key kube.Key) (time.Time, error) {
+	return r.reconcile(ctx, kube.PoolRef{Kind: v1.KindMachineDeployment, Key: key})
+}
+
+// ReconcileSet makes one pass over a MachineSet.
+func (r *Reconciler) ReconcileSet(ctx context.Context, key kube.Key) (time.Time, error) {
+	return r.reconcile(ctx, kube.PoolRef{Kind: v1.KindMachineSet, Key: key})
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, ref kube.PoolRef) (time.Time, error) {
+	pool, err := kube.FindPool(ctx, r.Client, ref)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if pool == nil || kube.Deleting(pool) {
+		r.Gate.Revise(ref, func(map[types.UID]launch.Permit) map[types.UID]launch.Permit { return nil })
+	}
+	if pool == nil {
+		r.memories.forget(ref)
+		r.loop(ref.Kind).Weigh(ref.Key, 0)
+		return time.Time{}, nil
+	}
+	p := &pass{Reconciler: r, ref: ref, pool: pool, now: r.Clock.Now(), memory: r.memories.of(ref, pool.GetUID())}
+	if kube.Older(pool.GetResourceVersion(), p.memory.poolVersion) {
+		// The cache has not caught up with our own write, whose event is on its way.
+		return time.Time{}, nil
+	}
+	defer func() { p.memory.poolVersion = pool.GetResourceVersion() }()
+	err = p.run(ctx)
+	if kube.NamespaceClosed(err) {
+		return time.Time{}, nil
+	}
+	return p.wake, err
+}

@@ -1,0 +1,220 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model/plan"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+const (
+	keptFailures      = 5
+	defaultDeadline   = 10 * time.Minute
+	bareMetalDeadline = time.Hour
+)
+
+type counts struct {
+	machines, replicas, ready, available, upToDate, deleting int32
+}
+
+// tally counts the Machines that pass the filter, and finds the worst of their troubles.
+func (p *pass) tally(filter func(*v1.Machine) bool) (counts, kube.Cause) {
+	var c counts
+	var worst kube.Worst
+	count := func(total *int32, holds bool) {
+		if holds {
+			*total++
+		}
+	}
+	for i, machine := range p.machines {
+		m := &p.members[i]
+		if !filter(machine) {
+			continue
+		}
+		c.machines++
+		if m.KeptUntil.IsZero() {
+			worst.Consider(v1.KindMachine, machine.Name, kube.Trouble(machine))
+		}
+		count(&c.deleting, m.Deleting)
+		count(&c.replicas, m.Counts())
+		count(&c.ready, m.Counts() && m.Ready)
+		count(&c.available, m.Counts() && m.Available)
+		count(&c.upToDate, m.Counts() && m.Outdated.None())
+	}
+	return c, worst.Cause()
+}
+
+func (c counts) writeTo(status *v1.PoolStatus) {
+	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = c.replicas, c.ready, c.available
+	status.UpToDateReplicas, status.DeletingReplicas = c.upToDate, c.deleting
+}
+
+func (p *pass) noteFailure(machine string, cause kube.Cause) {
+	failure := v1.Failure{Time: *kube.Time(p.now), Machine: machine, Reason: cause.Reason, Message: kube.Shorten(cause.Message, 600)}
+	// A failure that repeats takes one place, so that it does not push out the others.
+	failures := slices.DeleteFunc(p.status.LastFailures, func(f v1.Failure) bool { return f.Reason == failure.Reason && f.Message == failure.Message })
+	p.status.LastFailures = append([]v1.Failure{failure}, failures[:min(len(failures), keptFailures-1)]...)
+}
+
+// summarize computes the pool's status.
+func (p *pass) summarize() {
+	spec, status, before := p.pool.PoolSpec(), &p.status, p.pool.PoolStatus()
+	set := func(kind string, verdict kube.Verdict) {
+		kube.SetCondition(&status.Conditions, kind, verdict, p.pool.GetGeneration(), p.now)
+	}
+	c, worst := p.tally(func(*v1.Machine) bool { return true })
+	c.writeTo(status)
+	p.advanceNames()
+	status.ObservedGeneration, status.DesiredReplicas = p.pool.GetGeneration(), new(*spec.Replicas)
+	status.Selector = metav1.FormatLabelSelector(spec.Selector)
+	status.SurgeReplicas, status.ReplaceBackoff = kube.Int32(p.plan.Surging), p.plan.Backoff
+	for _, removal := range p.removals() {
+		if removal.Failure {
+			p.noteFailure(removal.Name, removal.Cause)
+		}
+	}
+
+	work := p.work(c)
+	ready := cmp.Or(p.invalid, p.refusal(), p.withSchedule(worst), work)
+	if !p.frozen.None() && (p.frozen.Reason == v1.ReasonRestored || (worst.None() && !work.None())) {
+		ready = p.frozen
+	}
+	if ready.None() {
+		set(v1.ConditionReady, kube.True(v1.ReasonReady, ""))
+	} else {
+		set(v1.ConditionReady, ready.False())
+	}
+	set(v1.ConditionUpToDate, p.upToDate(c))
+
+	closer := c.available > before.AvailableReplicas || c.replicas-c.upToDate < before.Replicas-before.UpToDateReplicas
+	switch {
+	case work.None() || !p.frozen.None():
+		status.LastProgress = nil
+	case status.LastProgress == nil || closer || before.ObservedGeneration != status.ObservedGeneration:
+		status.LastProgress = kube.Time(p.now)
+	}
+	stalled := cmp.Or(p.invalid, p.overdue(ready))
+	set(v1.ConditionStalled, abnormal(stalled))
+	if !stalled.None() {
+		// kstatus reads a pool that is both as still making progress.
+		work = kube.Cause{}
+	}
+	set(v1.ConditionReconciling, abnormal(work))
+}
+
+// progressDue is when the status is next worth writing, if it differs only in counts and causes. Those change
+// with every Machine, and nothing is decided on them.
+func (p *pass) progressDue() time.Time {
+	was, is := p.pool.PoolStatus(), &p.status
+	decisive := func(status *v1.PoolStatus) v1.PoolStatus {
+		kept := *status
+		counts{}.writeTo(&kept)
+		kept.NameCounter, kept.LastProgress, kept.Conditions = 0, nil, nil
+		for _, condition := range status.Conditions {
+			kept.Conditions = append(kept.Conditions, metav1.Condition{Type: condition.Type, Status: condition.Status})
+		}
+		return kept
+	}
+	if kube.Condition(is.Conditions, v1.ConditionReady).IsTrue() || !equality.Semantic.DeepEqual(decisive(was), decisive(is)) {
+		return time.Time{}
+	}
+	return p.memory.reported.Add(kube.Gathering(time.Second, len(p.machines)))
+}
+
+func abnormal(cause kube.Cause) kube.Verdict {
+	if cause.None() {
+		return kube.False(v1.ReasonAsExpected, "")
+	}
+	return kube.True(cause.Reason, cause.Message)
+}
+
+func (p *pass) refusal() kube.Cause {
+	if p.plan.Create == 0 {
+		return kube.Cause{}
+	}
+	return p.memory.refusal
+}
+
+// work says what the pool is still doing, or nothing.
+func (p *pass) work(c counts) kube.Cause {
+	wanted := *p.pool.PoolSpec().Replicas
+	progress := fmt.Sprintf("%d of %d Machines are available", c.available, wanted)
+	removing := len(p.plan.Remove) > 0 || c.deleting > 0
+	switch {
+	case p.plan.Leaving > 0 || (len(p.plan.Remove) > 0 && c.upToDate < c.replicas && c.replicas <= wanted+p.status.SurgeReplicas):
+		return kube.Cause{Reason: v1.ReasonRollingOut, Message: fmt.Sprintf("%d Machines are still to be replaced; %s", max(p.plan.Leaving, 1), progress)}
+	case c.available < wanted || c.available < c.replicas:
+		return kube.Cause{Reason: v1.ReasonScalingUp, Message: progress}
+	case removing:
+		return kube.Cause{Reason: v1.ReasonScalingDown, Message: "Machines are being deleted"}
+	default:
+		return kube.Cause{}
+	}
+}
+
+// withSchedule adds to a Machine's trouble when the pool will next do something about it.
+func (p *pass) withSchedule(worst kube.Cause) kube.Cause {
+	create, replace := p.status.CreateBackoff, p.status.ReplaceBackoff
+	switch {
+	case worst.None():
+	case worst.Reason == v1.ReasonInsufficientCapacity && p.plan.Leaving > 0 && create.NextAttempt == nil && plan.PoolOf(p.pool).MaxUnavailable == 0:
+		worst.Message += "; with no room to spare, the rollout needs strategy.rollingUpdate.maxUnavailable of at least 1"
+	case create.NextAttempt != nil && create.Reason == worst.Reason:
+		worst.Message += "; next attempt at " + kube.Timestamp(create.NextAttempt.Time)
+	case replace.NextAttempt != nil && replace.Reason == worst.Reason:
+		worst.Message += "; next replacement at " + kube.Timestamp(replace.NextAttempt.Time) + " at the earliest"
+	case replace.NextAttempt != nil && kube.Gravity(worst.Reason) < kube.Gravity(replace.Reason):
+		worst.Message += fmt.Sprintf("; it replaces %s, which failed with %s", replace.Machine, replace.Reason)
+	}
+	return worst
+}
+
+func (p *pass) upToDate(c counts) kube.Verdict {
+	behind := p.pausedBehind()
+	switch {
+	case !behind.None():
+		return behind.False()
+	case c.upToDate == c.replicas && p.plan.Blocked.Reason == v1.ReasonProtected:
+		return p.plan.Blocked.False()
+	case c.upToDate == c.replicas:
+		return kube.True(v1.ReasonUpToDate, "")
+	case p.plan.Leaving == 0 && !p.plan.Blocked.None():
+		return p.plan.Blocked.False()
+	default:
+		return kube.False(v1.ReasonRollingOut, fmt.Sprintf("%d of %d Machines are outdated", c.replicas-c.upToDate, c.replicas))
+	}
+}
+
+func (p *pass) overdue(why kube.Cause) kube.Cause {
+	if p.status.LastProgress == nil {
+		return kube.Cause{}
+	}
+	limit := defaultDeadline
+	if p.target.Blueprint.Instance.BareMetal() {
+		limit = bareMetalDeadline
+	}
+	limit = cmp.Or(time.Duration(p.pool.PoolSpec().ProgressDeadlineSeconds)*time.Second, limit)
+	if deadline := p.status.LastProgress.Add(limit); p.now.Before(deadline) {
+		p.wakeAt(deadline)
+		return kube.Cause{}
+	}
+	return kube.Cause{Reason: v1.ReasonProgressDeadlineExceeded, Message: fmt.Sprintf("no progress for %s: %s: %s", limit, why.Reason, why.Message)}
+}
+
+// reportRevision computes the status of a deployment's set.
+func reportRevision(set *v1.MachineSet, c counts, worst kube.Cause, now time.Time) {
+	c.writeTo(&set.Status)
+	set.Status.ObservedGeneration, set.Status.Selector = set.Generation, metav1.FormatLabelSelector(set.Spec.Selector)
+	ready := kube.True(v1.ReasonReady, "")
+	if !worst.None() {
+		ready = worst.False()
+	}
+	kube.SetCondition(&set.Status.Conditions, v1.ConditionReady, ready, set.Generation, now)
+}

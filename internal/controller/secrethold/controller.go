@@ -1,0 +1,112 @@
+// Package secrethold keeps a deleted Secret until the Machines that need its credentials are gone.
+package secrethold
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// recheck is how often a held, deleted Secret looks for its Machines.
+const recheck = 2 * time.Second
+
+// Reconciler keeps the finalizer on the Secrets of accounts and clusters.
+type Reconciler struct {
+	*kube.Env
+	Loop *kube.Loop
+}
+
+// Register adds the controller to the host.
+func (r *Reconciler) Register(host kube.Host) error {
+	wake := func(object client.Object, ref *v1.SecretRef) {
+		if ref != nil {
+			r.Loop.Wake(kube.Sibling(object, ref.Name))
+		}
+	}
+	return r.Loop.Run(kube.Controller(host, "secret").
+		Watches(kube.SecretMetadata(), kube.OnChange(func(_ context.Context, before, after *metav1.PartialObjectMetadata) {
+			if after == nil {
+				r.Secrets.Forget(kube.KeyOf(before))
+			} else {
+				r.Loop.Wake(kube.KeyOf(after))
+			}
+		})).
+		Watches(&v1.CloudAccount{}, kube.OnChange(func(_ context.Context, before, after *v1.CloudAccount) {
+			for _, account := range []*v1.CloudAccount{before, after} {
+				if account != nil {
+					wake(account, account.Spec.SecretRef)
+				}
+			}
+		})).
+		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
+			for _, cluster := range []*v1.WorkloadCluster{before, after} {
+				if cluster != nil {
+					wake(cluster, cluster.Spec.KubeconfigSecretRef)
+				}
+			}
+		})),
+		2, r.Reconcile)
+}
+
+// Reconcile makes one pass over a Secret.
+func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+	secret := kube.SecretMetadata()
+	if err := r.Client.Get(ctx, key, secret); err != nil {
+		return time.Time{}, client.IgnoreNotFound(err)
+	}
+	secret.TypeMeta = kube.SecretMetadata().TypeMeta
+	needed, awaited, err := need(ctx, r.Client, secret)
+	if err == nil && !needed && kube.Held(secret) {
+		// Letting go cannot be undone, so a lagging cache must not decide it.
+		needed, awaited, err = need(ctx, r.Live, secret)
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	var next time.Time
+	if needed && kube.Deleting(secret) && kube.Held(secret) {
+		next = r.Clock.Now().Add(recheck)
+	}
+	return next, client.IgnoreNotFound(kube.Patch(ctx, r.Client, secret, func() {
+		switch {
+		case !needed:
+			controllerutil.RemoveFinalizer(secret, v1.Finalizer)
+		case !next.IsZero():
+			// An annotation, as a namespace that is being deleted takes no Events.
+			kube.Annotate(secret, v1.AnnotationWaitingFor, awaited.Message)
+		default:
+			kube.Hold(secret)
+		}
+	}))
+}
+
+// need reports whether the Secret should be held: while it is named, and once deleted, while Machines or a
+// cluster's infrastructure use it. The cause names those.
+func need(ctx context.Context, reader client.Reader, secret client.Object) (bool, kube.Cause, error) {
+	accounts, accountsErr := kube.AccountsUsing(ctx, reader, kube.KeyOf(secret))
+	clusters, clustersErr := kube.ClustersUsing(ctx, reader, kube.KeyOf(secret))
+	errs := []error{accountsErr, clustersErr}
+	if !kube.Deleting(secret) {
+		return len(accounts)+len(clusters) > 0, kube.Cause{}, errors.Join(errs...)
+	}
+	var machines []v1.Machine
+	for field, users := range map[string][]kube.Key{kube.ByAccount: accounts, kube.ByCluster: clusters} {
+		for _, user := range users {
+			found, err := kube.Machines(ctx, reader, field, user)
+			machines, errs = append(machines, found...), append(errs, err)
+		}
+	}
+	var built []string
+	for _, account := range accounts {
+		found, err := kube.BuiltIn(ctx, reader, account)
+		built, errs = append(built, found...), append(errs, err)
+	}
+	return len(machines)+len(built) > 0, kube.InUse(machines, built...), errors.Join(errs...)
+}

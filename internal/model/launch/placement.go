@@ -1,0 +1,80 @@
+// Package launch decides which Machines may send a create, when, and for which placement.
+package launch
+
+import (
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// SoldOutFor is how long one refusal for lack of capacity keeps every Machine away from a placement.
+const SoldOutFor = 3 * time.Minute
+
+// Market is where a template's instances may go, and what is known of those places.
+type Market struct {
+	Instance v1.Instance
+	// DefaultZone is used when the instance lists none.
+	DefaultZone string
+	// SoldOut is when each placement last had no capacity.
+	SoldOut map[v1.Placement]time.Time
+	// Zones counts the pool's instances in each zone.
+	Zones map[string]int
+
+	// refused is when each placement was last refused for another reason, and accepted has those that
+	// have lately taken a create. Both concern one template, which may be what is wrong.
+	refused  map[v1.Placement]time.Time
+	accepted map[v1.Placement]bool
+}
+
+func (m Market) choices() ([]string, []v1.CapacityType) {
+	zones, capacities := m.Instance.Zones, m.Instance.CapacityTypes
+	if len(zones) == 0 {
+		zones = []string{m.DefaultZone}
+	}
+	if len(capacities) == 0 {
+		capacities = []v1.CapacityType{v1.OnDemand}
+	}
+	return zones, capacities
+}
+
+// Placements lists every placement, those of the preferred capacity type first.
+func (m Market) Placements() []v1.Placement {
+	zones, capacities := m.choices()
+	var all []v1.Placement
+	for _, capacity := range capacities {
+		for _, kind := range m.Instance.Types {
+			for _, zone := range zones {
+				all = append(all, v1.Placement{Type: kind, Zone: zone, CapacityType: capacity})
+			}
+		}
+	}
+	return all
+}
+
+// Choose returns the best placement that is not known to be sold out or refused: the least like those that
+// were refused, then by capacity type, then by emptiest zone, then by type. If all are, it returns the one
+// that refused longest ago, and false.
+func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
+	var stalest v1.Placement
+	var stalestAt time.Time
+	var least int
+	for _, placement := range m.Placements() {
+		refusedAt, refused := m.refused[placement]
+		if soldOutAt, known := m.SoldOut[placement]; refused || (known && now.Sub(soldOutAt) < SoldOutFor) {
+			if at := kube.Latest(refusedAt, soldOutAt); stalest.Type == "" || at.Before(stalestAt) {
+				stalest, stalestAt = placement, at
+			}
+			continue
+		}
+		suspicion := m.suspicion(placement)
+		emptier := placement.CapacityType == best.CapacityType && m.Zones[placement.Zone] < m.Zones[best.Zone]
+		if !available || suspicion < least || (suspicion == least && emptier) {
+			best, least, available = placement, suspicion, true
+		}
+	}
+	if available {
+		return best, true
+	}
+	return stalest, false
+}

@@ -1,0 +1,210 @@
+// Package revision decides which edits to a template replace Machines. It compares what templates mean,
+// never a stored hash, so neither a spelled-out default nor a new version of Drover replaces anything.
+package revision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// Normalize returns a blueprint with every default left out and every unordered list sorted.
+func Normalize(blueprint v1.Blueprint) v1.Blueprint {
+	b := *blueprint.DeepCopy()
+	b.Version = strings.TrimPrefix(b.Version, "v")
+
+	instance := &b.Instance
+	slices.Sort(instance.Zones)
+	slices.Sort(instance.SSHAuthorizedKeys)
+	if slices.Equal(instance.CapacityTypes, []v1.CapacityType{v1.OnDemand}) {
+		instance.CapacityTypes = nil
+	}
+	if vultr := instance.Vultr; vultr != nil {
+		slices.Sort(vultr.SSHKeyIDs)
+	}
+	instance.Vultr = nilIfEmpty(instance.Vultr)
+	normalizeOpenStack(instance)
+	if do := instance.DigitalOcean; do != nil {
+		slices.Sort(do.SSHKeys)
+	}
+	instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
+	if hetzner := instance.Hetzner; hetzner != nil {
+		slices.Sort(hetzner.SSHKeyIDs)
+		slices.Sort(hetzner.FirewallIDs)
+	}
+	instance.Hetzner = nilIfEmpty(instance.Hetzner)
+	if aws := instance.AWS; aws != nil {
+		slices.Sort(aws.SecurityGroupIDs)
+		aws.RootVolume = nilIfEmpty(aws.RootVolume)
+	}
+	instance.AWS = nilIfEmpty(instance.AWS)
+	if metal3 := instance.Metal3; metal3 != nil {
+		metal3.HostSelector = nilIfEmpty(metal3.HostSelector)
+	}
+	instance.Metal3 = nilIfEmpty(instance.Metal3)
+	normalizeLibvirt(instance)
+
+	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
+		normalizeKubeadm(b.Bootstrap.Kubeadm)
+		b.Bootstrap.Kubeadm = nilIfEmpty(b.Bootstrap.Kubeadm)
+	}
+	b.Bootstrap = nilIfEmpty(b.Bootstrap)
+	return b
+}
+
+func nilIfEmpty[T any](value *T) *T {
+	if value != nil && equality.Semantic.DeepEqual(value, new(T)) {
+		return nil
+	}
+	return value
+}
+
+// Fingerprint is what a blueprint means, in a form that is cheap to keep and compare.
+type Fingerprint struct {
+	// Whole tells revisions apart.
+	Whole string
+	// The parts leave out where an instance may be placed, which by itself outdates no Machine.
+	account, version, instance, bootstrap string
+}
+
+// Of returns a blueprint's fingerprint.
+func Of(blueprint v1.Blueprint) Fingerprint {
+	b := Normalize(blueprint)
+	whole := kube.Digest(b)
+	b.Instance.Types, b.Instance.Zones, b.Instance.CapacityTypes = nil, nil, nil
+	dropNetworks(&b.Instance)
+	return Fingerprint{Whole: whole, account: b.AccountName, version: b.Version, instance: kube.Digest(b.Instance), bootstrap: kube.Digest(b.Bootstrap)}
+}
+
+// dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
+func dropNetworks(instance *v1.Instance) {
+	dropOpenStackPorts(instance)
+	if instance.AWS != nil {
+		instance.AWS.Subnets = nil
+		instance.AWS = nilIfEmpty(instance.AWS)
+	}
+	if instance.DigitalOcean != nil {
+		instance.DigitalOcean.VPCs = nil
+		instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
+	}
+	if instance.Hetzner != nil {
+		instance.Hetzner.Networks = nil
+		instance.Hetzner = nilIfEmpty(instance.Hetzner)
+	}
+	if instance.Vultr != nil {
+		instance.Vultr.VPCs = nil
+		instance.Vultr = nilIfEmpty(instance.Vultr)
+	}
+}
+
+// networks returns what dropNetworks leaves out, for one zone.
+func networks(instance *v1.Instance, zone string) []string {
+	if instance.OpenStack != nil {
+		return openStackPorts(instance.OpenStack, zone)
+	}
+	if aws := instance.AWS; aws != nil && aws.Subnets[zone] != "" {
+		return []string{aws.Subnets[zone]}
+	}
+	if do := instance.DigitalOcean; do != nil && do.VPCs[zone] != "" {
+		return []string{do.VPCs[zone]}
+	}
+	if hetzner := instance.Hetzner; hetzner != nil && len(hetzner.Networks[zone]) > 0 {
+		return []string{fmt.Sprint(hetzner.Networks[zone])}
+	}
+	if instance.Vultr != nil {
+		return instance.Vultr.VPCs[zone]
+	}
+	return nil
+}
+
+// ChangedField names a field whose difference replaces Machines, or returns "".
+func (f Fingerprint) ChangedField(other Fingerprint) string {
+	switch {
+	case f.account != other.account:
+		return "accountName"
+	case f.version != other.version:
+		return "version"
+	case f.instance != other.instance:
+		return "instance"
+	case f.bootstrap != other.bootstrap:
+		return "bootstrap"
+	default:
+		return ""
+	}
+}
+
+// Target is what a pool wants its Machines to be.
+type Target struct {
+	Blueprint    v1.Blueprint
+	Fingerprint  Fingerprint
+	restartAfter time.Time
+	maxAge       time.Duration
+}
+
+// TargetOf returns the target of a pool that makes Machines from the blueprint.
+func TargetOf(spec *v1.PoolSpec, blueprint v1.Blueprint) Target {
+	target := Target{Blueprint: blueprint, Fingerprint: Of(blueprint), maxAge: spec.MaxAge.Or(0)}
+	if spec.RestartAfter != nil {
+		target.restartAfter = spec.RestartAfter.Time
+	}
+	return target
+}
+
+// Outdated says why a Machine with that fingerprint needs replacing. If it does not, it says when it will.
+func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (kube.Cause, time.Time) {
+	if field := t.Fingerprint.ChangedField(has); field != "" {
+		return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's " + field + " has changed"}, time.Time{}
+	}
+	attempt := machine.Spec.Attempt
+	if !machine.Launched() || attempt == nil {
+		if has.Whole != t.Fingerprint.Whole {
+			return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's placements have changed, and there is no instance yet"}, time.Time{}
+		}
+		return kube.Cause{}, time.Time{}
+	}
+	if cause := t.misplaced(machine, attempt.Placement); !cause.None() {
+		return cause, time.Time{}
+	}
+	// The attempt's time, unlike the object's, survives a restore.
+	born := attempt.Time.Time
+	var restart, expiry time.Time
+	if born.Before(t.restartAfter) {
+		if restart = t.restartAfter; !now.Before(restart) {
+			return kube.Cause{Reason: v1.ReasonRestartRequested, Message: "the instance was created before restartAfter"}, time.Time{}
+		}
+	}
+	// One that has not served yet does not age, or a short maxAge would replace Machines faster than they boot.
+	if t.maxAge > 0 && machine.Status.FirstReady != nil {
+		if expiry = born.Add(t.maxAge); !now.Before(expiry) {
+			return kube.Cause{Reason: v1.ReasonMaxAgeReached, Message: fmt.Sprintf("the instance is older than maxAge (%s)", t.maxAge)}, time.Time{}
+		}
+	}
+	return kube.Cause{}, kube.Earliest(restart, expiry)
+}
+
+func (t Target) misplaced(machine *v1.Machine, at v1.Placement) kube.Cause {
+	wanted := &t.Blueprint.Instance
+	unlisted := func(field, value string) kube.Cause {
+		return kube.Cause{Reason: v1.ReasonPlacementUnlisted, Message: fmt.Sprintf("the template's instance.%s no longer lists %s", field, value)}
+	}
+	capacity := cmp.Or(at.CapacityType, v1.OnDemand)
+	switch {
+	case !slices.Contains(wanted.Types, at.Type):
+		return unlisted("types", at.Type)
+	case len(wanted.Zones) > 0 && !slices.Contains(wanted.Zones, at.Zone):
+		return unlisted("zones", at.Zone)
+	case !slices.Contains(wanted.CapacityTypes, capacity) && (len(wanted.CapacityTypes) > 0 || capacity != v1.OnDemand):
+		return unlisted("capacityTypes", string(capacity))
+	case !slices.Equal(networks(wanted, at.Zone), networks(&machine.Spec.Instance, at.Zone)):
+		return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's networks for zone " + at.Zone + " have changed"}
+	default:
+		return kube.Cause{}
+	}
+}

@@ -1,0 +1,26 @@
+// Package validation holds what Drover refuses without asking a cloud. The controllers and drover check both call it.
+package validation
+
+import (
+	"fmt"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model/launch"
+)
+
+// Instance checks an instance against its account in every placement, so that a whole pool agrees on what
+// is wrong. The spec has all but the placement.
+func Instance(spec cloud.InstanceSpec, account *v1.CloudAccount, driver cloud.Driver) error {
+	for _, provider := range spec.Instance.Providers() {
+		if provider != account.Spec.Provider {
+			return fmt.Errorf("instance.%s: is set, but CloudAccount %s has provider %s; remove the block or name another account", provider, account.Name, account.Spec.Provider)
+		}
+	}
+	for _, spec.Placement = range (launch.Market{Instance: spec.Instance, DefaultZone: account.Spec.Region}).Placements() {
+		if err := driver.Validate(spec); err != nil {
+			return err
+		}
+	}
+	return nil
+}

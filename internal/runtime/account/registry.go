@@ -1,0 +1,199 @@
+// Package account is the one way to a cloud. For each CloudAccount it keeps an inventory and a request
+// budget, and makes calls in the background: a reconciler asks, returns, and is woken with the answer.
+package account
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/utils/clock"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// Hooks wake reconcilers. They must not block.
+type Hooks struct {
+	// Machine is called when something that a Machine follows has changed.
+	Machine func(machine kube.Key)
+	// Machines is called with those that one listing has news for.
+	Machines func(machines []kube.Key)
+	// Listed is called after every listing of an account, complete or not.
+	Listed func(account kube.Key)
+}
+
+// Registry holds the live state of every CloudAccount.
+type Registry struct {
+	clock     clock.Clock
+	log       logr.Logger
+	drivers   map[v1.Provider]cloud.Factory
+	transport http.RoundTripper
+	hooks     Hooks
+
+	// lifetime is the parent of all background work.
+	lifetime context.Context
+	stop     context.CancelFunc
+
+	mu       sync.Mutex
+	accounts map[kube.Key]*Account
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry(clock clock.Clock, log logr.Logger, drivers map[v1.Provider]cloud.Factory, transport http.RoundTripper, hooks Hooks) *Registry {
+	lifetime, stop := context.WithCancel(context.Background())
+	return &Registry{
+		clock: clock, log: log, drivers: drivers, transport: transport, hooks: hooks,
+		lifetime: lifetime, stop: stop, accounts: map[kube.Key]*Account{},
+	}
+}
+
+// Start implements manager.Runnable. It ends all background work when the manager stops.
+func (r *Registry) Start(ctx context.Context) error {
+	<-ctx.Done()
+	r.stop()
+	return nil
+}
+
+// Account returns an account's live state, which exists whether or not the object does.
+func (r *Registry) Account(key kube.Key) *Account {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.accounts[key] == nil {
+		r.accounts[key] = &Account{
+			registry: r, key: key,
+			followers: map[string]*follower{}, soldOut: map[v1.Placement]time.Time{},
+		}
+	}
+	return r.accounts[key]
+}
+
+// Account is the live state of one CloudAccount. No method blocks.
+type Account struct {
+	registry *Registry
+	key      kube.Key
+
+	// mu also guards the mutable fields of the session.
+	mu sync.Mutex
+	// session is nil while the account is unusable, for the reason in unusable, or not yet read.
+	session   *session
+	unusable  kube.Cause
+	followers map[string]*follower
+	soldOut   map[v1.Placement]time.Time
+}
+
+// connect starts a session with the given credentials, unless one with the same is running.
+func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
+	// Settings that drivers do not read must not cost the inventory.
+	spec.Orphans, spec.CreateSettleTimeout, spec.SecretRef = v1.OrphanPolicy{}, "", nil
+	fingerprint := kube.Digest(spec) + kube.Digest(secret)
+	a.mu.Lock()
+	unchanged := a.session != nil && a.session.fingerprint == fingerprint
+	a.mu.Unlock()
+	if unchanged {
+		return
+	}
+	factory := a.registry.drivers[spec.Provider]
+	if factory == nil {
+		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
+		return
+	}
+	driver, err := factory(cloud.Config{Account: spec, Secret: secret, Transport: a.registry.transport, Namespace: a.key.Namespace})
+	if err != nil {
+		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
+		return
+	}
+	next := newSession(a, spec.Provider, driver, fingerprint)
+	a.change(func() {
+		a.endSession()
+		a.session, a.unusable = next, kube.Cause{}
+	})
+	go next.budget.run(next.ctx)
+	go next.keepListing()
+	if listener, listens := driver.(cloud.Listener); listens {
+		go next.keepListening(listener)
+	}
+}
+
+func (a *Account) disconnect(why kube.Cause) {
+	a.change(func() {
+		a.endSession()
+		a.unusable = why
+	})
+}
+
+func (a *Account) endSession() {
+	if a.session != nil {
+		a.session.stop()
+		a.session = nil
+	}
+	clear(a.soldOut)
+}
+
+// change runs edit under the lock, and wakes every follower if that changed the account's standing.
+func (a *Account) change(edit func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before := a.standing()
+	edit()
+	if a.standing() != before {
+		for _, f := range a.followers {
+			a.registry.hooks.Machine(f.machine)
+		}
+	}
+}
+
+// Standing says whether an account's inventory can be believed.
+type Standing struct {
+	// Problem is set while nothing may be created, deleted or repaired on the inventory's word.
+	Problem kube.Cause
+	// Pending is true while nothing is known yet, good or bad.
+	Pending bool
+	// Recent is true while the Problem may be a blip, and the last listing is still good enough for status.
+	Recent bool
+}
+
+// Standing says whether the inventory can be believed.
+func (a *Account) Standing() Standing {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.standing()
+}
+
+func (a *Account) standing() Standing {
+	s := a.session
+	switch {
+	case !a.unusable.None():
+		return Standing{Problem: a.unusable}
+	case s != nil && !s.rejected.None():
+		return Standing{Problem: s.rejected}
+	case s != nil && s.failure != nil:
+		problem := kube.Cause{Reason: s.failure.Class.Reason(), Message: "cannot list the account: " + s.failure.Message}
+		return Standing{Problem: problem, Recent: s.blip && s.admitted}
+	case s == nil || !s.admitted:
+		return Standing{Problem: kube.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
+	default:
+		return Standing{}
+	}
+}
+
+// SoldOut returns when each placement last refused a create for lack of capacity.
+func (a *Account) SoldOut() map[v1.Placement]time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	refused := make(map[v1.Placement]time.Time, len(a.soldOut))
+	for placement, at := range a.soldOut {
+		refused[placement] = at
+	}
+	return refused
+}
+
+// MarkSoldOut notes that a placement had no capacity at the given time.
+func (a *Account) MarkSoldOut(placement v1.Placement, at time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.soldOut[placement] = kube.Latest(a.soldOut[placement], at)
+}

@@ -1,0 +1,97 @@
+package account
+
+import (
+	"context"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/metrics"
+)
+
+const callTimeout = 30 * time.Second
+
+// session is all that was learned with one set of credentials. New credentials start a new session,
+// so nothing seen in one cloud account is ever taken for a fact about another.
+type session struct {
+	account     *Account
+	provider    v1.Provider
+	driver      cloud.Driver
+	fingerprint string
+	budget      *budget
+	ctx         context.Context
+	stop        context.CancelFunc
+	// hurried tells the lister to reconsider its pace.
+	hurried chan struct{}
+
+	identity string
+	// admitted is set once the identity is found to be the one that the account's Machines were made under.
+	admitted bool
+	rejected kube.Cause
+	former   []string
+
+	inventory *inventory
+	// failure is why the latest listing failed; blip is true while that may be momentary.
+	failure *cloud.Error
+	blip    bool
+
+	records    map[string]*record
+	capacities map[string]*capacityLookup
+	holds      map[string]vacancyHold
+	notices    map[string]notice
+	// outdated is true if the cloud has changed since the last listing began. deaf is why it cannot tell us.
+	outdated bool
+	deaf     string
+	jobs     map[string]job
+
+	suspicion suspicion
+}
+
+func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerprint string) *session {
+	ctx, stop := context.WithCancel(a.registry.lifetime)
+	return &session{
+		account: a, provider: provider, driver: driver, fingerprint: fingerprint,
+		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, hurried: make(chan struct{}, 1),
+		records: map[string]*record{}, capacities: map[string]*capacityLookup{},
+		holds: map[string]vacancyHold{}, notices: map[string]notice{},
+	}
+}
+
+func (s *session) now() time.Time { return s.account.registry.clock.Now() }
+
+// call waits for its turn in the budget and makes one call.
+func (s *session) call(p priority, operation string, do func(context.Context) error) *cloud.Error {
+	return s.callAt(s.budget.join(p), operation, do)
+}
+
+// callAt is call for one that is already in line.
+func (s *session) callAt(turn <-chan struct{}, operation string, do func(context.Context) error) *cloud.Error {
+	select {
+	case <-turn:
+	case <-s.ctx.Done():
+	}
+	if s.ctx.Err() != nil {
+		return notSent()
+	}
+	return s.send(s.ctx, operation, do)
+}
+
+func notSent() *cloud.Error { return cloud.Refusal(cloud.Unavailable, "the call was not sent") }
+
+// send makes one call whose turn has come.
+func (s *session) send(ctx context.Context, operation string, do func(context.Context) error) *cloud.Error {
+	if delay := s.budget.depart(); delay > 0 && !kube.Wait(ctx, s.account.registry.clock, delay, nil) {
+		return notSent()
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	failure := cloud.Classify(do(ctx))
+	s.budget.observe(failure)
+	outcome := "OK"
+	if failure != nil {
+		outcome = string(failure.Class)
+	}
+	metrics.CloudCalls.WithLabelValues(string(s.provider), operation, outcome).Inc()
+	return failure
+}

@@ -1,0 +1,42 @@
+package account
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// rack is a driver on which every vacancy fits.
+type rack struct{ cloud.Driver }
+
+func (rack) Traits() cloud.Traits                            { return cloud.Traits{Rate: 1, Burst: 1} }
+func (rack) Fits(map[string]string, cloud.InstanceSpec) bool { return true }
+
+func TestAMachineThatWaitsLearnsWhenVacanciesComeAndGo(t *testing.T) {
+	for name, test := range map[string]struct{ before, after []cloud.Vacancy }{
+		"a host is freed":                     {after: []cloud.Vacancy{{ID: "host"}}},
+		"the last is claimed before its turn": {before: []cloud.Vacancy{{ID: "host"}}},
+	} {
+		var woken []kube.Key
+		clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
+		hooks := Hooks{Machine: func(kube.Key) {}, Machines: func(keys []kube.Key) { woken = keys }}
+		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(kube.Key{Name: "rack"})
+		a.session = newSession(a, v1.ProviderMetal3, rack{}, "")
+		a.session.publish(&inventory{began: clock.Now(), vacancies: test.before}, nil)
+
+		machine := kube.Key{Name: "waiting"}
+		offered := a.Follow(machine, "id", "").Vacancy(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
+		clock.Step(time.Second)
+		a.session.publish(&inventory{began: clock.Now(), vacancies: test.after}, nil)
+		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []kube.Key{machine}) {
+			t.Errorf("%s: it was offered %q, and the next listing woke %v", name, offered, woken)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+// Package kube holds what every controller needs to work with the management cluster.
+package kube
+
+import (
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"drover.dev/drover/internal/runtime/random"
+)
+
+// Key names an object.
+type Key = client.ObjectKey
+
+// KeyOf returns an object's key.
+func KeyOf(object client.Object) Key { return client.ObjectKeyFromObject(object) }
+
+// Sibling returns the key of a named object in the same namespace. References never cross namespaces.
+func Sibling(object client.Object, name string) Key {
+	return Key{Namespace: object.GetNamespace(), Name: name}
+}
+
+// Env is a controller's whole access to the management cluster, to time and to chance.
+type Env struct {
+	// Client reads from the cache and writes to the API server.
+	Client client.Client
+	// Live reads from the API server, for decisions that a stale view must not make.
+	Live    client.Reader
+	Secrets *Secrets
+	Events  events.EventRecorder
+	Log     logr.Logger
+	Clock   clock.WithDelayedExecution
+	Random  *random.Source
+}
+
+// Announce records a decision as an Event and in the log.
+func (e *Env) Announce(object client.Object, reason, message string) {
+	e.emit(object, corev1.EventTypeNormal, reason, message)
+}
+
+// Warn records a failure as an Event and in the log.
+func (e *Env) Warn(object client.Object, reason, message string) {
+	e.emit(object, corev1.EventTypeWarning, reason, message)
+}
+
+func (e *Env) emit(object client.Object, kind, reason, message string) {
+	// Events expire, and a namespace that is being deleted takes none.
+	e.Log.Info(message, "reason", reason, "object", KeyOf(object).String())
+	const maxNote = 1000
+	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
+	// message into one, unless the action tells them apart.
+	action := reason + "-" + Digest(message)[:6]
+	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", Shorten(message, maxNote))
+}

@@ -1,0 +1,62 @@
+// Package workload keeps one connection to each workload cluster, in its own goroutine. Reconcilers get
+// its state at once: they never dial, and never wait for a cluster that is known to be down.
+package workload
+
+import (
+	"context"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// Hooks wake reconcilers. They must not block.
+type Hooks struct {
+	// Cluster is called when a cluster's State changes.
+	Cluster func(cluster kube.Key)
+	// Machine is called when the Node of a Machine may have changed, or its turn to call has come.
+	Machine func(machine kube.Key)
+	// Node is called when a Node is added, changed or removed.
+	Node func(cluster kube.Key, node *corev1.Node)
+	// Requests is called when a cluster's Requests change.
+	Requests func(cluster kube.Key)
+}
+
+// Hub holds the connection of every WorkloadCluster.
+type Hub struct {
+	clock clock.Clock
+	log   logr.Logger
+	hooks Hooks
+
+	lifetime context.Context
+	stop     context.CancelFunc
+
+	mu       sync.Mutex
+	clusters map[kube.Key]*Cluster
+}
+
+// NewHub returns a hub with no connections.
+func NewHub(clock clock.Clock, log logr.Logger, hooks Hooks) *Hub {
+	lifetime, stop := context.WithCancel(context.Background())
+	return &Hub{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[kube.Key]*Cluster{}}
+}
+
+// Start implements manager.Runnable. It closes every connection when the manager stops.
+func (h *Hub) Start(ctx context.Context) error {
+	<-ctx.Done()
+	h.stop()
+	return nil
+}
+
+// Cluster returns a cluster's live state, which exists whether or not the object does.
+func (h *Hub) Cluster(key kube.Key) *Cluster {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.clusters[key] == nil {
+		h.clusters[key] = &Cluster{hub: h, key: key, watchers: map[string]kube.Key{}}
+	}
+	return h.clusters[key]
+}
