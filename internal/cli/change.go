@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // change edits the latest version of an object, unless another has taken its name since it was read.
@@ -25,7 +25,7 @@ func (c *cluster) change(ctx context.Context, object client.Object, edit func(cl
 			return err
 		}
 		before := c.newObject(kind.Kind)
-		if err := c.Get(ctx, kube.KeyOf(object), before); err != nil {
+		if err := c.Get(ctx, model.KeyOf(object), before); err != nil {
 			return err
 		}
 		if before.GetUID() != object.GetUID() {
@@ -41,7 +41,7 @@ func (c *cluster) change(ctx context.Context, object client.Object, edit func(cl
 
 func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string) error {
 	return c.change(ctx, object, func(latest client.Object) error {
-		kube.Annotate(latest, key, value)
+		model.Annotate(latest, key, value)
 		return nil
 	})
 }

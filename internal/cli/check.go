@@ -19,7 +19,7 @@ import (
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/cloud/drivers"
 )
 
 // checkResult is what check prints.
@@ -98,7 +98,7 @@ func addSourceTo(command *cobra.Command, source *manifest.Source) {
 func checkOffline(command *cobra.Command, files *check.Files, unread manifest.Problems) (checkResult, error) {
 	var undecoded manifest.Problems
 	files.Objects, undecoded = manifest.Decode(files.Documents)
-	files.Drivers = controller.Drivers()
+	files.Drivers = drivers.All()
 	invalid, warnings, err := files.Offline(command.Context())
 	result := checkResult{Objects: len(files.Objects), Warnings: warnings, Problems: manifest.Problems{}}
 	result.Problems = append(result.Problems, slices.Concat(unread, undecoded, invalid).Sorted()...)

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 const noCRDs = "the cluster lacks Drover's CRDs; run: drover install --crds-only | kubectl apply --server-side -f -"
@@ -117,7 +117,7 @@ func (f *clusterFlags) use(work func(*cluster) error) error {
 
 // newClient returns a client that knows its kinds beforehand, which spares every command the discovery.
 func newClient(config *rest.Config) (client.WithWatch, error) {
-	scheme, mapper := controller.Scheme(), meta.NewDefaultRESTMapper([]schema.GroupVersion{v1.GroupVersion, corev1.SchemeGroupVersion})
+	scheme, mapper := kube.Scheme(), meta.NewDefaultRESTMapper([]schema.GroupVersion{v1.GroupVersion, corev1.SchemeGroupVersion})
 	for kind := range scheme.KnownTypes(v1.GroupVersion) {
 		mapper.Add(v1.GroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"drover.dev/drover/internal/cli/manifest"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // dryRun returns an object as the API server would store it. stored is nil for a new one.
@@ -57,7 +57,7 @@ func clientSidePatch(wanted []byte, stored metav1.Object) ([]byte, error) {
 	}
 	// kubectl always sends its record, so a file without annotations does not remove those of others.
 	last := stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	kube.Annotate(&modified, corev1.LastAppliedConfigAnnotation, last)
+	model.Annotate(&modified, corev1.LastAppliedConfigAnnotation, last)
 	modified.SetNamespace(stored.GetNamespace())
 	wanted, err := modified.MarshalJSON()
 	if err != nil {

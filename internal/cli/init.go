@@ -12,13 +12,13 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/examples"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/cloud/drivers"
 )
 
 func initCommand() *cobra.Command {
 	var provider, namespace string
 	var providers []string
-	for _, name := range slices.Sorted(maps.Keys(controller.Drivers())) {
+	for _, name := range slices.Sorted(maps.Keys(drivers.All())) {
 		providers = append(providers, string(name))
 	}
 	command := &cobra.Command{

@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -35,11 +36,11 @@ Neither a pause of the rollout nor a maintenance window holds that back.`,
 	}
 	return machineCommand(&where, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
 		ctx, ref := command.Context(), explain.RefOf(machine)
-		pool, err := kube.FindPool(ctx, c, kube.PoolOf(machine))
+		pool, err := kube.FindPool(ctx, c, model.PoolOf(machine))
 		switch {
 		case err != nil:
 			return err
-		case kube.Deleting(machine):
+		case model.Deleting(machine):
 			return fmt.Errorf("%s is being deleted already; see: %s", ref, where.shell(command).Command("drover why "+ref.Arg(), ref.Namespace))
 		case pool == nil:
 			return fmt.Errorf("%s has no pool to make a successor; delete it and apply it again", ref)
@@ -91,16 +92,16 @@ Machine if it has none.`,
 }
 
 // poolAbove names the pool of a Machine or of a revision. It is zero for any other object.
-func poolAbove(object client.Object) kube.PoolRef {
+func poolAbove(object client.Object) model.PoolRef {
 	switch o := object.(type) {
 	case *v1.Machine:
-		return kube.PoolOf(o)
+		return model.PoolOf(o)
 	case *v1.MachineSet:
 		if o.Spec.DeploymentName != "" {
-			return kube.PoolRef{Kind: v1.KindMachineDeployment, Key: kube.Sibling(o, o.Spec.DeploymentName)}
+			return model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(o, o.Spec.DeploymentName)}
 		}
 	}
-	return kube.PoolRef{}
+	return model.PoolRef{}
 }
 
 func abandonCommand() *cobra.Command {
@@ -115,14 +116,14 @@ as when the cloud account is closed. It says what will be left, and asks first.`
 	yes.addTo(command)
 	return machineCommand(&where, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
 		ctx, ref := command.Context(), explain.RefOf(machine)
-		if !kube.Deleting(machine) {
+		if !model.Deleting(machine) {
 			return fmt.Errorf("%s is not being deleted; delete it first, and abandon it only if that cannot finish", ref)
 		}
-		account, err := kube.Find[v1.CloudAccount](ctx, c, kube.Sibling(machine, machine.Spec.AccountName))
+		account, err := kube.Find[v1.CloudAccount](ctx, c, model.Sibling(machine, machine.Spec.AccountName))
 		if err != nil {
 			return err
 		}
-		cause := kube.Trouble(machine)
+		cause := model.Trouble(machine)
 		sayf(command, "%s was deleted %s ago, and shows %s: %s", ref, explain.Age(machine.DeletionTimestamp.Time, time.Now()), cause.Reason, cause.Message)
 		sayf(command, "If you abandon it:")
 		for _, consequence := range explain.Abandoning(machine, account) {

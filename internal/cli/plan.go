@@ -19,8 +19,8 @@ import (
 	"drover.dev/drover/internal/cli/preview"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/drain"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -156,7 +156,7 @@ func (c *cluster) workloadClient(ctx context.Context, target *v1.WorkloadCluster
 	config := c.config
 	if ref := target.Spec.KubeconfigSecretRef; ref != nil {
 		var secret corev1.Secret
-		err := c.Get(ctx, kube.Sibling(target, ref.Name), &secret)
+		err := c.Get(ctx, model.Sibling(target, ref.Name), &secret)
 		if err == nil {
 			config, err = workload.ParseKubeconfig(secret.Data)
 		}

@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -92,7 +93,7 @@ func restartCommand(where *clusterFlags) *cobra.Command {
 		at := time.Now().Truncate(time.Second).Add(time.Second)
 		kube.Wait(command.Context(), clock.RealClock{}, time.Until(at), nil)
 		if err := c.change(command.Context(), pool, func(latest client.Object) error {
-			latest.(v1.Pool).PoolSpec().RestartAfter = kube.Time(at)
+			latest.(v1.Pool).PoolSpec().RestartAfter = model.Time(at)
 			return nil
 		}); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/runtime/random"
 )
@@ -48,7 +49,7 @@ func runCommand() *cobra.Command {
 			log.SetLogger(options.Log)
 			klog.SetLogger(options.Log)
 			options.Clock, options.Random = clock.RealClock{}, random.New()
-			options.Drivers, options.Transport = controller.Drivers(), cloud.NewTransport()
+			options.Drivers, options.Transport = drivers.All(), cloud.NewTransport()
 
 			options.Log.Info("Starting Drover", "version", buildVersion(), "namespace", options.Namespace)
 			return (&cluster{config: config}).explain(controller.Run(command.Context(), config, options))

@@ -16,7 +16,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var poolKinds = []string{v1.KindMachineDeployment, v1.KindMachineSet}
@@ -51,7 +51,7 @@ func parseTarget(args []string, allowed ...string) (target, error) {
 		}
 	}
 	if len(validation.IsDNS1123Subdomain(t.name)) > 0 {
-		return t, usageErrorf("%q is not an object's name; use lower-case letters, digits, hyphens and dots", kube.Shorten(t.name, 80))
+		return t, usageErrorf("%q is not an object's name; use lower-case letters, digits, hyphens and dots", model.Shorten(t.name, 80))
 	}
 	return t, nil
 }
@@ -60,7 +60,7 @@ func parseTarget(args []string, allowed ...string) (target, error) {
 func (c *cluster) find(ctx context.Context, t target) (client.Object, error) {
 	for _, kind := range t.kinds {
 		object := c.newObject(kind)
-		if err := c.Get(ctx, kube.Key{Namespace: c.namespace, Name: t.name}, object); client.IgnoreNotFound(err) != nil || lacksCRDs(err) {
+		if err := c.Get(ctx, model.Key{Namespace: c.namespace, Name: t.name}, object); client.IgnoreNotFound(err) != nil || lacksCRDs(err) {
 			return nil, fmt.Errorf("reading %s %s: %w", kind, t.name, err)
 		} else if err == nil {
 			return object, nil

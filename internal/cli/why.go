@@ -16,9 +16,9 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/cloud/drivers"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // asideTimeout limits a look at a cloud or a workload cluster, which a command can do without.
@@ -148,10 +148,10 @@ func (c *cluster) readConsole(ctx context.Context, account *v1.CloudAccount, ins
 		return "", errors.New("the account uses the credentials of Drover's own pod")
 	}
 	var secret corev1.Secret
-	if err := c.Get(ctx, kube.Sibling(account, account.Spec.SecretRef.Name), &secret); err != nil {
+	if err := c.Get(ctx, model.Sibling(account, account.Spec.SecretRef.Name), &secret); err != nil {
 		return "", err
 	}
-	driver, err := controller.Drivers()[account.Spec.Provider](cloud.Config{
+	driver, err := drivers.All()[account.Spec.Provider](cloud.Config{
 		Account: account.Spec, Secret: secret.Data, Transport: cloud.NewTransport(), Namespace: account.Namespace,
 	})
 	if err != nil {

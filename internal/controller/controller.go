@@ -11,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,8 +29,9 @@ import (
 	"drover.dev/drover/internal/controller/pool"
 	"drover.dev/drover/internal/controller/secrethold"
 	"drover.dev/drover/internal/controller/serving"
-	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/gate"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 	"drover.dev/drover/internal/runtime/random"
@@ -55,15 +55,6 @@ type Options struct {
 	Random    *random.Source
 	Drivers   map[v1.Provider]cloud.Factory
 	Transport http.RoundTripper
-}
-
-// Scheme returns the types that Drover reads and writes in the management cluster.
-func Scheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
-		panic(err) // Only a programming error can make fixed types clash.
-	}
-	return scheme
 }
 
 // Run runs the controllers until ctx ends or the lease is lost.
@@ -117,7 +108,7 @@ func managerOptions(options Options) manager.Options {
 		skipped = append(skipped, fields.OneTermNotEqualSelector("type", string(kind)))
 	}
 	return manager.Options{
-		Scheme: Scheme(), Logger: options.Log, MapperProvider: newMapper,
+		Scheme: kube.Scheme(), Logger: options.Log, MapperProvider: newMapper,
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress, PprofBindAddress: options.ProfileAddress,
 		LeaderElection: options.LeaderElect, LeaderElectionID: "drover", LeaderElectionNamespace: options.Namespace,
@@ -165,14 +156,14 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	secrets := &secrethold.Reconciler{Env: env, Loop: loop()}
 	repairs := &health.Reconciler{Env: env, Loop: loop(), Machines: machines.Loop}
 
-	gate := launch.NewGate(machines.Loop.Wake)
+	permits := gate.New(machines.Loop.Wake)
 	registry := account.NewRegistry(options.Clock, options.Log, withAccess(options, local), options.Transport, account.Hooks{
 		Machine: machines.Loop.Wake, Machines: machines.Loop.Stagger, Listed: accounts.Loop.Wake,
 	})
 	hub := workload.NewHub(options.Clock, options.Log, workload.Hooks{
 		Machine: machines.Loop.Wake,
-		Node:    func(cluster kube.Key, _ *corev1.Node) { repairs.Changed(cluster) },
-		Cluster: func(key kube.Key) {
+		Node:    func(cluster model.Key, _ *corev1.Node) { repairs.Changed(cluster) },
+		Cluster: func(key model.Key) {
 			approver.Loop.Wake(key)
 			clusters.Loop.Wake(key)
 			repairs.Loop.Wake(key)
@@ -181,8 +172,8 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 		},
 		Requests: approver.Loop.Wake,
 	})
-	machines.Accounts, machines.Hub, machines.Gate = registry, hub, gate
-	pools.Accounts, pools.Hub, pools.Gate = registry, hub, gate
+	machines.Accounts, machines.Hub, machines.Gate = registry, hub, permits
+	pools.Accounts, pools.Hub, pools.Gate = registry, hub, permits
 	repairs.Accounts, repairs.Hub = registry, hub
 	clusters.Hub, accounts.Accounts = hub, registry
 	approver.Hub = hub
@@ -192,4 +183,17 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 
 	return []manager.Runnable{registry, hub, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approver.Register(host),
 		machines.Register(host), pools.Register(host), clusters.Register(host), accounts.Register(host), secrets.Register(host))
+}
+
+// withAccess gives the drivers what they may use of Drover's own access. Like a local cluster, its cloud
+// credentials are only for its own namespace: other namespaces are other tenants.
+func withAccess(options Options, local *rest.Config) map[v1.Provider]cloud.Factory {
+	drivers := map[v1.Provider]cloud.Factory{}
+	for provider, factory := range options.Drivers {
+		drivers[provider] = func(config cloud.Config) (cloud.Driver, error) {
+			config.Local, config.Ambient = local, options.AmbientCredentials && config.Namespace == options.Namespace
+			return factory(config)
+		}
+	}
+	return drivers
 }

@@ -12,7 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 	"drover.dev/drover/test/lab/loopback"
 )
@@ -119,7 +119,7 @@ func (f *fleet) measureRest() {
 	defer beats.Stop()
 	for i := 0; time.Since(began) < length; i++ {
 		<-beats.C
-		patch := fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, kube.Timestamp(time.Now()))
+		patch := fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, model.Timestamp(time.Now()))
 		f.must(plane.Client.CoreV1().RESTClient().Patch(types.StrategicMergePatchType).Resource("nodes").Name(servers[i].Name).SubResource("status").Body([]byte(patch)).Do(f.ctx).Error())
 	}
 	f.b.ReportMetric(100*(f.processorTime(f.drover)-own).Seconds()/time.Since(began).Seconds(), "rest-%-of-core")

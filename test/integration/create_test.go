@@ -11,7 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -207,7 +207,7 @@ func TestWrongAccountOrEndpoint(t *testing.T) {
 
 				equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 2)
 				equal(w, "servers", len(w.cloud.Live()), 2)
-				equal(w, "the deleted Machine is held", kube.Held(get[v1.Machine](w, names[0])), true)
+				equal(w, "the deleted Machine is held", model.Held(get[v1.Machine](w, names[0])), true)
 				equal(w, "the other's phase", get[v1.Machine](w, names[1]).Status.Phase, v1.PhaseJoined)
 				test.fixIt(w)
 				w.awaitSkipping(5*time.Second, "the pool to recover", func() bool { return w.poolIsReady(3) })
@@ -265,7 +265,7 @@ func TestQuotaLetsSomeRunAndTheRestWait(t *testing.T) {
 	atMost(w, "refusals in an hour", w.cloud.Refusals(), 20)
 
 	w.cloud.Set(func(d *simcore.Dials) { d.Quota = 0 })
-	w.editPool(func(pool *v1.MachineDeployment) { kube.Annotate(pool, v1.AnnotationRetry, "now") })
+	w.editPool(func(pool *v1.MachineDeployment) { model.Annotate(pool, v1.AnnotationRetry, "now") })
 	w.awaitReady(5)
 	sameNames(w, "Machines", w.machineNames(), names)
 }

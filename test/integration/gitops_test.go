@@ -11,7 +11,7 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -31,7 +31,7 @@ func (w *world) healthOf(kind, name string) health {
 	w.Helper()
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(v1.GroupVersion.WithKind(kind))
-	w.must(admin.Get(w.ctx, kube.Key{Namespace: w.namespace, Name: name}, object))
+	w.must(admin.Get(w.ctx, model.Key{Namespace: w.namespace, Name: name}, object))
 	result, err := kstatus.Compute(object)
 	w.must(err)
 	return health{flux: result.Status, argo: w.argoHealth(object)}

@@ -15,7 +15,7 @@ import (
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli/manifest"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -78,7 +78,7 @@ func TestEveryWayToInstallYieldsTheSameObjects(t *testing.T) {
 func TestInstalledPodIsAdmittedAsRestricted(t *testing.T) {
 	t.Parallel()
 	var deployment appsv1.Deployment
-	if err := admin.Get(t.Context(), kube.Key{Namespace: deploy.DefaultNamespace, Name: "drover"}, &deployment); err != nil {
+	if err := admin.Get(t.Context(), model.Key{Namespace: deploy.DefaultNamespace, Name: "drover"}, &deployment); err != nil {
 		t.Fatal(err)
 	}
 	pod := &corev1.Pod{Spec: deployment.Spec.Template.Spec}

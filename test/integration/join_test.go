@@ -11,12 +11,12 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
 
-func neverRepaired(m *v1.Machine) { kube.Annotate(m, v1.AnnotationSkipRepair, "true") }
+func neverRepaired(m *v1.Machine) { model.Annotate(m, v1.AnnotationSkipRepair, "true") }
 
 func TestATokenLastsAsLongAsItIsNeeded(t *testing.T) {
 	w := newRemoteWorld(t)

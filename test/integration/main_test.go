@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
 
@@ -63,7 +63,7 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	atExit(plane.Stop)
-	scheme := controller.Scheme()
+	scheme := kube.Scheme()
 	if err := clientgoscheme.AddToScheme(scheme); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -80,7 +80,7 @@ func TestStartWithoutAnAPIServerOrWithAnEmptyOneDeletesNothing(t *testing.T) {
 	w.advance(2*time.Hour, time.Hour)
 	// A cluster that is made anew from its manifest has another id.
 	w.createLocalCluster()
-	w.await("the new cluster", func() bool { return kube.Stamped(get[v1.WorkloadCluster](w, clusterName)) })
+	w.await("the new cluster", func() bool { return model.Stamped(get[v1.WorkloadCluster](w, clusterName)) })
 	w.advance(2*time.Hour, time.Hour)
 	equal(w, "deletes", w.cloud.Calls(simcore.OpDelete), 0)
 }

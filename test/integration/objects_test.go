@@ -14,6 +14,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -45,7 +46,7 @@ func (w *world) delete(objects ...client.Object) {
 // find returns nil if the object does not exist.
 func find[T any, O kube.Object[T]](w *world, name string) O {
 	w.Helper()
-	object, err := kube.Find[T, O](w.ctx, admin, kube.Key{Namespace: w.namespace, Name: name})
+	object, err := kube.Find[T, O](w.ctx, admin, model.Key{Namespace: w.namespace, Name: name})
 	w.must(err)
 	return object
 }
@@ -142,7 +143,7 @@ func (w *world) scale(replicas int32) {
 
 func (w *world) annotate(machine, key string) {
 	w.Helper()
-	edit(w, machine, func(m *v1.Machine) { kube.Annotate(m, key, "true") })
+	edit(w, machine, func(m *v1.Machine) { model.Annotate(m, key, "true") })
 }
 
 // machines returns the namespace's Machines, by name.
@@ -183,7 +184,7 @@ func (w *world) server(name string) simcore.Server {
 // node returns nil if the Node does not exist.
 func (w *world) node(name string) *corev1.Node {
 	w.Helper()
-	node, err := kube.Find[corev1.Node](w.ctx, admin, kube.Key{Name: name})
+	node, err := kube.Find[corev1.Node](w.ctx, admin, model.Key{Name: name})
 	w.must(err)
 	return node
 }
@@ -199,8 +200,8 @@ func (w *world) tokens() int {
 	}))
 }
 
-func ready(conditions []metav1.Condition) kube.Verdict {
-	return kube.Condition(conditions, v1.ConditionReady)
+func ready(conditions []metav1.Condition) model.Verdict {
+	return model.Condition(conditions, v1.ConditionReady)
 }
 
 func (w *world) poolIsReady(replicas int32) bool {
@@ -227,7 +228,7 @@ func (w *world) awaitMachineReason(name, reason string, words ...string) {
 	})
 }
 
-func says(verdict kube.Verdict, reason string, words ...string) bool {
+func says(verdict model.Verdict, reason string, words ...string) bool {
 	return verdict.Reason == reason && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(verdict.Message, word) })
 }
 

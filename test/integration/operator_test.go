@@ -21,7 +21,7 @@ import (
 	"drover.dev/drover/internal/cli"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 	"drover.dev/drover/test/lab/loopback"
 )
@@ -151,7 +151,7 @@ func TestAnOperatorReplacesAbandonsAndClearsUp(t *testing.T) {
 	server := w.server(first).ID
 	w.operate("", "abandon "+first, cli.ExitFailed, server, "left running and billed", "Node "+first+" is left", "pass --yes")
 	w.operate("n\n", "abandon "+first, cli.ExitFailed, "nothing was done")
-	equal(w, "abandoned without consent", kube.Flagged(get[v1.Machine](w, first), v1.AnnotationAbandon), false)
+	equal(w, "abandoned without consent", model.Flagged(get[v1.Machine](w, first), v1.AnnotationAbandon), false)
 	w.operate("y\n", "abandon dma/"+first, cli.ExitOK)
 	w.await("the Machine to go", func() bool { return find[v1.Machine](w, first) == nil })
 

@@ -16,7 +16,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -102,9 +102,9 @@ func (w *remoteWorld) reconnect() {
 	}})
 }
 
-func (w *world) clusterCondition(name, kind string) kube.Verdict {
+func (w *world) clusterCondition(name, kind string) model.Verdict {
 	w.Helper()
-	return kube.Condition(get[v1.WorkloadCluster](w, name).Status.Conditions, kind)
+	return model.Condition(get[v1.WorkloadCluster](w, name).Status.Conditions, kind)
 }
 
 // awaitCluster waits until a condition of the cluster has the reason, and its message all the words.
@@ -120,7 +120,7 @@ func (w *world) countMachines(kind string, status metav1.ConditionStatus, reason
 	w.Helper()
 	count := 0
 	for _, machine := range w.machines() {
-		if verdict := kube.Condition(machine.Status.Conditions, kind); verdict.Status == status && verdict.Reason == reason {
+		if verdict := model.Condition(machine.Status.Conditions, kind); verdict.Status == status && verdict.Reason == reason {
 			count++
 		}
 	}

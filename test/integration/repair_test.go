@@ -12,7 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -50,7 +50,7 @@ func (w *world) awaitHealth(words string, names ...string) {
 	w.Helper()
 	for _, name := range names {
 		w.await(name+" to say "+words, func() bool {
-			return strings.Contains(kube.Condition(get[v1.Machine](w, name).Status.Conditions, v1.ConditionHealthy).Message, words)
+			return strings.Contains(model.Condition(get[v1.Machine](w, name).Status.Conditions, v1.ConditionHealthy).Message, words)
 		})
 	}
 }
@@ -273,7 +273,7 @@ func TestAnotherAccountsKeyReplacesNothing(t *testing.T) {
 	w.advance(20*time.Minute, 2*time.Minute)
 	sameNames(w, "Machines", w.machineNames(), names)
 	equal(w, "creates, reboots and deletes", w.cloud.Calls(simcore.OpCreate, simcore.OpPower, simcore.OpDelete), 3)
-	equal(w, "the check's reason", kube.Condition(get[v1.MachineHealthCheck](w, "workers").Status.Conditions, v1.ConditionRepairAllowed).Reason, v1.ReasonAccountChanged)
+	equal(w, "the check's reason", model.Condition(get[v1.MachineHealthCheck](w, "workers").Status.Conditions, v1.ConditionRepairAllowed).Reason, v1.ReasonAccountChanged)
 }
 
 func TestSomeMachinesAreOnlyReported(t *testing.T) {
@@ -308,7 +308,7 @@ func TestSomeMachinesAreOnlyReported(t *testing.T) {
 	equal(w, "reboots of the lone Machine", w.server(lone).Reboots, 1)
 	equal(w, "reboots and deletes", w.cloud.Calls(simcore.OpPower, simcore.OpDelete), 1)
 	for check, other := range map[string]string{"a-report": "b-shadowed", "b-shadowed": "a-report"} {
-		overlap := kube.Condition(get[v1.MachineHealthCheck](w, check).Status.Conditions, v1.ConditionOverlapping)
+		overlap := model.Condition(get[v1.MachineHealthCheck](w, check).Status.Conditions, v1.ConditionOverlapping)
 		equal(w, check+" names the other", says(overlap, v1.ReasonOverlapping, other), true)
 	}
 }

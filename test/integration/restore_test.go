@@ -15,7 +15,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // backup returns the namespace's objects, children first.
@@ -82,7 +82,7 @@ func TestRestoreInRandomOrderChangesNothing(t *testing.T) {
 	equal(w, "creates and deletes", w.cloud.Calls(simcore.OpCreate, simcore.OpDelete), 3)
 	w.await("owner references to be rebuilt", func() bool {
 		set := w.sets()[0]
-		return !slices.ContainsFunc(w.machines(), func(m v1.Machine) bool { return !kube.OwnedBy(&m, v1.KindMachineSet, &set) || !kube.Stamped(&m) })
+		return !slices.ContainsFunc(w.machines(), func(m v1.Machine) bool { return !model.OwnedBy(&m, v1.KindMachineSet, &set) || !model.Stamped(&m) })
 	})
 	w.deletePool()
 }
@@ -103,7 +103,7 @@ func TestServersNewerThanTheBackupAreReportedAndKept(t *testing.T) {
 	w.restore(objects...)
 	w.start()
 	w.awaitPoolReason(v1.ReasonRestored, v1.AnnotationReleaseRestore)
-	w.editPool(func(pool *v1.MachineDeployment) { kube.Annotate(pool, v1.AnnotationReleaseRestore, "true") })
+	w.editPool(func(pool *v1.MachineDeployment) { model.Annotate(pool, v1.AnnotationReleaseRestore, "true") })
 	w.awaitReady(2)
 	w.advance(3*time.Hour, time.Hour)
 	sameNames(w, "Machines, of which one bound the server that it made after the backup", w.machineNames(), names)
@@ -123,7 +123,7 @@ func TestStaleOwnerReferenceDeletesNoServer(t *testing.T) {
 	// Another finalizer keeps it in sight until the pool has looked, which must not take it for the server's Machine.
 	machine.SetFinalizers(append(machine.GetFinalizers(), "example.com/slow"))
 	w.create(machine)
-	w.await("the garbage collector", func() bool { return kube.Deleting(get[v1.Machine](w, machine.GetName())) })
+	w.await("the garbage collector", func() bool { return model.Deleting(get[v1.Machine](w, machine.GetName())) })
 	w.restore(objects[1:]...)
 	w.start()
 	w.awaitPoolReason(v1.ReasonRestored, machine.GetName())

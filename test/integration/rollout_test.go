@@ -18,7 +18,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -42,7 +42,7 @@ func (w *world) fewestServing() func() int {
 	serving := map[string]bool{}
 	note := func(machine *v1.Machine, exists bool) {
 		delete(serving, machine.Name)
-		if exists && !kube.Deleting(machine) && ready(machine.Status.Conditions).IsTrue() {
+		if exists && !model.Deleting(machine) && ready(machine.Status.Conditions).IsTrue() {
 			serving[machine.Name] = true
 		}
 	}
@@ -79,7 +79,7 @@ func (w *world) settle() {
 func (w *world) awaitPoolCondition(kind, reason string, words ...string) {
 	w.Helper()
 	w.await(fmt.Sprintf("the pool's %s to show %s %q", kind, reason, words), func() bool {
-		return says(kube.Condition(w.pool().Status.Conditions, kind), reason, words...)
+		return says(model.Condition(w.pool().Status.Conditions, kind), reason, words...)
 	})
 }
 
@@ -307,7 +307,7 @@ func TestReplacementOnDemandAndByAge(t *testing.T) {
 	equal(w, "the chosen one is gone", find[v1.Machine](w, chosen) == nil, true)
 	equal(w, "fewest serving, with the successor up first", fewest(), 2)
 
-	w.editPool(func(pool *v1.MachineDeployment) { pool.Spec.RestartAfter = kube.Time(w.clock.Now().Add(time.Second)) })
+	w.editPool(func(pool *v1.MachineDeployment) { pool.Spec.RestartAfter = model.Time(w.clock.Now().Add(time.Second)) })
 	w.awaitRolled(2, 5)
 	w.editPool(func(pool *v1.MachineDeployment) { pool.Spec.MaxAge = "24h" })
 	w.advance(23*time.Hour, 12*time.Hour)
@@ -342,7 +342,7 @@ func TestSetOfItsOwnWaitsForDeletes(t *testing.T) {
 	w.await("its one Machine", func() bool { return w.machinesWith(v1.ReasonReady) == 1 })
 	edit(w, "solo", func(s *v1.MachineSet) { s.Spec.Template.Spec.Instance.Image = newImage })
 	w.await("it to say why it waits", func() bool {
-		return kube.Condition(get[v1.MachineSet](w, "solo").Status.Conditions, v1.ConditionUpToDate).Reason == v1.ReasonWaitingForDelete
+		return model.Condition(get[v1.MachineSet](w, "solo").Status.Conditions, v1.ConditionUpToDate).Reason == v1.ReasonWaitingForDelete
 	})
 	w.advance(time.Hour, 30*time.Minute)
 	equal(w, "servers", len(w.cloud.Created()), 1)
@@ -368,14 +368,14 @@ func TestWhatTheAutoscalerReads(t *testing.T) {
 	for key, want := range map[string]string{"cpu": "2", "memory": "4096Mi", "ephemeral-disk": "10Gi", "labels": "a=1,b=2", "taints": "k=v:NoSchedule"} {
 		equal(w, key, pool.Annotations[capacity+key], want)
 	}
-	equal(w, "the set's owner", kube.OwnedBy(&set, v1.KindMachineDeployment, pool), true)
+	equal(w, "the set's owner", model.OwnedBy(&set, v1.KindMachineDeployment, pool), true)
 	equal(w, "the set's labels", set.Labels["discovered"]+" "+set.Labels["cluster.x-k8s.io/deployment-name"], "by-this "+poolName)
 	for _, selector := range []*metav1.LabelSelector{pool.Spec.Selector, set.Spec.Selector} {
 		selected := w.kubectl("", "get", "dma", "--selector", metav1.FormatLabelSelector(selector), "--output", "jsonpath={.items[*].metadata.name}")
 		sameNames(w, "selected Machines", strings.Fields(selected), w.machineNames())
 	}
 	for _, machine := range w.machines() {
-		equal(w, "the Machine's owner", kube.OwnedBy(&machine, v1.KindMachineSet, &set), true)
+		equal(w, "the Machine's owner", model.OwnedBy(&machine, v1.KindMachineSet, &set), true)
 		w.await("the Node to name its Machine", func() bool {
 			annotations := w.node(machine.Name).Annotations
 			return annotations["drover.dev/machine"] == machine.Name && annotations["drover.dev/cluster-namespace"] == w.namespace

@@ -23,7 +23,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -106,7 +106,7 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 	})
 	name := w.machineNames()[0]
 	w.await("the system priority classes", func() bool {
-		return admin.Get(w.ctx, kube.Key{Name: "system-node-critical"}, &schedulingv1.PriorityClass{}) == nil
+		return admin.Get(w.ctx, model.Key{Name: "system-node-critical"}, &schedulingv1.PriorityClass{}) == nil
 	})
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: corev1.PersistentVolumeSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, Capacity: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
@@ -262,7 +262,7 @@ func TestOrphaningDeleteKeepsMachinesForTheNextPool(t *testing.T) {
 	w.createPool(2)
 	w.awaitReady(2)
 	sameNames(w, "Machines", w.machineNames(), names)
-	w.await("the set to be adopted", func() bool { return kube.OwnedBy(&w.sets()[0], v1.KindMachineDeployment, w.pool()) })
+	w.await("the set to be adopted", func() bool { return model.OwnedBy(&w.sets()[0], v1.KindMachineDeployment, w.pool()) })
 	w.deletePool()
 }
 

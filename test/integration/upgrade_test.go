@@ -20,6 +20,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/random"
@@ -63,7 +64,7 @@ func (w *world) sites() (sites []site) {
 
 // surroundings pairs what differs from run to run with what stands for it in a fixture.
 func (w *world) surroundings(s site) map[string]string {
-	system, err := kube.Find[corev1.Namespace](w.ctx, admin, kube.Key{Name: metav1.NamespaceSystem})
+	system, err := kube.Find[corev1.Namespace](w.ctx, admin, model.Key{Name: metav1.NamespaceSystem})
 	w.must(err)
 	return map[string]string{"$NAMESPACE": w.namespace, "$CLUSTER_UID": string(system.UID), "$ENDPOINT": s.endpoint}
 }
@@ -107,7 +108,7 @@ func (w *world) upgradeFrom(folder string) {
 		equal(w, machine.Name+": its Node's labels", labels[v1.LabelPool]+" "+labels[corev1.LabelInstanceTypeStable], machine.Spec.DeploymentName+" "+machine.Spec.Attempt.Placement.Type)
 		equal(w, machine.Name+": taken for restored", machine.Status.RestoredAt != nil, false)
 		for _, kind := range []string{v1.ConditionReady, v1.ConditionUpToDate} {
-			equal(w, machine.Name+": "+kind, kube.Condition(machine.Status.Conditions, kind).Status, metav1.ConditionTrue)
+			equal(w, machine.Name+": "+kind, model.Condition(machine.Status.Conditions, kind).Status, metav1.ConditionTrue)
 		}
 	}
 	for _, s := range sites {
@@ -158,7 +159,7 @@ func (w *world) load(path string, s site) string {
 		w.must(admin.Create(w.ctx, object, client.FieldValidation(metav1.FieldValidationStrict)))
 		text = strings.ReplaceAll(text, earlier, string(object.GetUID()))
 		if object.GetAnnotations()[v1.AnnotationUID] == earlier {
-			kube.Stamp(object)
+			model.Stamp(object)
 			w.must(admin.Update(w.ctx, object))
 		}
 		object.Object["status"] = status

@@ -20,6 +20,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/cloud/libvirt/libvirtsim"
 	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -159,7 +160,7 @@ func (w *world) launch(config *rest.Config) (stop func()) {
 	config.Wrap(w.traffic.through)
 	options := controller.Options{
 		Namespace: w.namespace, WatchNamespaces: []string{w.namespace}, MetricsAddress: "0", ProbeAddress: "0",
-		Clock: w.clock, Random: w.random, Drivers: controller.Drivers(), Transport: w.traffic.through(cloud.NewTransport()),
+		Clock: w.clock, Random: w.random, Drivers: drivers.All(), Transport: w.traffic.through(cloud.NewTransport()),
 		Log: funcr.New(func(_, line string) {
 			w.logMu.Lock()
 			defer w.logMu.Unlock()

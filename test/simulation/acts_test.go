@@ -9,7 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // A run has five acts: open, storm, converge, rest and close.
@@ -89,21 +89,21 @@ func (w *world) converge() {
 
 // unsettled says how the world differs from what its pools ask for, or returns "".
 func (w *world) unsettled() string {
-	bound, counts := map[string]bool{}, map[kube.PoolRef]int32{}
+	bound, counts := map[string]bool{}, map[model.PoolRef]int32{}
 	live := w.cloud.Live()
 	for _, m := range all[*v1.Machine](w.store.objects) {
-		ready := kube.Condition(m.Status.Conditions, v1.ConditionReady)
+		ready := model.Condition(m.Status.Conditions, v1.ConditionReady)
 		i := slices.IndexFunc(live, func(s simcore.Server) bool { return isBound(m, s) })
-		if !ready.IsTrue() || kube.Deleting(m) || i < 0 || !live[i].Running(time.Now()) || w.nodeOf(live[i]) == nil || w.hosts[live[i].ID].ailment != "" {
+		if !ready.IsTrue() || model.Deleting(m) || i < 0 || !live[i].Running(time.Now()) || w.nodeOf(live[i]) == nil || w.hosts[live[i].ID].ailment != "" {
 			return fmt.Sprintf("Machine %s does not serve: %s: %s", m.Name, ready.Reason, ready.Message)
 		}
 		bound[live[i].ID] = true
-		counts[kube.PoolOf(m)]++
+		counts[model.PoolOf(m)]++
 	}
 	for _, pool := range poolsOf(w.store.objects) {
 		status := pool.PoolStatus()
-		ready := kube.Condition(status.Conditions, v1.ConditionReady)
-		if has := counts[kube.RefOf(pool)]; !ready.IsTrue() || kube.Deleting(pool) || status.ObservedGeneration != pool.GetGeneration() ||
+		ready := model.Condition(status.Conditions, v1.ConditionReady)
+		if has := counts[model.RefOf(pool)]; !ready.IsTrue() || model.Deleting(pool) || status.ObservedGeneration != pool.GetGeneration() ||
 			has != *pool.PoolSpec().Replicas || status.ReadyReplicas != has || status.UpToDateReplicas != has {
 			return fmt.Sprintf("pool %s has %d of %d Machines: %s: %s", pool.GetName(), has, *pool.PoolSpec().Replicas, ready.Reason, ready.Message)
 		}

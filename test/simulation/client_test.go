@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -30,7 +31,7 @@ var indexes = func() map[[2]string]client.IndexerFunc {
 	return byField
 }()
 
-func (o objects) get(key kube.Key, into client.Object) error {
+func (o objects) get(key model.Key, into client.Object) error {
 	stored := o[kindOf(into)][key.Name]
 	if stored == nil {
 		return apierrors.NewNotFound(resourceOf(into), key.Name)
@@ -63,7 +64,7 @@ type managementClient struct {
 	p *process
 }
 
-func (c managementClient) Get(_ context.Context, key kube.Key, into client.Object, _ ...client.GetOption) error {
+func (c managementClient) Get(_ context.Context, key model.Key, into client.Object, _ ...client.GetOption) error {
 	return c.p.cache.get(key, into)
 }
 
@@ -189,7 +190,7 @@ func (p *process) request(ctx context.Context, label string, effect func(*store)
 // liveReader reads the store itself.
 type liveReader struct{ p *process }
 
-func (r liveReader) Get(ctx context.Context, key kube.Key, into client.Object, _ ...client.GetOption) error {
+func (r liveReader) Get(ctx context.Context, key model.Key, into client.Object, _ ...client.GetOption) error {
 	// The request may land after its caller has gone.
 	read := clone(into)
 	err := r.p.request(ctx, "get "+kindOf(into)+" "+key.Name, func(s *store) error { return s.get(key, read) })

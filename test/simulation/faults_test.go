@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -41,7 +41,9 @@ var weatherNames = [weathers]string{
 func (w *world) is(kind weather) bool { return time.Now().Before(w.weather[kind]) }
 
 // trouble notes that Drover cannot be expected to see the truth for a while.
-func (w *world) trouble(lasting time.Duration) { w.calm = kube.Latest(w.calm, time.Now().Add(lasting)) }
+func (w *world) trouble(lasting time.Duration) {
+	w.calm = model.Latest(w.calm, time.Now().Add(lasting))
+}
 
 // lasting starts a fault, and has undo end it.
 func (w *world) lasting(what string, undo func()) time.Duration {
@@ -55,7 +57,7 @@ func (w *world) lasting(what string, undo func()) time.Duration {
 func bring(kind weather) func(*world) {
 	return func(w *world) {
 		length := w.lasting(weatherNames[kind], w.feedWatches)
-		w.weather[kind] = kube.Latest(w.weather[kind], time.Now().Add(length))
+		w.weather[kind] = model.Latest(w.weather[kind], time.Now().Add(length))
 		if kind == lateCloud {
 			w.trouble(length + 2*w.settle)
 		}
@@ -197,7 +199,7 @@ func (w *world) harmServer() {
 		w.note("fault", "server %s %s", server.Name, harm)
 	case "is deleted at the console":
 		h.deleted = true
-		w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Gone = kube.Earliest(s.Gone, time.Now()) })
+		w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Gone = model.Earliest(s.Gone, time.Now()) })
 		w.note("fault", "server %s %s", server.Name, harm)
 	case "loses its Node":
 		if node := w.nodeOf(server); node != nil {

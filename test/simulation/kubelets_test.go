@@ -9,7 +9,7 @@ import (
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -36,13 +36,13 @@ func (w *world) playKubelets() {
 		h, ready := w.hosts[server.ID], corev1.ConditionTrue
 		switch {
 		case !server.Running(now):
-			ready, h.down = corev1.ConditionUnknown, kube.Earliest(h.down, now)
+			ready, h.down = corev1.ConditionUnknown, model.Earliest(h.down, now)
 		case h.ailment != "":
 			ready, h.down = h.ailment, time.Time{}
 		default:
 			h.down = time.Time{}
 		}
-		conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, Reason: "Simulated", LastTransitionTime: *kube.Time(now)}}
+		conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, Reason: "Simulated", LastTransitionTime: *model.Time(now)}}
 		switch node := w.nodeOf(server); {
 		case node != nil && node.Status.Conditions[0].Status != ready:
 			w.cluster.update("kubelet", node, &corev1.Node{Status: corev1.NodeStatus{Conditions: conditions, Addresses: node.Status.Addresses}}, true)
@@ -78,5 +78,5 @@ func (w *world) accepts(token string) bool {
 	id, secret, _ := strings.Cut(token, ".")
 	published := named[*corev1.Secret](w.cluster.objects, bootstrapapi.BootstrapTokenSecretPrefix+id)
 	return published != nil && string(published.Data[bootstrapapi.BootstrapTokenSecretKey]) == secret &&
-		string(published.Data[bootstrapapi.BootstrapTokenExpirationKey]) > kube.Timestamp(time.Now())
+		string(published.Data[bootstrapapi.BootstrapTokenExpirationKey]) > model.Timestamp(time.Now())
 }

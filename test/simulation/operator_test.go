@@ -13,7 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -93,7 +93,7 @@ func poolsOf(o objects) []v1.Pool {
 }
 
 func poolOf(o objects, machine *v1.Machine) v1.Pool {
-	ref := kube.PoolOf(machine)
+	ref := model.PoolOf(machine)
 	pool, _ := o[ref.Kind][ref.Name].(v1.Pool)
 	return pool
 }
@@ -155,14 +155,14 @@ func deleteMachine(w *world, m *v1.Machine) { w.store.delete(operator, m) }
 
 func replaceMachine(w *world, m *v1.Machine) {
 	w.note(operator, "asks for %s to be replaced", m.Name)
-	edit(w, m.Name, func(m *v1.Machine) { kube.Annotate(m, v1.AnnotationReplaceMachine, "true") })
+	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationReplaceMachine, "true") })
 }
 
 func isCopy(m *v1.Machine) bool { return strings.HasPrefix(m.Name, copyPrefix) }
 
 // copyMachine applies a Machine's manifest under another name and without a pool, and soon deletes that.
 func copyMachine(w *world, m *v1.Machine) {
-	if m.Spec.ProviderID == "" || !kube.Stamped(m) {
+	if m.Spec.ProviderID == "" || !model.Stamped(m) {
 		return
 	}
 	duplicate := m.DeepCopy()
@@ -191,8 +191,8 @@ func (w *world) mend() {
 	for _, pool := range poolsOf(w.store.objects) {
 		w.editPool(pool, func(pool v1.Pool) {
 			pool.PoolSpec().Template.Spec.Instance.Image = w.provider.image
-			if kube.Condition(pool.PoolStatus().Conditions, v1.ConditionReady).Reason == v1.ReasonRestored {
-				kube.Annotate(pool, v1.AnnotationReleaseRestore, "true")
+			if model.Condition(pool.PoolStatus().Conditions, v1.ConditionReady).Reason == v1.ReasonRestored {
+				model.Annotate(pool, v1.AnnotationReleaseRestore, "true")
 			}
 		})
 	}
@@ -209,11 +209,11 @@ func (w *world) mend() {
 			w.store.delete(operator, m)
 		case w.inOtherAccount(m):
 			w.abandoned[string(m.Spec.ID)] = true
-			edit(w, m.Name, func(m *v1.Machine) { kube.Annotate(m, v1.AnnotationAbandon, "true") })
+			edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationAbandon, "true") })
 			if m = named[*v1.Machine](w.store.objects, m.Name); m != nil {
 				w.store.delete(operator, m)
 			}
-		case pool != nil && pool.PoolKind() == v1.KindMachineSet && kube.Condition(m.Status.Conditions, v1.ConditionUpToDate).IsFalse():
+		case pool != nil && pool.PoolKind() == v1.KindMachineSet && model.Condition(m.Status.Conditions, v1.ConditionUpToDate).IsFalse():
 			w.store.delete(operator, m)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/random"
@@ -57,7 +58,7 @@ func (w *world) start(staleness time.Duration, kinds ...string) *process {
 	api, live := managementClient{p: p}, liveReader{p}
 	options := controller.Options{
 		Namespace: namespace, Log: logr.Discard(), Clock: clock.RealClock{}, Random: random.Seeded(mix(w.seed, p.name)),
-		Drivers: controller.Drivers(), Transport: cloudTransport{p},
+		Drivers: drivers.All(), Transport: cloudTransport{p},
 	}
 	env := &kube.Env{Client: api, Live: live, Secrets: kube.NewSecrets(api, live), Events: recorder{p}, Log: options.Log, Clock: options.Clock, Random: options.Random}
 	local := &rest.Config{Host: clusterURL, WrapTransport: func(http.RoundTripper) http.RoundTripper { return clusterTransport{p} }}

@@ -11,7 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -29,18 +29,18 @@ type ledger struct {
 	// unconfirmed are the names of the Nodes and tokens that may stay behind: nothing proves whose the Node is.
 	unconfirmed map[string]bool
 	restored    map[types.UID]bool
-	largest     map[kube.PoolRef]int32
+	largest     map[model.PoolRef]int32
 	// probes counts the creates with a missing image since the last edit or start, and replaced has the times
 	// at which Machines that never joined were deleted.
 	probes   int
 	edited   time.Time
-	replaced map[kube.PoolRef][]time.Time
+	replaced map[model.PoolRef][]time.Time
 }
 
 func newLedger() ledger {
 	return ledger{
 		released: map[string]bool{}, abandoned: map[string]bool{}, unconfirmed: map[string]bool{}, restored: map[types.UID]bool{},
-		largest: map[kube.PoolRef]int32{}, replaced: map[kube.PoolRef][]time.Time{},
+		largest: map[model.PoolRef]int32{}, replaced: map[model.PoolRef][]time.Time{},
 	}
 }
 
@@ -110,7 +110,7 @@ func (w *world) judgeDelete(server simcore.Server) {
 		w.violate("P7", "server %s was deleted", server.Name)
 	case w.released[server.Owner.Machine]:
 	case m == nil && w.restores > 0 && account != nil && account.Spec.Orphans.Policy == v1.OrphanDelete && time.Now().After(w.wholeSince):
-	case m == nil, kube.Deleting(m):
+	case m == nil, model.Deleting(m):
 		w.violate("P2", "server %s was deleted, and nobody had deleted its Machine", server.Name)
 	case isBound(m, server), !m.Launched() && server.Running(server.Created.Add(time.Hour)),
 		m.Launched() && string(m.Spec.Attempt.ID) == server.Owner.Attempt && m.Spec.Attempt.InstanceID == "" && m.Spec.Attempt.Outcome != v1.OutcomeAbandoned:
@@ -139,19 +139,19 @@ func (w *world) judge(c change) {
 		clear(w.replaced)
 	}
 	if pool, isPool := c.after.(v1.Pool); isPool && pool.PoolSpec().Replicas != nil {
-		w.largest[kube.RefOf(pool)] = max(w.largest[kube.RefOf(pool)], *pool.PoolSpec().Replicas)
+		w.largest[model.RefOf(pool)] = max(w.largest[model.RefOf(pool)], *pool.PoolSpec().Replicas)
 	}
 	before, _ := c.before.(*v1.Machine)
 	after, _ := c.after.(*v1.Machine)
-	switch m := kube.Either(after, before); {
+	switch m := model.Either(after, before); {
 	case m == nil || isCopy(m):
 	case c.by == restorer:
-		w.restored[m.UID], w.released[string(m.Spec.ID)] = true, kube.Deleting(m)
+		w.restored[m.UID], w.released[string(m.Spec.ID)] = true, model.Deleting(m)
 	case before == nil:
 		w.judgeBirth(m)
 	case after == nil:
 		w.judgeEnd(m)
-	case kube.Deleting(after) && !kube.Deleting(before):
+	case model.Deleting(after) && !model.Deleting(before):
 		w.judgeDeletion(m, c.by)
 	default:
 		w.judgeRecord(before, after)
@@ -161,8 +161,8 @@ func (w *world) judge(c change) {
 
 func (w *world) judgeBirth(born *v1.Machine) {
 	const surge = 1
-	ref := kube.PoolOf(born)
-	members := slices.DeleteFunc(all[*v1.Machine](w.store.objects), func(m *v1.Machine) bool { return kube.PoolOf(m) != ref || kube.Deleting(m) })
+	ref := model.PoolOf(born)
+	members := slices.DeleteFunc(all[*v1.Machine](w.store.objects), func(m *v1.Machine) bool { return model.PoolOf(m) != ref || model.Deleting(m) })
 	switch {
 	case w.resting:
 		w.violate("P7", "Machine %s was created", born.Name)
@@ -176,10 +176,10 @@ func (w *world) judgeDeletion(m *v1.Machine, by string) {
 	if w.resting {
 		w.violate("P7", "Machine %s was deleted", m.Name)
 	}
-	ref, pool := kube.PoolOf(m), poolOf(w.store.objects, m)
-	if repair := m.Status.Repair; repair == nil || repair.Reason != v1.ReasonNodeStartupTimeout || pool == nil || kube.Deleting(pool) ||
+	ref, pool := model.PoolOf(m), poolOf(w.store.objects, m)
+	if repair := m.Status.Repair; repair == nil || repair.Reason != v1.ReasonNodeStartupTimeout || pool == nil || model.Deleting(pool) ||
 		int(*pool.PoolSpec().Replicas) < int(pool.PoolStatus().Replicas) || m.Spec.Instance.Image != lab.BrokenImage ||
-		!kube.Condition(m.Status.Conditions, v1.ConditionUpToDate).IsTrue() {
+		!model.Condition(m.Status.Conditions, v1.ConditionUpToDate).IsTrue() {
 		return
 	}
 	times := append(w.replaced[ref], time.Now()) //nolint:gocritic // It is stored on the next line.
@@ -241,7 +241,7 @@ func (w *world) judgeVerdict(before, after *v1.Machine) {
 		case !isBound(after, server) || !server.Gone.IsZero():
 		case lost:
 			w.violate("P3", "Machine %s is called lost, and its server exists", after.Name)
-		case !h.harmed && !h.joined.IsZero() && time.Since(kube.Latest(h.joined, w.calm)) > 10*time.Second:
+		case !h.harmed && !h.joined.IsZero() && time.Since(model.Latest(h.joined, w.calm)) > 10*time.Second:
 			w.violate("P3", "Machine %s is condemned (%s), and nothing was ever wrong with it", after.Name, after.Status.Repair.Message)
 		}
 	}
@@ -254,7 +254,7 @@ func (w *world) checkStatus() {
 	}
 	for _, server := range w.cloud.Created() {
 		m, down := w.machineOf(server), w.hosts[server.ID].down
-		if m != nil && isBound(m, server) && !down.IsZero() && time.Since(down) > statusLag && kube.Condition(m.Status.Conditions, v1.ConditionInstanceReady).IsTrue() {
+		if m != nil && isBound(m, server) && !down.IsZero() && time.Since(down) > statusLag && model.Condition(m.Status.Conditions, v1.ConditionInstanceReady).IsTrue() {
 			w.violate("P6", "Machine %s reads as running, and its server has been down for %s", m.Name, time.Since(down))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // restoreTakes is less than the orphans' grace, as the manual asks.
@@ -15,7 +15,7 @@ const restoreTakes = 20 * time.Second
 
 // asOf returns the objects as they were that long ago, but for copied manifests.
 func (w *world) asOf(age time.Duration) objects {
-	then, moment := objects{}, kube.Latest(time.Now().Add(-age), w.wholeSince)
+	then, moment := objects{}, model.Latest(time.Now().Add(-age), w.wholeSince)
 	for _, c := range w.store.history {
 		if m, isMachine := c.after.(*v1.Machine); !c.at.After(moment) && (!isMachine || !isCopy(m)) {
 			then.apply(c)
@@ -63,13 +63,13 @@ func leaving(o objects, object client.Object) bool {
 		parent = o[v1.KindMachineSet][child.Spec.SetName]
 	case *v1.MachineSet:
 		if child.Spec.DeploymentName == "" {
-			return kube.Deleting(child)
+			return model.Deleting(child)
 		}
 		parent = o[v1.KindMachineDeployment][child.Spec.DeploymentName]
 	default:
-		return kube.Deleting(object)
+		return model.Deleting(object)
 	}
-	return kube.Deleting(object) || parent == nil || leaving(o, parent)
+	return model.Deleting(object) || parent == nil || leaving(o, parent)
 }
 
 // rewind restores an etcd snapshot, which keeps UIDs and status. As the manual asks, Drover stays down until

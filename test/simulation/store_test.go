@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const kindSecret = "Secret"
@@ -129,7 +129,7 @@ func (s *store) create(by string, object client.Object) (client.Object, error) {
 	}
 	made := clone(object)
 	made.SetUID(types.UID(fmt.Sprintf("uid-%d", s.version)))
-	made.SetCreationTimestamp(*kube.Time(time.Now()))
+	made.SetCreationTimestamp(*model.Time(time.Now()))
 	made.SetGeneration(1)
 	made.SetDeletionTimestamp(nil)
 	if status := part(made, "Status"); status.IsValid() {
@@ -170,7 +170,7 @@ func (s *store) update(by string, stored, wanted client.Object, status bool) cli
 	switch {
 	case reflect.DeepEqual(stored, next):
 		return stored
-	case kube.Deleting(next) && len(next.GetFinalizers()) == 0:
+	case model.Deleting(next) && len(next.GetFinalizers()) == 0:
 		s.commit(by, stored, nil)
 		return next
 	case !status && kindOf(next) != kindSecret && !reflect.DeepEqual(part(stored, "Spec").Interface(), part(next, "Spec").Interface()):
@@ -184,9 +184,9 @@ func (s *store) delete(by string, stored client.Object) {
 	switch {
 	case len(stored.GetFinalizers()) == 0:
 		s.commit(by, stored, nil)
-	case !kube.Deleting(stored):
+	case !model.Deleting(stored):
 		next := clone(stored)
-		next.SetDeletionTimestamp(kube.Time(time.Now()))
+		next.SetDeletionTimestamp(model.Time(time.Now()))
 		next.SetGeneration(stored.GetGeneration() + 1)
 		s.commit(by, stored, next)
 	}
@@ -195,7 +195,7 @@ func (s *store) delete(by string, stored client.Object) {
 // garbage returns the objects whose owner does not exist.
 func (s *store) garbage() []client.Object {
 	return slices.DeleteFunc(s.everything(), func(object client.Object) bool {
-		return kube.Deleting(object) || !slices.ContainsFunc(object.GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
+		return model.Deleting(object) || !slices.ContainsFunc(object.GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
 			owner := s.objects[reference.Kind][reference.Name]
 			return owner == nil || owner.GetUID() != reference.UID
 		})

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // noteChange puts a write in the trace, if it changes what the trace shows of the object.
@@ -31,14 +31,14 @@ func summary(object client.Object) string {
 			parts = append(parts, fmt.Sprintf(format, arguments...))
 		}
 	}
-	add(kube.Deleting(object), "deleted")
+	add(model.Deleting(object), "deleted")
 	switch o := object.(type) {
 	case *v1.Machine:
 		if attempt := o.Spec.Attempt; attempt != nil {
 			add(true, "attempt %d %s %s", attempt.Number, attempt.Outcome, attempt.InstanceID)
 		}
 		add(o.Spec.ProviderID != "", "has a provider id")
-		add(o.Status.Phase != "", "%s/%s", o.Status.Phase, kube.Condition(o.Status.Conditions, v1.ConditionReady).Reason)
+		add(o.Status.Phase != "", "%s/%s", o.Status.Phase, model.Condition(o.Status.Conditions, v1.ConditionReady).Reason)
 		if repair := o.Status.Repair; repair != nil {
 			add(repair.Reason != "", "%s: %s", repair.Reason, repair.Next)
 		}
@@ -48,13 +48,13 @@ func summary(object client.Object) string {
 			add(true, "%d of %d ready", status.ReadyReplicas, *spec.Replicas)
 		}
 		add(true, "image %s", spec.Template.Spec.Instance.Image)
-		add(len(status.Conditions) > 0, "%s", kube.Condition(status.Conditions, v1.ConditionReady).Reason)
+		add(len(status.Conditions) > 0, "%s", model.Condition(status.Conditions, v1.ConditionReady).Reason)
 		add(status.CreateBackoff.Failures > 0, "%d failed creates", status.CreateBackoff.Failures)
 	case *v1.CloudAccount:
-		add(true, "%s, %d orphans, %d remembered", kube.Condition(o.Status.Conditions, v1.ConditionReady).Reason, o.Status.OrphanCount, len(o.Status.UnsettledCreates))
+		add(true, "%s, %d orphans, %d remembered", model.Condition(o.Status.Conditions, v1.ConditionReady).Reason, o.Status.OrphanCount, len(o.Status.UnsettledCreates))
 	case *v1.WorkloadCluster:
 		add(o.Spec.Paused, "paused")
-		add(true, "%s", kube.Condition(o.Status.Conditions, v1.ConditionReachable).Reason)
+		add(true, "%s", model.Condition(o.Status.Conditions, v1.ConditionReachable).Reason)
 	case *corev1.Node:
 		for _, condition := range o.Status.Conditions {
 			add(true, "%s=%s", condition.Type, condition.Status)

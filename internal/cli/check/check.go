@@ -13,7 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Files are manifests that are meant to be applied together.
@@ -69,16 +69,16 @@ func (f Files) Schema(ctx context.Context) (manifest.Problems, map[*manifest.Nod
 
 type identity struct {
 	kind string
-	kube.Key
+	model.Key
 }
 
 func (f Files) identify(document manifest.Document) identity {
-	return identity{document.Kind, kube.Key{Namespace: cmp.Or(document.Namespace, f.Namespace), Name: document.Name}}
+	return identity{document.Kind, model.Key{Namespace: cmp.Or(document.Namespace, f.Namespace), Name: document.Name}}
 }
 
 // sibling is the identity of what a document names.
 func (f Files) sibling(document manifest.Document, kind, name string) identity {
-	return identity{kind, kube.Key{Namespace: f.identify(document).Namespace, Name: name}}
+	return identity{kind, model.Key{Namespace: f.identify(document).Namespace, Name: name}}
 }
 
 // index returns the first definition of each object.

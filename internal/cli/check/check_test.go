@@ -11,7 +11,7 @@ import (
 	"drover.dev/drover/examples"
 	"drover.dev/drover/internal/cli/check"
 	"drover.dev/drover/internal/cli/manifest"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/cloud/drivers"
 )
 
 func TestProblemsNameTheLineTheFieldAndTheFix(t *testing.T) {
@@ -20,7 +20,7 @@ func TestProblemsNameTheLineTheFieldAndTheFix(t *testing.T) {
 		t.Fatal(err)
 	}
 	const pool, instance = "MachineDeployment/pool: spec.", "MachineDeployment/pool: spec.template.spec.instance."
-	files := check.Files{Drivers: controller.Drivers()}
+	files := check.Files{Drivers: drivers.All()}
 	var want []string
 	// One check of many files compiles the rules once.
 	for i, mistake := range []struct{ old, new, problem string }{
@@ -74,7 +74,7 @@ func TestProblemsNameTheLineTheFieldAndTheFix(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	files := check.Files{Drivers: controller.Drivers()}
+	files := check.Files{Drivers: drivers.All()}
 	want := map[string]string{}
 	for i, test := range []struct{ example, old, new, warning string }{
 		{"vultr", "", "", ""},

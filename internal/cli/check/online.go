@@ -16,7 +16,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const callTimeout = 30 * time.Second
@@ -160,7 +160,7 @@ func (o *online) fetch(ctx context.Context, id identity, into client.Object) err
 func (o *online) configure(ctx context.Context, namespace string, spec v1.CloudAccountSpec) (config cloud.Config, err error) {
 	config = cloud.Config{Account: spec, Transport: o.Transport, Namespace: namespace}
 	if spec.SecretRef != nil {
-		config.Secret, err = o.secret(ctx, identity{"Secret", kube.Key{Namespace: namespace, Name: spec.SecretRef.Name}})
+		config.Secret, err = o.secret(ctx, identity{"Secret", model.Key{Namespace: namespace, Name: spec.SecretRef.Name}})
 	} else if spec.Provider == v1.ProviderMetal3 {
 		_, config.Local, err = o.Cluster()
 	}

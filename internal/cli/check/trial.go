@@ -12,7 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // trial holds one template against its account's catalogue.
@@ -46,7 +46,7 @@ func (o *online) tryMachine(ctx context.Context, object manifest.Object, m machi
 		r.object(object)
 		o.problems, o.warnings = append(o.problems, r.problems...), append(o.warnings, r.warnings...)
 	}
-	t := trial{online: o, account: a, machine: m, document: document, described: kube.Digest(m.instance)}
+	t := trial{online: o, account: a, machine: m, document: document, described: model.Digest(m.instance)}
 	t.findTypes(ctx)
 	var has bool
 	if t.catalogue, has = a.driver.(cloud.Catalogue); !has {

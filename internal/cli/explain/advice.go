@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Advice is what a reason means, what Drover does about it, and what an operator can do.
@@ -83,7 +83,7 @@ func (f *Fleet) adapt(advice Advice, reason string, path []Ref) Advice {
 	deleting := false
 	for _, ref := range path {
 		pool = cmp.Or(f.around(ref).pool, pool)
-		deleting = deleting || ref.Kind == v1.KindMachine && f.objects[ref] != nil && kube.Deleting(f.objects[ref])
+		deleting = deleting || ref.Kind == v1.KindMachine && f.objects[ref] != nil && model.Deleting(f.objects[ref])
 	}
 	revisions := slices.DeleteFunc(All[*v1.MachineSet](f), func(set *v1.MachineSet) bool {
 		return RefOf(set).sibling(v1.KindMachineDeployment, set.Spec.DeploymentName) != pool

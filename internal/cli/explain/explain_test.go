@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var (
@@ -27,8 +27,8 @@ type scene struct {
 	machines []*v1.Machine
 }
 
-func set(conditions *[]metav1.Condition, kind string, verdict kube.Verdict) {
-	kube.SetCondition(conditions, kind, verdict, 0, now.Add(-5*time.Minute))
+func set(conditions *[]metav1.Condition, kind string, verdict model.Verdict) {
+	model.SetCondition(conditions, kind, verdict, 0, now.Add(-5*time.Minute))
 }
 
 func newScene(machines int32) *scene {
@@ -43,13 +43,13 @@ func newScene(machines int32) *scene {
 		s.machines, all = append(s.machines, machine), append(all, &machine.Status.Conditions)
 	}
 	for _, conditions := range all {
-		set(conditions, v1.ConditionReady, kube.True(v1.ReasonReady, ""))
+		set(conditions, v1.ConditionReady, model.True(v1.ReasonReady, ""))
 	}
 	return s
 }
 
 // fail gives a Machine a cause, and passes it up as the controllers do.
-func (s *scene) fail(i int, cause kube.Cause) {
+func (s *scene) fail(i int, cause model.Cause) {
 	set(&s.machines[i].Status.Conditions, v1.ConditionReady, cause.False())
 	cause = cause.Via(v1.KindMachine, s.machines[i].Name)
 	set(&s.pool.Status.Conditions, v1.ConditionReady, cause.False())
@@ -77,22 +77,22 @@ func wantWords(t *testing.T, text string, words ...string) {
 
 func TestWhyOnTheClusterNamesObjectCauseAndStepForEveryReason(t *testing.T) {
 	places := map[string]struct {
-		show   func(*scene, kube.Cause)
+		show   func(*scene, model.Cause)
 		object string
 	}{
-		"a Machine's Ready": {func(s *scene, c kube.Cause) { s.fail(1, c) }, "Machine pool-001"},
-		"a Machine's UpToDate": {func(s *scene, c kube.Cause) {
+		"a Machine's Ready": {func(s *scene, c model.Cause) { s.fail(1, c) }, "Machine pool-001"},
+		"a Machine's UpToDate": {func(s *scene, c model.Cause) {
 			set(&s.machines[1].Status.Conditions, v1.ConditionUpToDate, c.False())
 		}, "Machine pool-001"},
-		"the cluster's Ready": {func(s *scene, c kube.Cause) { set(&s.cluster.Status.Conditions, v1.ConditionReady, c.False()) }, "WorkloadCluster home"},
-		"the cluster's Joinable": {func(s *scene, c kube.Cause) {
+		"the cluster's Ready": {func(s *scene, c model.Cause) { set(&s.cluster.Status.Conditions, v1.ConditionReady, c.False()) }, "WorkloadCluster home"},
+		"the cluster's Joinable": {func(s *scene, c model.Cause) {
 			set(&s.cluster.Status.Conditions, v1.ConditionJoinable, c.False())
 		}, "WorkloadCluster home"},
 	}
 	for _, reason := range apiReasons(t) {
 		for name, place := range places {
 			s := newScene(2)
-			place.show(s, kube.Cause{Reason: reason, Message: "the very words"})
+			place.show(s, model.Cause{Reason: reason, Message: "the very words"})
 			text := s.why()
 			wantWords(t, text, place.object+": "+reason, "the very words", "\n  - ")
 			if left := placeholder.FindString(text); left != "" {
@@ -105,34 +105,34 @@ func TestWhyOnTheClusterNamesObjectCauseAndStepForEveryReason(t *testing.T) {
 func TestWhyTakesEachObjectsOwnWord(t *testing.T) {
 	t.Run("an account", func(t *testing.T) {
 		s := newScene(1)
-		s.fail(0, kube.Cause{Reason: v1.ReasonThrottled, Message: "old news"}.Via(v1.KindCloudAccount, "cloud"))
-		set(&s.account.Status.Conditions, v1.ConditionReady, kube.False(v1.ReasonUnauthorized, "Invalid API token"))
+		s.fail(0, model.Cause{Reason: v1.ReasonThrottled, Message: "old news"}.Via(v1.KindCloudAccount, "cloud"))
+		set(&s.account.Status.Conditions, v1.ConditionReady, model.False(v1.ReasonUnauthorized, "Invalid API token"))
 		wantWords(t, s.why(), "└─ CloudAccount cloud: Unauthorized, for 5m", "Invalid API token", "kubectl edit secret/key -n team")
 	})
 	t.Run("a missing account", func(t *testing.T) {
 		s := newScene(1)
-		s.fail(0, kube.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist"}.Via(v1.KindCloudAccount, "other"))
+		s.fail(0, model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist"}.Via(v1.KindCloudAccount, "other"))
 		wantWords(t, s.why(), "└─ CloudAccount other: AccountNotFound")
 	})
 	t.Run("a circle", func(t *testing.T) {
 		s := newScene(1)
-		s.fail(0, kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, "home"))
+		s.fail(0, model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, "home"))
 		wantWords(t, s.why(), "      └─ WorkloadCluster home: Paused")
 	})
 	t.Run("a backoff, and another cause beside it", func(t *testing.T) {
 		s := newScene(3)
-		s.fail(2, kube.Cause{Reason: v1.ReasonInstanceStopped, Message: "off"})
-		s.fail(1, kube.Cause{Reason: v1.ReasonInstanceStopped, Message: "off"})
-		s.fail(0, kube.Cause{Reason: v1.ReasonQuotaExceeded, Message: "limit"})
-		s.pool.Status.CreateBackoff = v1.Backoff{Reason: v1.ReasonQuotaExceeded, NextAttempt: kube.MicroTime(now.Add(90 * time.Second))}
+		s.fail(2, model.Cause{Reason: v1.ReasonInstanceStopped, Message: "off"})
+		s.fail(1, model.Cause{Reason: v1.ReasonInstanceStopped, Message: "off"})
+		s.fail(0, model.Cause{Reason: v1.ReasonQuotaExceeded, Message: "limit"})
+		s.pool.Status.CreateBackoff = v1.Backoff{Reason: v1.ReasonQuotaExceeded, NextAttempt: model.MicroTime(now.Add(90 * time.Second))}
 		wantWords(t, s.why(), "The next try is in 90s", "drover retry dmd/pool -n team", "Also, Machine pool-001 and 1 more: InstanceStopped")
-		s.fail(0, kube.Cause{Reason: v1.ReasonCreating, Message: "the next try"})
+		s.fail(0, model.Cause{Reason: v1.ReasonCreating, Message: "the next try"})
 		wantWords(t, s.why(), "Also, MachineDeployment pool: QuotaExceeded")
 	})
 	t.Run("a deletion that the cloud refuses", func(t *testing.T) {
 		s := newScene(1)
-		s.machines[0].DeletionTimestamp = kube.Time(now)
-		s.fail(0, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "it is locked"})
+		s.machines[0].DeletionTimestamp = model.Time(now)
+		s.fail(0, model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "it is locked"})
 		wantWords(t, s.why(), "until its server is gone", "drover abandon dma/pool-000")
 	})
 	t.Run("a controller that does not run", func(t *testing.T) {
@@ -145,9 +145,9 @@ func TestWhyTakesEachObjectsOwnWord(t *testing.T) {
 func TestStatusFoldsAThousandMachines(t *testing.T) {
 	s := newScene(1000)
 	for i := range 200 {
-		s.fail(500+i, kube.Cause{Reason: v1.ReasonNodeNotJoined, Message: "no Node yet"})
+		s.fail(500+i, model.Cause{Reason: v1.ReasonNodeNotJoined, Message: "no Node yet"})
 	}
-	s.fail(900, kube.Cause{Reason: v1.ReasonInstanceStopped, Message: "it is off"})
+	s.fail(900, model.Cause{Reason: v1.ReasonInstanceStopped, Message: "it is off"})
 	const want = `NAME                        READY      STATUS            SINCE   MESSAGE
 WorkloadCluster home        799/1000   InstanceStopped   5m
 └─ MachineDeployment pool   799/1000   InstanceStopped   5m
@@ -169,14 +169,14 @@ For the cause and the next step: drover why dwc/home -n team
 func TestStatusShowsPoolsOfAMissingCluster(t *testing.T) {
 	s := newScene(1)
 	s.pool.Spec.ClusterName = "misspelt"
-	s.fail(0, kube.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}.Via(v1.KindWorkloadCluster, "misspelt"))
-	set(&s.cluster.Status.Conditions, v1.ConditionMachinesReady, kube.True(v1.ReasonReady, ""))
+	s.fail(0, model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}.Via(v1.KindWorkloadCluster, "misspelt"))
+	set(&s.cluster.Status.Conditions, v1.ConditionMachinesReady, model.True(v1.ReasonReady, ""))
 	wantWords(t, s.fleet().Status().Text(view), "WorkloadCluster misspelt", "Machine pool-000", "drover why dmd/pool")
 }
 
 func TestOnlyDroverColoursTheTerminal(t *testing.T) {
 	s := newScene(1)
-	s.fail(0, kube.Cause{Reason: v1.ReasonInstanceFailed, Message: "a\x1b]0;title\a\u009b2J\rb"})
+	s.fail(0, model.Cause{Reason: v1.ReasonInstanceFailed, Message: "a\x1b]0;title\a\u009b2J\rb"})
 	coloured := view
 	coloured.Screen = terminal.Screen{Coloured: true, Width: 200}
 	for _, text := range []func(View) string{s.fleet().Status().Text, s.fleet().Why(home, view.Shell).Text} {
@@ -197,10 +197,10 @@ func TestOrphansThatMayNotBeDestroyed(t *testing.T) {
 		"more than 1":  {func(s *scene) { s.account.Spec.Orphans.MaxDeletes = 1 }, true},
 		"no cluster":   {func(s *scene) { s.account.Status.Orphans[0].ClusterName = "" }, false},
 		"paused":       {func(s *scene) { s.cluster.Spec.Paused = true }, false},
-		"restore":      {func(s *scene) { kube.Annotate(s.pool, v1.AnnotationUID, "another") }, false},
+		"restore":      {func(s *scene) { model.Annotate(s.pool, v1.AnnotationUID, "another") }, false},
 	} {
 		s := newScene(0)
-		old := *kube.Time(now.Add(-2 * time.Hour))
+		old := *model.Time(now.Add(-2 * time.Hour))
 		s.account.Status.Orphans = []v1.Orphan{{InstanceID: "a", ClusterName: "home", Since: old}, {InstanceID: "b", ClusterName: "home", Since: old}}
 		test.change(s)
 		fate := func(force bool) string {

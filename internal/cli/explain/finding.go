@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // The reasons that the commands show, and that no condition has.
@@ -28,9 +28,9 @@ type Finding struct {
 
 func (f Finding) none() bool { return f.Reason == "" }
 
-func findingOf(object metav1.Object, condition string, cause kube.Cause) Finding {
+func findingOf(object metav1.Object, condition string, cause model.Cause) Finding {
 	_, conditions, _ := statusOf(object)
-	return Finding{Ref: RefOf(object), Reason: cause.Reason, Message: cause.Message, Since: kube.Since(conditions, condition)}
+	return Finding{Ref: RefOf(object), Reason: cause.Reason, Message: cause.Message, Since: model.Since(conditions, condition)}
 }
 
 // fault returns why an object itself is not Ready. A cluster's Machines do not count.
@@ -39,7 +39,7 @@ func fault(object metav1.Object) Finding {
 		return machineFault(machine)
 	}
 	_, conditions, observed := statusOf(object)
-	switch ready := kube.Condition(conditions, v1.ConditionReady); {
+	switch ready := model.Condition(conditions, v1.ConditionReady); {
 	case ready.None():
 		return Finding{RefOf(object), ReasonNotObserved, "Drover has not looked at it yet", object.GetCreationTimestamp().Time}
 	case observed < object.GetGeneration():
@@ -51,13 +51,13 @@ func fault(object metav1.Object) Finding {
 }
 
 func machineFault(machine *v1.Machine) Finding {
-	cause, conditions := kube.Trouble(machine), machine.Status.Conditions
+	cause, conditions := model.Trouble(machine), machine.Status.Conditions
 	switch {
 	case cause.None():
 		return Finding{Ref: RefOf(machine)}
-	case kube.Deleting(machine):
+	case model.Deleting(machine):
 		return Finding{RefOf(machine), cause.Reason, cause.Message, machine.DeletionTimestamp.Time}
-	case kube.Condition(conditions, v1.ConditionReady).IsTrue():
+	case model.Condition(conditions, v1.ConditionReady).IsTrue():
 		return findingOf(machine, v1.ConditionHealthy, cause)
 	}
 	return findingOf(machine, v1.ConditionReady, cause)
@@ -67,7 +67,7 @@ func machineFault(machine *v1.Machine) Finding {
 func trouble(object metav1.Object) Finding {
 	own := fault(object)
 	if cluster, isCluster := object.(*v1.WorkloadCluster); isCluster && own.none() {
-		if members := kube.Condition(cluster.Status.Conditions, v1.ConditionMachinesReady); members.IsFalse() {
+		if members := model.Condition(cluster.Status.Conditions, v1.ConditionMachinesReady); members.IsFalse() {
 			return findingOf(cluster, v1.ConditionMachinesReady, members.Cause)
 		}
 	}
@@ -82,14 +82,14 @@ func warnings(object metav1.Object) []Finding {
 		bad := false
 		switch condition.Type {
 		case v1.ConditionUpToDate:
-			bad = condition.Status != metav1.ConditionTrue && !kube.Deleting(object)
+			bad = condition.Status != metav1.ConditionTrue && !model.Deleting(object)
 		case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed:
 			bad = condition.Status == metav1.ConditionFalse
 		case v1.ConditionStalled, v1.ConditionOverlapping:
 			bad = condition.Status == metav1.ConditionTrue
 		}
 		if bad {
-			found = append(found, findingOf(object, condition.Type, kube.Cause{Reason: condition.Reason, Message: condition.Message}))
+			found = append(found, findingOf(object, condition.Type, model.Cause{Reason: condition.Reason, Message: condition.Message}))
 		}
 	}
 	add := func(reason, message string) {

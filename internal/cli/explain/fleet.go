@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Ref names an object.
@@ -109,7 +109,7 @@ func isRevision(object metav1.Object) bool {
 }
 
 func (*Fleet) poolOf(machine *v1.Machine) Ref {
-	pool := kube.PoolOf(machine)
+	pool := model.PoolOf(machine)
 	return Ref{pool.Kind, pool.Namespace, pool.Name}
 }
 

@@ -8,8 +8,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Abandoning says what letting go of a deleted Machine leaves behind. The account may be nil.
@@ -81,7 +81,7 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 		if unlisted := int(a.Status.OrphanCount+a.Status.OrphanedResourceCount) - len(a.Status.Orphans) - len(a.Status.OrphanedResources); unlisted > 0 {
 			all.Warnings = append(all.Warnings, fmt.Sprintf("%s has %d more, which show once these are gone.", ref, unlisted))
 		}
-		restoring := slices.ContainsFunc(All[v1.Pool](f), func(p v1.Pool) bool { return p.GetNamespace() == a.Namespace && !isRevision(p) && kube.Restored(p) })
+		restoring := slices.ContainsFunc(All[v1.Pool](f), func(p v1.Pool) bool { return p.GetNamespace() == a.Namespace && !isRevision(p) && model.Restored(p) })
 		ours := len(slices.DeleteFunc(slices.Clone(a.Status.Orphans), func(o v1.Orphan) bool { return o.ClusterName == "" }))
 		grace, limit := account.OrphanLimits(a.Spec.Orphans)
 		for _, found := range a.Status.Orphans {
@@ -91,7 +91,7 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 				o.Kept = "it is of no cluster in this namespace, and may be another Drover's"
 			case cluster.Spec.Paused:
 				o.Kept = "its cluster is paused"
-			case restoring || !kube.Stamped(cluster):
+			case restoring || !model.Stamped(cluster):
 				o.Kept = "a restore is under way"
 			case blind:
 				o.Kept = "the account cannot be listed"

@@ -6,7 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // State is where a rollout stands.
@@ -46,7 +46,7 @@ func ProgressOf(pool v1.Pool) Progress {
 	}
 	p.Outdated, p.Deleting = int(status.Replicas-status.UpToDateReplicas), int(status.DeletingReplicas)
 	p.Done = min(max(int(status.AvailableReplicas)-p.Outdated, 0), p.Wanted)
-	stalled, upToDate := kube.Condition(status.Conditions, v1.ConditionStalled), kube.Condition(status.Conditions, v1.ConditionUpToDate)
+	stalled, upToDate := model.Condition(status.Conditions, v1.ConditionStalled), model.Condition(status.Conditions, v1.ConditionUpToDate)
 	switch {
 	case stalled.IsTrue():
 		p.State, p.Reason, p.Message = Stalled, stalled.Reason, stalled.Message
@@ -87,7 +87,7 @@ func (p Progress) Text(screen terminal.Screen) string {
 		line += ": " + p.Reason
 	}
 	if screen.Width > barWidth {
-		line = kube.Shorten(line, screen.Width-1)
+		line = model.Shorten(line, screen.Width-1)
 	}
 	return screen.Paint(map[State]terminal.Colour{Complete: terminal.Green, Held: terminal.Yellow, Stalled: terminal.Red}[p.State], line)
 }

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Status is the tree of clusters, pools and Machines, and the accounts beside it.
@@ -81,7 +81,7 @@ func (f *Fleet) node(ref Ref) Node {
 		node.Finding, node.Detail = trouble(object), detail(object)
 		if node.Ready = node.none(); node.Ready {
 			_, conditions, _ := statusOf(object)
-			node.Since = kube.Since(conditions, v1.ConditionReady)
+			node.Since = model.Since(conditions, v1.ConditionReady)
 			if found := warnings(object); len(found) > 0 {
 				node.Finding = found[0]
 			}
@@ -95,9 +95,9 @@ func (f *Fleet) node(ref Ref) Node {
 			continue
 		case child.Machines != nil:
 			count.Ready, count.Wanted = count.Ready+child.Machines.Ready, count.Wanted+child.Machines.Wanted
-		case isMachine && !kube.Deleting(machine):
+		case isMachine && !model.Deleting(machine):
 			count.Wanted++
-			if kube.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue() {
+			if model.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue() {
 				count.Ready++
 			}
 		}
@@ -122,9 +122,9 @@ func byNeed(a, b Node) int {
 		case n.Kind != v1.KindMachine:
 			return 1000
 		case !n.Ready:
-			return 100 + kube.Gravity(n.Reason)
+			return 100 + model.Gravity(n.Reason)
 		}
-		return kube.Gravity(n.Reason)
+		return model.Gravity(n.Reason)
 	}
 	if order := cmp.Compare(rank(b), rank(a)); order != 0 || a.Kind != v1.KindMachine {
 		return order
@@ -140,7 +140,7 @@ func detail(object metav1.Object) string {
 		return string(o.Spec.Provider) + ", " + Plural(int(o.Status.Instances), "instance")
 	case *v1.Machine:
 		if until, err := time.Parse(time.RFC3339, o.Annotations[v1.AnnotationKeptUntil]); err == nil {
-			return "kept for inspection until " + kube.Timestamp(until)
+			return "kept for inspection until " + model.Timestamp(until)
 		}
 		if o.Spec.Attempt != nil && o.Launched() {
 			return Place(o.Spec.Attempt.Placement)

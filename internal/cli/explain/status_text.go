@@ -9,7 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // listedPerReason is how many of a pool's Machines with one reason get a line each.
@@ -94,7 +94,7 @@ func verdict(node Node) terminal.Cell {
 
 // colourOf tells what passes by itself from what needs a person.
 func colourOf(reason string) terminal.Colour {
-	if kube.Gravity(reason) <= kube.Gravity(v1.ReasonNodeNotJoined) {
+	if model.Gravity(reason) <= model.Gravity(v1.ReasonNodeNotJoined) {
 		return terminal.Yellow
 	}
 	return terminal.Red

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const timelineLength = 8
@@ -65,7 +65,7 @@ func history(object metav1.Object) []Moment {
 	}
 	add(new(object.GetCreationTimestamp()), "Created")
 	_, conditions, _ := statusOf(object)
-	ready, since := kube.Condition(conditions, v1.ConditionReady), &metav1.Time{Time: kube.Since(conditions, v1.ConditionReady)}
+	ready, since := model.Condition(conditions, v1.ConditionReady), &metav1.Time{Time: model.Since(conditions, v1.ConditionReady)}
 	machine, isMachine := object.(*v1.Machine)
 	if isMachine {
 		if attempt := machine.Spec.Attempt; attempt != nil {

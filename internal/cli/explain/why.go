@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Explanation says why an object is as it is.
@@ -62,7 +62,7 @@ func (f *Fleet) Why(ref Ref, shell Shell) *Explanation {
 	return e
 }
 
-// named matches what kube.Cause.Via puts before a message.
+// named matches what model.Cause.Via puts before a message.
 var named = regexp.MustCompile(`^(cannot drain the Node: )?(WorkloadCluster|MachineDeployment|MachineSet|Machine|CloudAccount|Secret) ([a-z0-9][-.a-z0-9]*): `)
 
 // chain follows each status to the object that it names, and takes that object's own word, which is newer.
@@ -96,7 +96,7 @@ func (f *Fleet) schedule(e *Explanation, root Finding) {
 		pool = object
 	case *v1.Machine:
 		pool, _ = f.objects[f.poolOf(object)].(v1.Pool)
-		if repair := object.Status.Repair; repair != nil && repair.Reason != "" && repair.Next != "" && !kube.Deleting(object) {
+		if repair := object.Status.Repair; repair != nil && repair.Reason != "" && repair.Next != "" && !model.Deleting(object) {
 			e.Advice.Next = sentence(repair.Next)
 			e.Chain[len(e.Chain)-1].Message = strings.TrimSuffix(root.Message, "; "+repair.Next)
 			e.NextAt, _ = time.Parse(time.RFC3339, timestamp.FindString(repair.Next)) // Most steps have no time.
@@ -147,7 +147,7 @@ func (f *Fleet) notes(e *Explanation, shell Shell) []Note {
 			}
 		}
 	}
-	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Compare(kube.Gravity(b.Reason), kube.Gravity(a.Reason)) })
+	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Compare(model.Gravity(b.Reason), model.Gravity(a.Reason)) })
 	return notes
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Text returns the explanation for a person.
@@ -63,7 +63,7 @@ func (e *Explanation) writeCause(page *terminal.Page, view View) {
 	page.Wrap("  ", e.Advice.Meaning)
 	page.Heading("What Drover does next")
 	page.Wrap("  ", e.Advice.Next)
-	switch at := kube.Timestamp(e.NextAt); {
+	switch at := model.Timestamp(e.NextAt); {
 	case e.NextAt.IsZero():
 	case !e.NextAt.After(view.Now):
 		page.Wrap("  ", "That is due now.")

@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // fromClusterAPI reads both v1beta1 and v1beta2, whose fields do not clash.
@@ -31,7 +31,7 @@ func (t *translation) fromClusterAPI(from *source) *v1.MachineDeployment {
 	pool.Spec.ClusterName = from.at("spec.clusterName").text()
 	machine.at("clusterName").settle()
 	kubeconfig := pool.Spec.ClusterName + "-kubeconfig"
-	cluster, isNew := t.cluster(kube.Key{Namespace: pool.Namespace, Name: pool.Spec.ClusterName}, v1.WorkloadClusterSpec{KubeconfigSecretRef: &v1.SecretRef{Name: kubeconfig}})
+	cluster, isNew := t.cluster(model.Key{Namespace: pool.Namespace, Name: pool.Spec.ClusterName}, v1.WorkloadClusterSpec{KubeconfigSecretRef: &v1.SecretRef{Name: kubeconfig}})
 	if isNew {
 		from.at("spec.clusterName").note("to do: Secret " + kubeconfig + " is Cluster API's and has every permission; give Drover its own from drover install --workload")
 	}
@@ -103,7 +103,7 @@ func (t *translation) openStackAccount(namespace string, identity field, cloudBe
 		spec.SecretRef = &v1.SecretRef{Name: name}
 		identity.settle()
 	}
-	name, isNew := t.account(kube.Key{Namespace: namespace, Name: name}, spec, []string{identity.at("name").peek(), cloud})
+	name, isNew := t.account(model.Key{Namespace: namespace, Name: name}, spec, []string{identity.at("name").peek(), cloud})
 	task := fmt.Sprintf("create Secret %s, with clouds.yaml", name)
 	if reused {
 		task = fmt.Sprintf("if clouds.yaml in Secret %s has several clouds, add the key cloud with the value %s", spec.SecretRef.Name, cmp.Or(cloud, "of the one to use"))

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // kubermaticCloud is how one cloudProviderSpec translates.
@@ -69,10 +69,10 @@ func (t *translation) fromKubermatic(from *source) *v1.MachineDeployment {
 		}
 	}
 	var isNew bool
-	if template.AccountName, isNew = t.account(kube.Key{Namespace: pool.Namespace, Name: string(provider)}, account, credentials); isNew {
+	if template.AccountName, isNew = t.account(model.Key{Namespace: pool.Namespace, Name: string(provider)}, account, credentials); isNew {
 		spec.note(fmt.Sprintf("to do: create Secret %s in namespace %s, with %s", template.AccountName, pool.Namespace, cloud.keys))
 	}
-	cluster, isNew := t.cluster(kube.Key{Namespace: pool.Namespace, Name: "home"}, v1.WorkloadClusterSpec{Local: true})
+	cluster, isNew := t.cluster(model.Key{Namespace: pool.Namespace, Name: "home"}, v1.WorkloadClusterSpec{Local: true})
 	if pool.Spec.ClusterName = cluster.Name; isNew {
 		from.at("spec").note("to do: set cloudProvider: External on WorkloadCluster home if the cluster runs a cloud controller manager")
 	}
@@ -121,7 +121,7 @@ func (p providerSpec) imageOfSystem(images map[string]v1.Image) v1.Image {
 
 // unlessZero leaves out a provider block that says nothing.
 func unlessZero[T any](block T) *T {
-	if kube.Digest(block) == kube.Digest(struct{}{}) {
+	if model.Digest(block) == model.Digest(struct{}{}) {
 		return nil
 	}
 	return &block

@@ -16,7 +16,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // The API groups of the peers.
@@ -40,7 +40,7 @@ type Result struct {
 func Translate(documents []manifest.Document, namespace, home string) Result {
 	t := translation{
 		namespace: namespace, home: home, documents: map[reference]manifest.Document{}, sources: map[*manifest.Node]*source{},
-		accounts: map[string]string{}, taken: map[kube.Key]int{}, clusters: map[kube.Key]*v1.WorkloadCluster{},
+		accounts: map[string]string{}, taken: map[model.Key]int{}, clusters: map[model.Key]*v1.WorkloadCluster{},
 	}
 	for _, document := range documents {
 		t.documents[reference{document.Kind, document.Namespace, document.Name}] = document
@@ -83,8 +83,8 @@ type translation struct {
 	sources         map[*manifest.Node]*source
 	// accounts names the account of each set of credentials, and taken counts the accounts that wanted each name.
 	accounts map[string]string
-	taken    map[kube.Key]int
-	clusters map[kube.Key]*v1.WorkloadCluster
+	taken    map[model.Key]int
+	clusters map[model.Key]*v1.WorkloadCluster
 }
 
 // open marks a document as one whose fields are all accounted for.
@@ -109,8 +109,8 @@ func typeMeta(kind string) metav1.TypeMeta {
 
 // account returns the name of the CloudAccount for a set of credentials, and adds it if it is new.
 // Without a secretRef it gets a Secret of its own name.
-func (t *translation) account(wanted kube.Key, spec v1.CloudAccountSpec, credentials any) (name string, isNew bool) {
-	identity := kube.Digest([]any{wanted, spec, credentials})
+func (t *translation) account(wanted model.Key, spec v1.CloudAccountSpec, credentials any) (name string, isNew bool) {
+	identity := model.Digest([]any{wanted, spec, credentials})
 	if name, known := t.accounts[identity]; known {
 		return name, false
 	}
@@ -126,7 +126,7 @@ func (t *translation) account(wanted kube.Key, spec v1.CloudAccountSpec, credent
 }
 
 // cluster returns a WorkloadCluster, and adds it if it is new.
-func (t *translation) cluster(key kube.Key, spec v1.WorkloadClusterSpec) (cluster *v1.WorkloadCluster, isNew bool) {
+func (t *translation) cluster(key model.Key, spec v1.WorkloadClusterSpec) (cluster *v1.WorkloadCluster, isNew bool) {
 	if isNew = t.clusters[key] == nil; isNew {
 		t.clusters[key] = &v1.WorkloadCluster{TypeMeta: typeMeta(v1.KindWorkloadCluster), ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: spec}
 		t.Objects = append(t.Objects, t.clusters[key])

@@ -12,8 +12,8 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/controller/pool"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // History is a deployment's revisions, oldest first.
@@ -38,7 +38,7 @@ type Revision struct {
 func HistoryOf(deployment *v1.MachineDeployment, sets []*v1.MachineSet) History {
 	h, current := History{Revisions: []Revision{}}, revision.Of(deployment.Spec.Template.Spec.Blueprint).Whole
 	for _, set := range slices.Backward(slices.SortedFunc(slices.Values(sets), pool.NewestFirst)) {
-		if set.Spec.DeploymentName != deployment.Name || kube.Deleting(set) {
+		if set.Spec.DeploymentName != deployment.Name || model.Deleting(set) {
 			continue
 		}
 		template := set.Spec.Template.Spec.Blueprint

@@ -12,9 +12,9 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/controller/pool"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Plan is what applying some objects would do.
@@ -114,7 +114,7 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 		p.Objects, listed[o.Ref] = append(p.Objects, o), o
 	}
 	for _, each := range explain.All[v1.Pool](after) {
-		if set, isSet := each.(*v1.MachineSet); isSet && set.Spec.DeploymentName != "" || kube.Deleting(each) {
+		if set, isSet := each.(*v1.MachineSet); isSet && set.Spec.DeploymentName != "" || model.Deleting(each) {
 			continue
 		}
 		ref := explain.RefOf(each)
@@ -146,13 +146,13 @@ func sibling(object metav1.Object, kind, name string) explain.Ref {
 }
 
 func situationOf(fleet *explain.Fleet, of v1.Pool) pool.Situation {
-	ref := kube.RefOf(of)
+	ref := model.RefOf(of)
 	s := pool.Situation{Pool: of}
 	s.Cluster, _ = fleet.Get(sibling(of, v1.KindWorkloadCluster, of.PoolSpec().ClusterName)).(*v1.WorkloadCluster)
-	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return kube.PoolOf(m) != ref })
+	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return model.PoolOf(m) != ref })
 	s.Accounts = slices.DeleteFunc(explain.All[*v1.CloudAccount](fleet), func(a *v1.CloudAccount) bool { return a.Namespace != ref.Namespace })
 	s.Sets = slices.DeleteFunc(explain.All[*v1.MachineSet](fleet), func(set *v1.MachineSet) bool {
-		return ref != kube.PoolRef{Kind: v1.KindMachineDeployment, Key: kube.Sibling(set, set.Spec.DeploymentName)}
+		return ref != model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(set, set.Spec.DeploymentName)}
 	})
 	return s
 }
@@ -172,7 +172,7 @@ func foresee(fleet *explain.Fleet, of v1.Pool, now time.Time) *Machines {
 			r.Node = machine.Status.NodeRef.Name
 		}
 		if r.Reason == v1.ReasonTemplateChanged {
-			key := kube.Digest(machine.Spec.Blueprint) + kube.Digest(target)
+			key := model.Digest(machine.Spec.Blueprint) + model.Digest(target)
 			if _, known := fields[key]; !known {
 				fields[key] = replacingFields(machine.Spec.Blueprint, target)
 			}
@@ -218,7 +218,7 @@ func replacingFields(has, wanted v1.Blueprint) string {
 	for _, edit := range BlueprintEdits(has, wanted) {
 		names = append(names, edit.Field)
 	}
-	return kube.Some(names)
+	return model.Some(names)
 }
 
 // warnings says what the forecast takes for granted and the cluster contradicts. old is nil for a new object.
@@ -229,7 +229,7 @@ func warnings(fleet *explain.Fleet, old, object metav1.Object, now time.Time) []
 			found = append(found, fmt.Sprintf("%s %s is neither in namespace %s nor in these files, so no server can be created.", kind, name, object.GetNamespace()))
 		}
 	}
-	if kube.Deleting(object) {
+	if model.Deleting(object) {
 		return []string{"It is being deleted, and applying it does not bring it back."}
 	}
 	switch o := object.(type) {
@@ -241,7 +241,7 @@ func warnings(fleet *explain.Fleet, old, object metav1.Object, now time.Time) []
 		needs(v1.KindWorkloadCluster, spec.ClusterName)
 		needs(v1.KindCloudAccount, spec.Template.Spec.AccountName)
 		if spec.RestartAfter != nil && spec.RestartAfter.After(now) {
-			found = append(found, "At "+kube.Timestamp(spec.RestartAfter.Time)+", restartAfter replaces every Machine created until then.")
+			found = append(found, "At "+model.Timestamp(spec.RestartAfter.Time)+", restartAfter replaces every Machine created until then.")
 		}
 		was, existed := old.(v1.Pool)
 		failing := o.PoolStatus().CreateBackoff

@@ -11,7 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var now = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
@@ -37,9 +37,9 @@ func planFor(size int32, prepare func(*scene), edit func(*v1.MachineDeploymentSp
 		m.Labels = map[string]string{v1.LabelCluster: "home", v1.LabelSet: "pool-1", v1.LabelDeployment: "pool"}
 		m.Annotations = map[string]string{v1.AnnotationApplied: "{}"}
 		born := now.Add(time.Duration(i-size) * time.Hour)
-		m.Spec.Blueprint, m.Status.FirstReady = blueprint, kube.Time(born)
-		m.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted, Time: *kube.MicroTime(born), Placement: v1.Placement{Type: "small", Zone: blueprint.Instance.Zones[i%2]}}
-		kube.SetCondition(&m.Status.Conditions, v1.ConditionReady, kube.True(v1.ReasonReady, ""), 0, born)
+		m.Spec.Blueprint, m.Status.FirstReady = blueprint, model.Time(born)
+		m.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted, Time: *model.MicroTime(born), Placement: v1.Placement{Type: "small", Zone: blueprint.Instance.Zones[i%2]}}
+		model.SetCondition(&m.Status.Conditions, v1.ConditionReady, model.True(v1.ReasonReady, ""), 0, born)
 		s.machines, stored = append(s.machines, m), append(stored, m)
 	}
 	if prepare != nil {
@@ -84,19 +84,19 @@ func TestPlans(t *testing.T) {
 			edit:    newImage, want: Tally{Held: 3}, words: "opens at 2026-01-02T22:00:00Z",
 		},
 		"a protected Machine": {
-			prepare: func(s *scene) { kube.Annotate(s.machines[1], v1.AnnotationDoNotDisrupt, "true") },
+			prepare: func(s *scene) { model.Annotate(s.machines[1], v1.AnnotationDoNotDisrupt, "true") },
 			edit:    newImage, want: Tally{Replace: 2, Held: 1}, words: "Blocked by Protected: Machine m1",
 		},
 		"an unreachable cluster": {
 			prepare: func(s *scene) {
-				kube.SetCondition(&s.cluster.Status.Conditions, v1.ConditionReachable, kube.False(v1.ReasonDNSFailed, "no such host"), 0, now)
+				model.SetCondition(&s.cluster.Status.Conditions, v1.ConditionReachable, model.False(v1.ReasonDNSFailed, "no such host"), 0, now)
 			},
 			edit: newImage, want: Tally{Held: 3}, words: "Blocked by ClusterUnreachable",
 		},
 		"a drain that holds the surge": {
 			prepare: func(s *scene) {
-				s.pool.Spec.Replicas, s.machines[2].DeletionTimestamp = new(int32(2)), kube.Time(now)
-				kube.SetCondition(&s.machines[2].Status.Conditions, v1.ConditionReady, kube.False(v1.ReasonDrainBlocked, "a budget"), 0, now)
+				s.pool.Spec.Replicas, s.machines[2].DeletionTimestamp = new(int32(2)), model.Time(now)
+				model.SetCondition(&s.machines[2].Status.Conditions, v1.ConditionReady, model.False(v1.ReasonDrainBlocked, "a budget"), 0, now)
 			},
 			edit: newImage, want: Tally{Held: 2}, words: "maxSurge 1 and maxUnavailable 0 leave no room because of Machine m2: a budget",
 		},

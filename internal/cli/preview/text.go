@@ -9,7 +9,7 @@ import (
 
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // String spells an edit on one line.
 func (e Edit) String() string {
-	spell := func(value json.RawMessage) string { return kube.Shorten(cmp.Or(string(value), "unset"), longestValue) }
+	spell := func(value json.RawMessage) string { return model.Shorten(cmp.Or(string(value), "unset"), longestValue) }
 	return fmt.Sprintf("%s: %s → %s", e.Field, spell(e.From), spell(e.To))
 }
 
@@ -54,7 +54,7 @@ func (p *Plan) Text(view explain.View) string {
 }
 
 func (m *Machines) write(page *terminal.Page, unfolded bool) {
-	names := kube.Some
+	names := model.Some
 	if unfolded {
 		names = func(all []string) string { return strings.Join(all, ", ") }
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
@@ -38,11 +39,11 @@ type Reconciler struct {
 // Register adds the controller to the host.
 func (r *Reconciler) Register(host kube.Host) error {
 	memberChanged := func(member client.Object, clusterName string) {
-		r.Loop.Gather(kube.Sibling(member, clusterName), gather)
+		r.Loop.Gather(model.Sibling(member, clusterName), gather)
 	}
 	return r.Loop.Run(kube.Controller(host, "workloadcluster").
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
-			if key := kube.KeyOf(kube.Either(after, before)); before != nil && after != nil && recounted(before, after) {
+			if key := model.KeyOf(model.Either(after, before)); before != nil && after != nil && recounted(before, after) {
 				r.Loop.Gather(key, gather)
 			} else {
 				r.Loop.Wake(key)
@@ -50,15 +51,15 @@ func (r *Reconciler) Register(host kube.Host) error {
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := kube.Either(after, before)
+			machine := model.Either(after, before)
 			memberChanged(machine, machine.Spec.ClusterName)
 		})).
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
-			pool := kube.Either(after, before)
+			pool := model.Either(after, before)
 			memberChanged(pool, pool.Spec.ClusterName)
 		})).
 		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			pool := kube.Either(after, before)
+			pool := model.Either(after, before)
 			memberChanged(pool, pool.Spec.ClusterName)
 		})),
 		16, r.Reconcile)
@@ -72,7 +73,7 @@ func recounted(before, after *v1.WorkloadCluster) bool {
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-	secret := kube.KeyOf(kube.Either(after, before))
+	secret := model.KeyOf(model.Either(after, before))
 	clusters, err := kube.ClustersUsing(ctx, r.Client, secret)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find a Secret's clusters")
@@ -86,7 +87,7 @@ func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.Pa
 }
 
 // Reconcile makes one pass over a WorkloadCluster.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	live := r.Hub.Cluster(key)
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil {
@@ -107,7 +108,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	leftovers, again := r.clearLeftovers(ctx, cluster, live, machines)
-	if kube.Deleting(cluster) && !kube.HasInfrastructure(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
+	if model.Deleting(cluster) && !model.HasInfrastructure(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
 		return r.Clock.Now().Add(time.Second), r.release(ctx, cluster)
 	}
 	pools, err := kube.Pools(ctx, r.Client, key.Namespace)
@@ -115,8 +116,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != key.Name })
-	defer r.warnIfNotJoinable(cluster, kube.Condition(cluster.Status.Conditions, v1.ConditionJoinable))
-	return kube.Earliest(next, again), kube.UpdateStatus(ctx, r.Client, cluster, func() {
+	defer r.warnIfNotJoinable(cluster, model.Condition(cluster.Status.Conditions, v1.ConditionJoinable))
+	return model.Earliest(next, again), kube.UpdateStatus(ctx, r.Client, cluster, func() {
 		cluster.Status.Leftovers = leftovers
 		report(cluster, live.State(), pools, machines, r.Clock.Now())
 	})
@@ -129,7 +130,7 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 		return time.Time{}, err
 	}
 	if original != nil {
-		live.Disconnect(kube.Cause{Reason: v1.ReasonDuplicateIdentity, Message: "spec.id is that of another WorkloadCluster; delete this one and apply it again without spec.id and spec.clusterUID"})
+		live.Disconnect(model.Cause{Reason: v1.ReasonDuplicateIdentity, Message: "spec.id is that of another WorkloadCluster; delete this one and apply it again without spec.id and spec.clusterUID"})
 		return r.Clock.Now().Add(time.Minute), nil
 	}
 	target, problem, err := r.target(ctx, cluster)
@@ -143,8 +144,8 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 		live.Disconnect(problem)
 	}
 	if err := kube.Patch(ctx, r.Client, cluster, func() {
-		kube.Hold(cluster)
-		kube.Stamp(cluster)
+		model.Hold(cluster)
+		model.Stamp(cluster)
 		if cluster.Spec.ID == "" {
 			cluster.Spec.ID = v1.ID(r.Random.ID())
 		}
@@ -164,38 +165,38 @@ func (r *Reconciler) original(ctx context.Context, cluster *v1.WorkloadCluster) 
 		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
 	}
 	for i := range same.Items {
-		if other := &same.Items[i]; other.UID != cluster.UID && kube.Outranks(other, cluster) {
+		if other := &same.Items[i]; other.UID != cluster.UID && model.Outranks(other, cluster) {
 			return other, nil
 		}
 	}
 	return nil, nil
 }
 
-func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (workload.Target, kube.Cause, error) {
+func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (workload.Target, model.Cause, error) {
 	target := workload.Target{Fingerprint: string(cluster.UID), PinnedUID: cluster.Spec.ClusterUID}
 	target.ServingRequests = cluster.Spec.ServingCertificates.Approval != v1.ApprovalNone
 	ref := cluster.Spec.KubeconfigSecretRef
 	switch {
 	case cluster.Spec.Gone:
-		return target, kube.Cause{Reason: v1.ReasonClusterGone, Message: "spec.gone declares the cluster gone for good"}, nil
+		return target, model.Cause{Reason: v1.ReasonClusterGone, Message: "spec.gone declares the cluster gone for good"}, nil
 	case ref == nil && cluster.Namespace != r.Namespace:
-		return target, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: fmt.Sprintf(
+		return target, model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: fmt.Sprintf(
 			"spec.local is honoured only in Drover's own namespace, %s; move the cluster there, or use kubeconfigSecretRef", r.Namespace)}, nil
 	case ref == nil:
 		target.Config, target.Local = r.Local, true
-		return target, kube.Cause{}, nil
+		return target, model.Cause{}, nil
 	}
-	secret, err := r.Secrets.Get(ctx, kube.Sibling(cluster, ref.Name))
+	secret, err := r.Secrets.Get(ctx, model.Sibling(cluster, ref.Name))
 	if err != nil {
-		return target, kube.Cause{}, err
+		return target, model.Cause{}, err
 	}
 	if secret == nil {
-		return target, kube.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.kubeconfigSecretRef: Secret %s does not exist in namespace %s", ref.Name, cluster.Namespace)}, nil
+		return target, model.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.kubeconfigSecretRef: Secret %s does not exist in namespace %s", ref.Name, cluster.Namespace)}, nil
 	}
-	target.Fingerprint += kube.Digest(secret.Data)
-	var problem kube.Cause
+	target.Fingerprint += model.Digest(secret.Data)
+	var problem model.Cause
 	if target.Config, err = workload.ParseKubeconfig(secret.Data); err != nil {
-		problem = kube.Cause{Reason: v1.ReasonInvalidKubeconfig, Message: err.Error()}.Via("Secret", ref.Name)
+		problem = model.Cause{Reason: v1.ReasonInvalidKubeconfig, Message: err.Error()}.Via("Secret", ref.Name)
 	}
 	return target, problem, nil
 }
@@ -205,7 +206,7 @@ func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (w
 func (r *Reconciler) ensureTokenKey(ctx context.Context, cluster *v1.WorkloadCluster) error {
 	key := bootstrap.KeySecret(cluster)
 	existing, err := r.Secrets.Get(ctx, key)
-	if err != nil || existing != nil || kube.Deleting(cluster) {
+	if err != nil || existing != nil || model.Deleting(cluster) {
 		return err
 	}
 	err = r.Client.Create(ctx, &corev1.Secret{
@@ -229,10 +230,10 @@ func (r *Reconciler) clearLeftovers(ctx context.Context, cluster *v1.WorkloadClu
 	case len(remaining) == 0 || !state.Reachable() || cluster.Spec.Paused:
 		return remaining, time.Time{}
 	}
-	err := live.Use(ctx, kube.Key{}, func(ctx context.Context, api kubernetes.Interface) error {
+	err := live.Use(ctx, model.Key{}, func(ctx context.Context, api kubernetes.Interface) error {
 		for ; len(remaining) > 0; remaining = remaining[1:] {
 			leftover := remaining[0]
-			errs := []error{bootstrap.Revoke(ctx, api, leftover.MachineID)}
+			errs := []error{workload.RevokeToken(ctx, api, leftover.MachineID)}
 			if leftover.NodeRef != nil {
 				errs = append(errs, workload.DeleteNode(ctx, api, *leftover.NodeRef))
 			}
@@ -268,8 +269,8 @@ func joinedUnseen(leftover v1.Leftover, nodes workload.Nodes, machines []v1.Mach
 }
 
 func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) error {
-	machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, kube.KeyOf(cluster))
-	if err != nil || len(machines) > 0 || !kube.Held(cluster) {
+	machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, model.KeyOf(cluster))
+	if err != nil || len(machines) > 0 || !model.Held(cluster) {
 		return err
 	}
 	secret, err := kube.Find[corev1.Secret](ctx, r.Live, bootstrap.KeySecret(cluster))

@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // group is the Machines that share one maxUnhealthy: those of one pool under one policy.
 type group struct {
-	pool   kube.PoolRef
+	pool   model.PoolRef
 	policy *policy
 }
 
@@ -35,7 +35,7 @@ func applyBrakes(patients []*patient) map[group]int {
 			groups[p.group()] = groups[p.group()].with(false)
 		case zone.sick >= fewest && 2*zone.sick > zone.all:
 			// Left out of its pool's count, so that one silent zone does not stop repair in the others.
-			p.brake = kube.Cause{Reason: v1.ReasonZoneSilent, Message: fmt.Sprintf(
+			p.brake = model.Cause{Reason: v1.ReasonZoneSilent, Message: fmt.Sprintf(
 				"most Nodes in zone %s are silent while the cloud says that they run, which looks like a partition", p.zone())}
 		default:
 			groups[p.group()] = groups[p.group()].with(p.joined() && !p.symptom.None())
@@ -47,7 +47,7 @@ func applyBrakes(patients []*patient) map[group]int {
 	}
 	for _, p := range patients {
 		if p.brake.None() && p.joined() && !p.lost() && !p.policy.off() && room[p.group()] < 0 {
-			p.brake = kube.Cause{Reason: v1.ReasonTooManyUnhealthy, Message: fmt.Sprintf(
+			p.brake = model.Cause{Reason: v1.ReasonTooManyUnhealthy, Message: fmt.Sprintf(
 				"more Machines of the pool are unhealthy than the %d that %s allows", p.policy.limit(groups[p.group()].all), p.policy.name())}
 		}
 	}
@@ -61,7 +61,7 @@ func (c census) with(sick bool) census {
 	return c
 }
 
-func (p *patient) group() group { return group{pool: kube.PoolOf(p.machine), policy: p.policy} }
+func (p *patient) group() group { return group{pool: model.PoolOf(p.machine), policy: p.policy} }
 
 func (p *patient) zone() string {
 	if attempt := p.machine.Spec.Attempt; attempt != nil {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/validation"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // check is a MachineHealthCheck, ready to match Machines.
@@ -27,7 +27,7 @@ type check struct {
 func checksFor(cluster string, objects []v1.MachineHealthCheck) []*check {
 	var checks []*check
 	for i := range objects {
-		if object := &objects[i]; object.Spec.ClusterName == cluster && !kube.Deleting(object) {
+		if object := &objects[i]; object.Spec.ClusterName == cluster && !model.Deleting(object) {
 			c := &check{object: object, policy: &policy{check: object.Name, MachineHealthCheckSpec: object.Spec}}
 			if c.selector, c.invalid = validation.Selector("spec.selector", &object.Spec.Selector); c.invalid != nil {
 				c.selector = labels.Nothing()
@@ -58,14 +58,14 @@ func policyFor(machine *v1.Machine, checks []*check) *policy {
 }
 
 // report computes a check's status. missing is set if its cluster does not exist.
-func (c *check) report(patients []*patient, room map[group]int, missing kube.Cause, now time.Time) {
+func (c *check) report(patients []*patient, room map[group]int, missing model.Cause, now time.Time) {
 	status := &c.object.Status
-	set := func(kind string, verdict kube.Verdict) {
-		kube.SetCondition(&status.Conditions, kind, verdict, c.object.Generation, now)
+	set := func(kind string, verdict model.Verdict) {
+		model.SetCondition(&status.Conditions, kind, verdict, c.object.Generation, now)
 	}
 	status.ObservedGeneration = c.object.Generation
 	status.ExpectedMachines, status.CurrentHealthy, status.RemediationsAllowed = 0, 0, 0
-	var held kube.Worst
+	var held model.Worst
 	for _, p := range patients {
 		if p.policy != c.policy {
 			continue
@@ -80,30 +80,30 @@ func (c *check) report(patients []*patient, room map[group]int, missing kube.Cau
 	}
 	for g, left := range room {
 		if g.policy == c.policy {
-			status.RemediationsAllowed += kube.Int32(left)
+			status.RemediationsAllowed += model.Int32(left)
 		}
 	}
 
 	switch {
 	case c.policy.off():
-		set(v1.ConditionRepairAllowed, kube.False(v1.ReasonPaused, "maxUnhealthy: 0 turns repair off"))
+		set(v1.ConditionRepairAllowed, model.False(v1.ReasonPaused, "maxUnhealthy: 0 turns repair off"))
 	case !held.Cause().None():
 		set(v1.ConditionRepairAllowed, held.Cause().False())
 	default:
-		set(v1.ConditionRepairAllowed, kube.True(v1.ReasonAsExpected, ""))
+		set(v1.ConditionRepairAllowed, model.True(v1.ReasonAsExpected, ""))
 	}
-	overlap := kube.False(v1.ReasonAsExpected, "")
+	overlap := model.False(v1.ReasonAsExpected, "")
 	if slices.Sort(c.overlaps); len(c.overlaps) > 0 {
-		overlap = kube.True(v1.ReasonOverlapping, fmt.Sprintf("it selects some of the same Machines as %s; for those, the check whose name sorts first applies", kube.Some(c.overlaps)))
+		overlap = model.True(v1.ReasonOverlapping, fmt.Sprintf("it selects some of the same Machines as %s; for those, the check whose name sorts first applies", model.Some(c.overlaps)))
 	}
 	set(v1.ConditionOverlapping, overlap)
 	switch {
 	case c.invalid != nil:
-		set(v1.ConditionReady, kube.False(v1.ReasonInvalidConfiguration, c.invalid.Error()))
+		set(v1.ConditionReady, model.False(v1.ReasonInvalidConfiguration, c.invalid.Error()))
 	case !missing.None():
 		set(v1.ConditionReady, missing.False())
 	default:
 		// The message is a column of kubectl get.
-		set(v1.ConditionReady, kube.True(v1.ReasonReady, cmp.Or(held.Cause().Message, overlap.Message)))
+		set(v1.ConditionReady, model.True(v1.ReasonReady, cmp.Or(held.Cause().Message, overlap.Message)))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
@@ -38,7 +39,7 @@ type Reconciler struct {
 
 	mu sync.Mutex
 	// unpaused is when each cluster's pause ended. It is zero during the pause.
-	unpaused map[kube.Key]time.Time
+	unpaused map[model.Key]time.Time
 }
 
 // Register adds the controller to the host.
@@ -46,17 +47,17 @@ func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "health").
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
 			if before == nil || after == nil || before.Generation != after.Generation {
-				r.Loop.Wake(kube.KeyOf(kube.Either(after, before)))
+				r.Loop.Wake(model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := kube.Either(after, before)
-			r.Changed(kube.Sibling(machine, machine.Spec.ClusterName))
+			machine := model.Either(after, before)
+			r.Changed(model.Sibling(machine, machine.Spec.ClusterName))
 		})).
 		Watches(&v1.MachineHealthCheck{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineHealthCheck) {
 			for _, check := range []*v1.MachineHealthCheck{before, after} {
 				if check != nil {
-					r.Changed(kube.Sibling(check, check.Spec.ClusterName))
+					r.Changed(model.Sibling(check, check.Spec.ClusterName))
 				}
 			}
 		})),
@@ -64,10 +65,10 @@ func (r *Reconciler) Register(host kube.Host) error {
 }
 
 // Changed says that a Machine or a Node of the cluster has changed.
-func (r *Reconciler) Changed(cluster kube.Key) { r.Loop.Gather(cluster, gather) }
+func (r *Reconciler) Changed(cluster model.Key) { r.Loop.Gather(cluster, gather) }
 
 // Reconcile makes one pass over the Machines of a cluster.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	now := r.Clock.Now()
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil {
@@ -98,19 +99,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		}
 	}
 	if ward.unsettled {
-		wake = kube.Earliest(wake, now.Add(unsettledFor))
+		wake = model.Earliest(wake, now.Add(unsettledFor))
 	}
 	return wake, errors.Join(errs...)
 }
 
 // ward is what is known of a cluster and its accounts during one pass.
 type ward struct {
-	key      kube.Key
+	key      model.Key
 	accounts *account.Registry
 	state    workload.State
 	nodes    workload.Nodes
 	// missing and paused are set if the cluster is.
-	missing, paused kube.Cause
+	missing, paused model.Cause
 	unpaused        time.Time
 
 	standings map[string]account.Standing
@@ -119,24 +120,24 @@ type ward struct {
 	unsettled, pending bool
 }
 
-func (r *Reconciler) observe(key kube.Key, cluster *v1.WorkloadCluster, now time.Time) *ward {
+func (r *Reconciler) observe(key model.Key, cluster *v1.WorkloadCluster, now time.Time) *ward {
 	w := &ward{key: key, accounts: r.Accounts, standings: map[string]account.Standing{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if cluster == nil {
 		delete(r.unpaused, key)
 		metrics.ForgetRepairs(key)
-		w.missing = kube.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}.Via(v1.KindWorkloadCluster, key.Name)
+		w.missing = model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}.Via(v1.KindWorkloadCluster, key.Name)
 		return w
 	}
 	metrics.TrackRepairs(key)
 	w.state, w.nodes = r.Hub.Cluster(key).Observe()
 	if r.unpaused == nil {
-		r.unpaused = map[kube.Key]time.Time{}
+		r.unpaused = map[model.Key]time.Time{}
 	}
 	if cluster.Spec.Paused {
 		r.unpaused[key] = time.Time{}
-		w.paused = kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, key.Name)
+		w.paused = model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, key.Name)
 	} else if ended, wasPaused := r.unpaused[key]; wasPaused && ended.IsZero() {
 		r.unpaused[key] = now
 	}
@@ -148,7 +149,7 @@ func (w *ward) standing(machine *v1.Machine) account.Standing {
 	name := machine.Spec.AccountName
 	standing, known := w.standings[name]
 	if !known {
-		standing = w.accounts.Account(kube.Sibling(machine, name)).Standing()
+		standing = w.accounts.Account(model.Sibling(machine, name)).Standing()
 		w.standings[name] = standing
 		w.unsettled = w.unsettled || standing.Pending || standing.Recent
 		w.pending = w.pending || standing.Pending
@@ -162,10 +163,10 @@ func (w *ward) admit(machines []v1.Machine, checks []*check) []*patient {
 	patients := make([]*patient, 0, len(machines))
 	for i := range machines {
 		m := &machines[i]
-		if kube.Deleting(m) || metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil) {
+		if model.Deleting(m) || metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil) {
 			continue
 		}
-		p := &patient{machine: m, policy: kube.Either(policyFor(m, checks), builtIn), watchedSince: kube.Latest(w.state.Since, w.unpaused)}
+		p := &patient{machine: m, policy: model.Either(policyFor(m, checks), builtIn), watchedSince: model.Latest(w.state.Since, w.unpaused)}
 		if ref := m.Status.NodeRef; ref != nil && w.missing.None() && w.state.Reachable() {
 			if node := w.nodes.Named(ref.Name); node != nil && node.UID == ref.UID {
 				p.node = node
@@ -177,7 +178,7 @@ func (w *ward) admit(machines []v1.Machine, checks []*check) []*patient {
 	return patients
 }
 
-func (w *ward) blindness(p *patient) kube.Cause {
+func (w *ward) blindness(p *patient) model.Cause {
 	m := p.machine
 	switch instance := p.instance(); {
 	case !w.missing.None():
@@ -187,7 +188,7 @@ func (w *ward) blindness(p *patient) kube.Cause {
 	case !w.state.Reachable() && (m.Spec.Bootstrap.ExpectsNode() || w.state.Changed()):
 		return w.state.Unreachable(w.key.Name)
 	case !m.Launched():
-		return kube.Cause{}
+		return model.Cause{}
 	case instance.Status == metav1.ConditionUnknown && m.Spec.ProviderID != "",
 		instance.Reason == v1.ReasonDuplicateIdentity, instance.Reason == v1.ReasonInstanceNotOwned:
 		return instance.Cause
@@ -195,7 +196,7 @@ func (w *ward) blindness(p *patient) kube.Cause {
 	if standing := w.standing(m); !standing.Pending && !standing.Recent && !standing.Problem.None() {
 		return standing.Problem.Via(v1.KindCloudAccount, m.Spec.AccountName)
 	}
-	return kube.Cause{}
+	return model.Cause{}
 }
 
 // apply writes each changed record, and only then makes its call: a crash in between skips a reboot, and
@@ -204,7 +205,7 @@ func (r *Reconciler) apply(ctx context.Context, w *ward, patients []*patient, tr
 	var wake time.Time
 	var errs []error
 	for i, t := range treatments {
-		wake = kube.Earliest(wake, t.wake)
+		wake = model.Earliest(wake, t.wake)
 		p := patients[i]
 		if equality.Semantic.DeepEqual(p.machine.Status.Repair, t.record) {
 			continue
@@ -214,7 +215,7 @@ func (r *Reconciler) apply(ctx context.Context, w *ward, patients []*patient, tr
 			continue
 		}
 		// After an outage of the management cluster, the status may lack a Node that has long since joined.
-		if r.Machines.Failing(kube.KeyOf(p.machine)) {
+		if r.Machines.Failing(model.KeyOf(p.machine)) {
 			w.unsettled = true
 			continue
 		}
@@ -228,7 +229,7 @@ func (r *Reconciler) apply(ctx context.Context, w *ward, patients []*patient, tr
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, machine *v1.Machine, t treatment) error {
-	last, next := *kube.Either(machine.Status.Repair, &v1.Repair{}), *kube.Either(t.record, &v1.Repair{})
+	last, next := *model.Either(machine.Status.Repair, &v1.Repair{}), *model.Either(t.record, &v1.Repair{})
 	if err := kube.PatchStatus(ctx, r.Client, machine, func() { machine.Status.Repair = t.record }); err != nil {
 		return fmt.Errorf("recording the repair of Machine %s: %w", machine.Name, err)
 	}
@@ -237,7 +238,7 @@ func (r *Reconciler) carryOut(ctx context.Context, machine *v1.Machine, t treatm
 		metrics.Repairs.WithLabelValues(machine.Namespace, machine.Spec.ClusterName, string(t.call)).Inc()
 		r.Warn(machine, "Rebooting", fmt.Sprintf("Asking the cloud to %s the instance: %s", t.call, next.Message))
 		attempt := machine.Spec.Attempt
-		if view := r.Accounts.Account(kube.Sibling(machine, machine.Spec.AccountName)).Peek(attempt.InstanceID); view.Problem.None() && view.Is(attempt.Account) {
+		if view := r.Accounts.Account(model.Sibling(machine, machine.Spec.AccountName)).Peek(attempt.InstanceID); view.Problem.None() && view.Is(attempt.Account) {
 			view.Ask(account.Request{Operation: t.call, InstanceID: attempt.InstanceID, Done: func() {}})
 		}
 	case next.Replace != nil && last.Replace == nil:

@@ -8,7 +8,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -19,18 +19,18 @@ type patient struct {
 	// node is nil if there is none, or if the cluster cannot be asked.
 	node *corev1.Node
 	// blind is why nothing can be said of the Machine's health.
-	blind kube.Cause
+	blind model.Cause
 	// watchedSince is when the cluster last became reachable, or the last brake on it lifted.
 	watchedSince time.Time
 
 	symptom symptom
 	// brake is why the symptom must not be acted on.
-	brake kube.Cause
+	brake model.Cause
 }
 
 // symptom is what is wrong with a Machine. Its Cause is empty if nothing is.
 type symptom struct {
-	kube.Cause
+	model.Cause
 	// It must last for timeout, counted from onset or from when Drover first saw it, whichever is later.
 	onset   time.Time
 	timeout time.Duration
@@ -44,8 +44,8 @@ func (p *patient) joined() bool {
 	return status.FirstReady != nil || (status.RestoredAt != nil && status.NodeRef != nil)
 }
 
-func (p *patient) instance() kube.Verdict {
-	return kube.Condition(p.machine.Status.Conditions, v1.ConditionInstanceReady)
+func (p *patient) instance() model.Verdict {
+	return model.Condition(p.machine.Status.Conditions, v1.ConditionInstanceReady)
 }
 
 func (p *patient) lost() bool { return p.machine.Status.FailureReason == v1.ReasonInstanceLost }
@@ -67,7 +67,7 @@ func (p *patient) examine(now time.Time) (symptom, time.Time) {
 		// It waits for its configuration, quota, credentials or capacity, and so would its replacement.
 		return symptom{}, time.Time{}
 	case p.lost():
-		return symptom{Cause: kube.Cause{Reason: v1.ReasonInstanceLost, Message: m.Status.FailureMessage}, final: true}, time.Time{}
+		return symptom{Cause: model.Cause{Reason: v1.ReasonInstanceLost, Message: m.Status.FailureMessage}, final: true}, time.Time{}
 	case m.Spec.ProviderID != "" && (instance.Reason == v1.ReasonInstanceStopped || instance.Reason == v1.ReasonInstanceFailed):
 		return symptom{Cause: instance.Cause, timeout: p.policy.downTimeout()}, time.Time{}
 	case !p.joined():
@@ -75,7 +75,7 @@ func (p *patient) examine(now time.Time) (symptom, time.Time) {
 	case !m.Spec.Bootstrap.ExpectsNode():
 		return symptom{}, time.Time{}
 	case p.node == nil:
-		return symptom{Cause: kube.Cause{Reason: v1.ReasonNodeDeleted, Message: "its Node has been deleted from the cluster"}, timeout: p.policy.downTimeout()}, time.Time{}
+		return symptom{Cause: model.Cause{Reason: v1.ReasonNodeDeleted, Message: "its Node has been deleted from the cluster"}, timeout: p.policy.downTimeout()}, time.Time{}
 	}
 	var first symptom
 	for _, wanted := range p.policy.conditions() {
@@ -83,7 +83,7 @@ func (p *patient) examine(now time.Time) (symptom, time.Time) {
 		if has == nil || has.Status != wanted.Status {
 			continue
 		}
-		found := symptom{onset: has.LastTransitionTime.Time, timeout: wanted.Timeout.Or(defaultTimeout), Cause: kube.Cause{
+		found := symptom{onset: has.LastTransitionTime.Time, timeout: wanted.Timeout.Or(defaultTimeout), Cause: model.Cause{
 			Reason: v1.ReasonNodeUnhealthy, Message: cloud.Clean(fmt.Sprintf("Node %s has %s=%s (%s)", p.node.Name, has.Type, has.Status, has.Reason)),
 		}}
 		if first.None() || found.onset.Add(found.timeout).Before(first.onset.Add(first.timeout)) {
@@ -96,7 +96,7 @@ func (p *patient) examine(now time.Time) (symptom, time.Time) {
 func (p *patient) examineStartup(now time.Time) (symptom, time.Time) {
 	m := p.machine
 	conditions := m.Status.Conditions
-	ready := kube.Condition(conditions, v1.ConditionReady)
+	ready := model.Condition(conditions, v1.ConditionReady)
 	switch ready.Reason {
 	case v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined, v1.ReasonNodeNotReady, v1.ReasonNodeDeleted:
 	default:
@@ -104,13 +104,13 @@ func (p *patient) examineStartup(now time.Time) (symptom, time.Time) {
 		return symptom{}, time.Time{}
 	}
 	// The timer starts over whenever the server's chance to join may have been spoilt.
-	began := kube.Latest(m.Spec.Attempt.Time.Time, p.watchedSince,
-		kube.Since(conditions, v1.ConditionInstanceReady), kube.Since(conditions, v1.ConditionBootstrapReady))
+	began := model.Latest(m.Spec.Attempt.Time.Time, p.watchedSince,
+		model.Since(conditions, v1.ConditionInstanceReady), model.Since(conditions, v1.ConditionBootstrapReady))
 	timeout := p.policy.startupTimeout(m)
 	// A verdict that was reached stands through a restart, which would otherwise hide the cause again.
 	reached := m.Status.Repair != nil && m.Status.Repair.Reason == v1.ReasonNodeStartupTimeout && !now.Before(m.Spec.Attempt.Time.Add(timeout))
 	if deadline := began.Add(timeout); now.Before(deadline) && !reached {
 		return symptom{}, deadline
 	}
-	return symptom{final: true, Cause: kube.Cause{Reason: v1.ReasonNodeStartupTimeout, Message: fmt.Sprintf("not Ready within %s: %s", timeout, ready.Message)}}, time.Time{}
+	return symptom{final: true, Cause: model.Cause{Reason: v1.ReasonNodeStartupTimeout, Message: fmt.Sprintf("not Ready within %s: %s", timeout, ready.Message)}}, time.Time{}
 }

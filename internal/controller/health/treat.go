@@ -5,8 +5,8 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // treatment is the record to write on a Machine, and the call to make once it is written.
@@ -27,7 +27,7 @@ func decide(patients []*patient, now time.Time) ([]treatment, map[group]int) {
 	room := applyBrakes(patients)
 	for i, p := range patients {
 		next := p.treat(now)
-		next.wake = kube.Earliest(next.wake, treatments[i].wake)
+		next.wake = model.Earliest(next.wake, treatments[i].wake)
 		treatments[i] = next
 	}
 	return treatments, room
@@ -49,7 +49,7 @@ func (p *patient) treat(now time.Time) treatment {
 	default:
 		if record.Reason == "" || (record.HeldBy != "" && p.brake.None()) {
 			// After a brake, too: a partition heals Node by Node, and the last ones must not pay for it.
-			record.Since = kube.Time(now)
+			record.Since = model.Time(now)
 		}
 		record.Reason, record.Message = p.symptom.Reason, p.symptom.Message
 	}
@@ -77,17 +77,17 @@ func (p *patient) step(record v1.Repair, now time.Time) treatment {
 		verb = "replaced"
 	}
 	if due := p.due(record); record.Replace == nil && now.Before(due) {
-		record.Next = fmt.Sprintf("unless it recovers, it will be %s at %s", verb, kube.Timestamp(due))
+		record.Next = fmt.Sprintf("unless it recovers, it will be %s at %s", verb, model.Timestamp(due))
 		return treatment{record: &record, wake: due}
 	}
 	if reboot {
-		record.Rebooted, record.Since, record.Replace = kube.Time(now), kube.Time(now), nil
+		record.Rebooted, record.Since, record.Replace = model.Time(now), model.Time(now), nil
 		next := p.step(record, now)
 		next.call = call
 		return next
 	}
 	if record.Replace == nil {
-		record.Replace = kube.Time(now)
+		record.Replace = model.Time(now)
 	}
 	record.Next = "its pool will replace it"
 	return treatment{record: &record}
@@ -103,13 +103,13 @@ func (p *patient) due(record v1.Repair) time.Time {
 		timeout = bareMetalReboot
 	}
 	// Stored times are cut to the second, so a second more keeps the promise.
-	return kube.Latest(record.Since.Time, p.symptom.onset).Add(timeout + time.Second)
+	return model.Latest(record.Since.Time, p.symptom.onset).Add(timeout + time.Second)
 }
 
 // refusal says why no step will be taken, or returns "".
 func (p *patient) refusal(reboot bool) string {
 	switch {
-	case kube.Flagged(p.machine, v1.AnnotationSkipRepair):
+	case model.Flagged(p.machine, v1.AnnotationSkipRepair):
 		return "it is not repaired, as it has the annotation " + v1.AnnotationSkipRepair
 	case p.policy.off():
 		return "repair is off, as " + p.policy.name() + " has maxUnhealthy: 0"
@@ -117,7 +117,7 @@ func (p *patient) refusal(reboot bool) string {
 		return ""
 	case !p.policy.allows(v1.ActionReplace):
 		return p.policy.name() + " allows no further action"
-	case kube.PoolOf(p.machine).Kind == "":
+	case model.PoolOf(p.machine).Kind == "":
 		return "it has no pool to replace it, and is never deleted"
 	default:
 		return ""

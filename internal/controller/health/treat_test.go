@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -22,8 +22,8 @@ func pool(nodes string) []*patient {
 		machine := &v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("m", i)}}
 		machine.Spec.SetName, machine.Spec.ProviderID = "pool", "lab://1"
 		machine.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted}
-		machine.Status.FirstReady = kube.Time(noon.Add(-time.Hour))
-		kube.SetCondition(&machine.Status.Conditions, v1.ConditionInstanceReady, kube.True(v1.ReasonRunning, ""), 1, noon)
+		machine.Status.FirstReady = model.Time(noon.Add(-time.Hour))
+		model.SetCondition(&machine.Status.Conditions, v1.ConditionInstanceReady, model.True(v1.ReasonRunning, ""), 1, noon)
 		p := &patient{machine: machine, policy: builtIn}
 		p.setNode(letter)
 		patients = append(patients, p)
@@ -40,10 +40,10 @@ func (p *patient) setNode(letter rune) {
 func run(patients []*patient, from, to time.Duration) (steps []string) {
 	for at := from; at < to; at += time.Second {
 		for _, p := range patients {
-			p.symptom, p.brake = symptom{}, kube.Cause{}
+			p.symptom, p.brake = symptom{}, model.Cause{}
 		}
 		treatments, _ := decide(patients, noon.Add(at))
-		before, after := kube.Either(patients[0].machine.Status.Repair, &v1.Repair{}), kube.Either(treatments[0].record, &v1.Repair{})
+		before, after := model.Either(patients[0].machine.Status.Repair, &v1.Repair{}), model.Either(treatments[0].record, &v1.Repair{})
 		switch {
 		case treatments[0].call != "":
 			steps = append(steps, fmt.Sprint(treatments[0].call, " at ", at))
@@ -78,7 +78,7 @@ func TestTimerStartsOverWhenABrakeLifts(t *testing.T) {
 			patients[1].setNode(map[bool]rune{true: 'S', false: 'R'}[on])
 		},
 		"the cluster": func(patients []*patient, on bool) {
-			patients[0].blind = map[bool]kube.Cause{true: {Reason: v1.ReasonClusterUnreachable}}[on]
+			patients[0].blind = map[bool]model.Cause{true: {Reason: v1.ReasonClusterUnreachable}}[on]
 		},
 	} {
 		patients := pool("SRR")

@@ -9,24 +9,25 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/model/validation"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
 func isBastion(machine *v1.Machine) bool {
-	return kube.Flagged(machine, v1.AnnotationBastion) && machine.Spec.SetName == ""
+	return model.Flagged(machine, v1.AnnotationBastion) && machine.Spec.SetName == ""
 }
 
 // bastionMachine is the Machine that a cluster's bastion is. It has no owner reference, which a restore
 // would leave stale.
-func bastionMachine(cluster *v1.WorkloadCluster) (*v1.Machine, kube.Cause) {
+func bastionMachine(cluster *v1.WorkloadCluster) (*v1.Machine, model.Cause) {
 	wanted := cluster.Spec.Infrastructure
 	if err := validation.Bastion(wanted); err != nil {
-		return nil, kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
+		return nil, model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
 	}
 	instance := *wanted.Bastion.Instance.DeepCopy()
-	instance.OpenStack = kube.Either(instance.OpenStack, &v1.OpenStackInstance{})
+	instance.OpenStack = model.Either(instance.OpenStack, &v1.OpenStackInstance{})
 	if instance.OpenStack.FloatingIP == nil {
 		instance.OpenStack.FloatingIP = &v1.OpenStackFloatingIP{Network: wanted.Network.ExternalNetwork}
 	}
@@ -36,29 +37,29 @@ func bastionMachine(cluster *v1.WorkloadCluster) (*v1.Machine, kube.Cause) {
 	}}
 	machine.Spec.ClusterName = cluster.Name
 	machine.Spec.Blueprint = v1.Blueprint{AccountName: wanted.AccountName, Instance: instance, Bootstrap: &v1.Bootstrap{None: &v1.NoBootstrap{}}}
-	return machine, kube.Cause{}
+	return machine, model.Cause{}
 }
 
 // bastionName is a host name, which a cluster's name may be too long or too dotted for.
 func bastionName(cluster string) string {
 	const suffix = "-bastion"
 	if len(cluster+suffix) > 63 || slices.Contains([]byte(cluster), '.') {
-		cluster = "cluster-" + kube.Digest(cluster)
+		cluster = "cluster-" + model.Digest(cluster)
 	}
 	return cluster + suffix
 }
 
 // keepBastion keeps the bastion's group and Machine, and returns BastionReady.
-func (p *pass) keepBastion(ctx context.Context) (kube.Verdict, error) {
+func (p *pass) keepBastion(ctx context.Context) (model.Verdict, error) {
 	var current *v1.Machine
 	if i := slices.IndexFunc(p.machines, func(m v1.Machine) bool { return isBastion(&m) && m.Name == bastionName(p.cluster.Name) }); i >= 0 {
 		current = p.machines[i].DeepCopy()
 	}
-	if p.status.BastionAddress = ""; current != nil && !kube.Deleting(current) {
+	if p.status.BastionAddress = ""; current != nil && !model.Deleting(current) {
 		p.status.BastionAddress = addressOf(current, corev1.NodeExternalIP)
 	}
 	// In a deleted cluster it goes last, as it may be needed to find out why the others do not.
-	if p.wanted.Bastion == nil || (kube.Deleting(p.cluster) && (current == nil || len(p.machines) == 1)) {
+	if p.wanted.Bastion == nil || (model.Deleting(p.cluster) && (current == nil || len(p.machines) == 1)) {
 		return p.removeBastion(ctx, current)
 	}
 	if verdict, halted := p.halted(); halted {
@@ -66,7 +67,7 @@ func (p *pass) keepBastion(ctx context.Context) (kube.Verdict, error) {
 	}
 	group, err := p.pursue(ctx, cloud.InfrastructureSpec{Part: cloud.PartBastion}, false)
 	if err != nil {
-		return kube.Verdict{}, err
+		return model.Verdict{}, err
 	}
 	if group.Reached {
 		p.status.BastionSecurityGroupID = group.Round.Known[cloud.BuiltGroups]
@@ -79,39 +80,39 @@ func (p *pass) keepBastion(ctx context.Context) (kube.Verdict, error) {
 		return verdict, nil
 	case current == nil:
 		return p.createBastion(ctx, wanted)
-	case kube.Deleting(current):
+	case model.Deleting(current):
 	case current.Status.FailureReason != "" || revision.Of(current.Spec.Blueprint).Whole != revision.Of(wanted.Spec.Blueprint).Whole:
-		return kube.False(v1.ReasonDeleting, "replacing Machine "+current.Name), kube.DeleteUnchanged(ctx, p.Client, current)
-	case kube.Condition(current.Status.Conditions, v1.ConditionReady).IsTrue():
-		return kube.True(v1.ReasonReady, ""), nil
+		return model.False(v1.ReasonDeleting, "replacing Machine "+current.Name), kube.DeleteUnchanged(ctx, p.Client, current)
+	case model.Condition(current.Status.Conditions, v1.ConditionReady).IsTrue():
+		return model.True(v1.ReasonReady, ""), nil
 	}
-	return kube.Trouble(current).Via(v1.KindMachine, current.Name).False(), nil
+	return model.Trouble(current).Via(v1.KindMachine, current.Name).False(), nil
 }
 
-func (p *pass) createBastion(ctx context.Context, wanted *v1.Machine) (kube.Verdict, error) {
-	other, err := kube.Find[v1.Machine](ctx, p.Client, kube.KeyOf(wanted))
+func (p *pass) createBastion(ctx context.Context, wanted *v1.Machine) (model.Verdict, error) {
+	other, err := kube.Find[v1.Machine](ctx, p.Client, model.KeyOf(wanted))
 	switch {
 	case err != nil:
-		return kube.Verdict{}, err
+		return model.Verdict{}, err
 	case other != nil && (!isBastion(other) || other.Spec.ClusterName != p.cluster.Name):
-		p.wake = kube.Earliest(p.wake, p.Clock.Now().Add(awaitAccount))
-		return kube.False(v1.ReasonInvalidConfiguration, "another Machine is named "+wanted.Name+"; delete it"), nil
+		p.wake = model.Earliest(p.wake, p.Clock.Now().Add(awaitAccount))
+		return model.False(v1.ReasonInvalidConfiguration, "another Machine is named "+wanted.Name+"; delete it"), nil
 	}
 	if err := p.Client.Create(ctx, wanted); err != nil && !kube.NamespaceClosed(err) {
-		return kube.Verdict{}, err
+		return model.Verdict{}, err
 	}
-	return kube.False(v1.ReasonCreating, "creating Machine "+wanted.Name), nil
+	return model.False(v1.ReasonCreating, "creating Machine "+wanted.Name), nil
 }
 
-func (p *pass) removeBastion(ctx context.Context, current *v1.Machine) (kube.Verdict, error) {
-	none := kube.True(v1.ReasonNotRequired, "the cluster has no bastion")
+func (p *pass) removeBastion(ctx context.Context, current *v1.Machine) (model.Verdict, error) {
+	none := model.True(v1.ReasonNotRequired, "the cluster has no bastion")
 	switch _, halted := p.halted(); {
 	case p.cluster.Spec.Paused:
-		return kube.Verdict{}, nil
-	case current != nil && kube.Deleting(current):
-		return kube.Trouble(current).Via(v1.KindMachine, current.Name).False(), nil
+		return model.Verdict{}, nil
+	case current != nil && model.Deleting(current):
+		return model.Trouble(current).Via(v1.KindMachine, current.Name).False(), nil
 	case current != nil:
-		return kube.False(v1.ReasonDeleting, "deleting Machine "+current.Name), kube.DeleteUnchanged(ctx, p.Client, current)
+		return model.False(v1.ReasonDeleting, "deleting Machine "+current.Name), kube.DeleteUnchanged(ctx, p.Client, current)
 	case halted:
 		return none, nil
 	}

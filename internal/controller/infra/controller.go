@@ -8,6 +8,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/validation"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
@@ -32,8 +33,8 @@ func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "infrastructure").
 		For(&v1.WorkloadCluster{}).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := kube.Either(after, before)
-			r.Loop.Gather(kube.Sibling(machine, machine.Spec.ClusterName), gather)
+			machine := model.Either(after, before)
+			r.Loop.Gather(model.Sibling(machine, machine.Spec.ClusterName), gather)
 		})),
 		4, r.Reconcile)
 }
@@ -48,16 +49,16 @@ type pass struct {
 	builder  cloud.Builder
 	machines []v1.Machine
 	// blind is why the cloud cannot be acted on now.
-	blind kube.Cause
+	blind model.Cause
 
 	status v1.InfrastructureStatus
 	wake   time.Time
 }
 
 // Reconcile makes one pass over a WorkloadCluster.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
-	if err != nil || cluster == nil || !kube.HasInfrastructure(cluster) || !kube.Held(cluster) {
+	if err != nil || cluster == nil || !model.HasInfrastructure(cluster) || !model.Held(cluster) {
 		r.Loop.Weigh(key, 0)
 		return time.Time{}, err
 	}
@@ -71,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	keep := p.build
-	if kube.Deleting(cluster) && len(p.machines) == 0 {
+	if model.Deleting(cluster) && len(p.machines) == 0 {
 		keep = p.remove
 	}
 	ready, err := keep(ctx)
@@ -80,14 +81,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 	}
 	return p.wake, kube.PatchStatus(ctx, r.Client, cluster, func() {
 		cluster.Status.Infrastructure = p.status
-		kube.SetCondition(&cluster.Status.Conditions, v1.ConditionInfrastructureReady, ready, cluster.Generation, r.Clock.Now())
-		kube.SetCondition(&cluster.Status.Conditions, v1.ConditionBastionReady, bastion, cluster.Generation, r.Clock.Now())
+		model.SetCondition(&cluster.Status.Conditions, v1.ConditionInfrastructureReady, ready, cluster.Generation, r.Clock.Now())
+		model.SetCondition(&cluster.Status.Conditions, v1.ConditionBastionReady, bastion, cluster.Generation, r.Clock.Now())
 	})
 }
 
 func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (p *pass, err error) {
 	p = &pass{Reconciler: r, cluster: cluster, wanted: *cluster.Spec.Infrastructure.DeepCopy(), status: *cluster.Status.Infrastructure.DeepCopy()}
-	key := kube.Sibling(cluster, p.wanted.AccountName)
+	key := model.Sibling(cluster, p.wanted.AccountName)
 	if p.account, err = kube.Find[v1.CloudAccount](ctx, r.Client, key); err != nil {
 		return nil, err
 	}
@@ -97,9 +98,9 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (
 	switch p.blind = p.view.Blind(p.status.Resources); {
 	case p.account == nil:
 		p.view.Standing = account.Standing{}
-		p.blind = kube.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + cluster.Namespace}
+		p.blind = model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + cluster.Namespace}
 	case p.view.Driver != nil && unfit != nil:
-		p.blind = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}
+		p.blind = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}
 	}
 	if !p.blind.None() {
 		p.blind, p.wake = p.blind.Via(v1.KindCloudAccount, key.Name), r.Clock.Now().Add(awaitAccount)
@@ -107,15 +108,15 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (
 			p.wake = r.Clock.Now().Add(time.Second)
 		}
 	}
-	p.machines, err = kube.Machines(ctx, r.Client, kube.ByCluster, kube.KeyOf(cluster))
+	p.machines, err = kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
 	return p, err
 }
 
 // halted returns the verdict for while nothing may be done. It is zero, and so keeps the last one, through
 // a pause, a restart or a blip.
-func (p *pass) halted() (kube.Verdict, bool) {
+func (p *pass) halted() (model.Verdict, bool) {
 	if p.blind.None() || p.view.Pending || p.view.Recent {
-		return kube.Verdict{}, !p.blind.None() || p.cluster.Spec.Paused
+		return model.Verdict{}, !p.blind.None() || p.cluster.Spec.Paused
 	}
 	if p.status.Resources != nil || p.status.SubnetID != "" {
 		return p.blind.Unknown(), true

@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/validation"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
@@ -21,13 +22,13 @@ import (
 const recheck = 10 * time.Minute
 
 // build keeps the network and the load balancer, and returns InfrastructureReady.
-func (p *pass) build(ctx context.Context) (kube.Verdict, error) {
+func (p *pass) build(ctx context.Context) (model.Verdict, error) {
 	if verdict, halted := p.halted(); halted {
 		return verdict, nil
 	}
 	network, err := p.pursue(ctx, cloud.InfrastructureSpec{Part: cloud.PartNetwork, BastionGroupID: p.status.BastionSecurityGroupID}, false)
 	if err != nil {
-		return kube.Verdict{}, err
+		return model.Verdict{}, err
 	}
 	if network.Reached {
 		built := network.Round.Known
@@ -39,7 +40,7 @@ func (p *pass) build(ctx context.Context) (kube.Verdict, error) {
 	}
 	addresses, invalid := members(p.wanted.LoadBalancer, p.machines)
 	if invalid != nil {
-		return kube.False(v1.ReasonInvalidConfiguration, invalid.Error()), nil //nolint:nilerr // It is reported, not retried.
+		return model.False(v1.ReasonInvalidConfiguration, invalid.Error()), nil //nolint:nilerr // It is reported, not retried.
 	}
 	balancer, err := p.pursue(ctx, cloud.InfrastructureSpec{Part: cloud.PartLoadBalancer, SubnetID: p.status.SubnetID, Members: addresses}, false)
 	if balancer.Round != nil && balancer.Round.Known[cloud.BuiltEndpoint] != "" {
@@ -53,12 +54,12 @@ func (p *pass) build(ctx context.Context) (kube.Verdict, error) {
 
 // judge says whether a part is ready. Once built, it stays so through updates and passing failures, for
 // which the verdict is zero.
-func judge(progress account.Progress, built bool) kube.Verdict {
+func judge(progress account.Progress, built bool) model.Verdict {
 	switch round := progress.Round; {
 	case progress.Reached:
-		return kube.True(v1.ReasonReady, "")
+		return model.True(v1.ReasonReady, "")
 	case built && (round == nil || (len(round.Missing) == 0 && !round.Failure.Lasting())):
-		return kube.Verdict{}
+		return model.Verdict{}
 	default:
 		return progress.Cause(v1.ReasonBuilding).False()
 	}
@@ -74,7 +75,7 @@ func members(balancer *v1.LoadBalancer, machines []v1.Machine) ([]string, error)
 	for i := range machines {
 		m := &machines[i]
 		address := addressOf(m, corev1.NodeInternalIP)
-		if address != "" && selector.Matches(labels.Set(m.Labels)) && !kube.Deleting(m) && !isBastion(m) && m.Status.FailureReason == "" {
+		if address != "" && selector.Matches(labels.Set(m.Labels)) && !model.Deleting(m) && !isBastion(m) && m.Status.FailureReason == "" {
 			addresses = append(addresses, address)
 		}
 	}
@@ -92,8 +93,8 @@ func addressOf(machine *v1.Machine, kind corev1.NodeAddressType) string {
 }
 
 // remove takes the parts down in order, once no Machine needs them, and returns InfrastructureReady.
-func (p *pass) remove(ctx context.Context) (kube.Verdict, error) {
-	removed := kube.False(v1.ReasonRemoved, "all that Drover made for the cluster is deleted")
+func (p *pass) remove(ctx context.Context) (model.Verdict, error) {
+	removed := model.False(v1.ReasonRemoved, "all that Drover made for the cluster is deleted")
 	verdict, halted := p.halted()
 	switch {
 	case halted && verdict.IsFalse():
@@ -103,8 +104,8 @@ func (p *pass) remove(ctx context.Context) (kube.Verdict, error) {
 		return verdict, nil
 	}
 	// A delete cannot be undone, so a lagging cache must not decide it.
-	if machines, err := kube.Machines(ctx, p.Live, kube.ByCluster, kube.KeyOf(p.cluster)); err != nil || len(machines) > 0 {
-		return kube.Verdict{}, err
+	if machines, err := kube.Machines(ctx, p.Live, kube.ByCluster, model.KeyOf(p.cluster)); err != nil || len(machines) > 0 {
+		return model.Verdict{}, err
 	}
 	for _, part := range []cloud.Part{cloud.PartLoadBalancer, cloud.PartBastion, cloud.PartNetwork} {
 		if part == cloud.PartLoadBalancer && p.wanted.LoadBalancer == nil {
@@ -121,7 +122,7 @@ func (p *pass) remove(ctx context.Context) (kube.Verdict, error) {
 // pursue takes one part a step toward being built or removed. The parts share one record, in which each
 // has the intents that start with its name.
 func (p *pass) pursue(ctx context.Context, spec cloud.InfrastructureSpec, removing bool) (account.Progress, error) {
-	loop, key, prefix := p.Loop, kube.KeyOf(p.cluster), string(spec.Part)+"/"
+	loop, key, prefix := p.Loop, model.KeyOf(p.cluster), string(spec.Part)+"/"
 	spec.Name, spec.ClusterID, spec.Wanted = p.cluster.Name, string(p.cluster.Spec.ID), p.wanted
 	if spec.Part != cloud.PartBastion {
 		spec.Wanted.Bastion = nil
@@ -129,7 +130,7 @@ func (p *pass) pursue(ctx context.Context, spec cloud.InfrastructureSpec, removi
 	step := p.builder.Build
 	job := account.Job{
 		Key: prefix + string(p.cluster.UID), Recheck: recheck, Removing: removing,
-		Goal:   kube.Digest(spec) + p.cluster.Annotations[v1.AnnotationRetry],
+		Goal:   model.Digest(spec) + p.cluster.Annotations[v1.AnnotationRetry],
 		Settle: p.account.Spec.CreateSettleTimeout.Or(account.DefaultSettleTimeout),
 		Step:   func(round *cloud.Round) { step(round, spec) }, Done: func() { loop.Wake(key) },
 	}
@@ -157,6 +158,6 @@ func (p *pass) pursue(ctx context.Context, spec cloud.InfrastructureSpec, removi
 		return nil
 	}
 	progress, err := p.view.Pursue(job)
-	p.wake = kube.Earliest(p.wake, progress.Again)
+	p.wake = model.Earliest(p.wake, progress.Again)
 	return progress, err
 }

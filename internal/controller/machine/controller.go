@@ -10,8 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/gate"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
@@ -25,10 +26,10 @@ type Reconciler struct {
 	Loop     *kube.Loop
 	Accounts *account.Registry
 	Hub      *workload.Hub
-	Gate     *launch.Gate
+	Gate     *gate.Gate
 
 	mu   sync.Mutex
-	last map[kube.Key]trace
+	last map[model.Key]trace
 }
 
 // trace is what the last pass over a Machine left behind in this process.
@@ -44,42 +45,42 @@ func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "machine").
 		For(&v1.Machine{}).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
-			if before == nil || after == nil || before.Generation != after.Generation || kube.Held(before) != kube.Held(after) ||
+			if before == nil || after == nil || before.Generation != after.Generation || model.Held(before) != model.Held(after) ||
 				before.Status.CredentialsVersion != after.Status.CredentialsVersion {
-				r.wake(ctx, kube.ByAccount, kube.KeyOf(kube.Either(after, before)))
+				r.wake(ctx, kube.ByAccount, model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
-			if before == nil || after == nil || before.Generation != after.Generation || kube.Stamped(before) != kube.Stamped(after) || kube.Held(before) != kube.Held(after) {
-				r.wake(ctx, kube.ByCluster, kube.KeyOf(kube.Either(after, before)))
+			if before == nil || after == nil || before.Generation != after.Generation || model.Stamped(before) != model.Stamped(after) || model.Held(before) != model.Held(after) {
+				r.wake(ctx, kube.ByCluster, model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
 			if before != nil && after != nil && networkChanged(before, after) {
-				r.wake(ctx, kube.ByCluster, kube.KeyOf(after))
+				r.wake(ctx, kube.ByCluster, model.KeyOf(after))
 			}
 		})).
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineDeployment) {
 			if before == nil || after == nil || concernsMachines(before, after) {
-				r.wake(ctx, kube.ByDeployment, kube.KeyOf(kube.Either(after, before)))
+				r.wake(ctx, kube.ByDeployment, model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(&v1.MachineSet{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineSet) {
 			if before == nil || after == nil || concernsMachines(before, after) {
-				r.wake(ctx, kube.BySet, kube.KeyOf(kube.Either(after, before)))
+				r.wake(ctx, kube.BySet, model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-			secret := kube.Either(after, before)
-			r.wake(ctx, kube.ByBootstrapSecret, kube.KeyOf(secret))
+			secret := model.Either(after, before)
+			r.wake(ctx, kube.ByBootstrapSecret, model.KeyOf(secret))
 			if cluster := secret.Labels[v1.LabelCluster]; cluster != "" {
-				r.wake(ctx, kube.ByCluster, kube.Sibling(secret, cluster))
+				r.wake(ctx, kube.ByCluster, model.Sibling(secret, cluster))
 			}
 		})),
 		workers, r.Reconcile)
 }
 
-func (r *Reconciler) wake(ctx context.Context, field string, key kube.Key) {
+func (r *Reconciler) wake(ctx context.Context, field string, key model.Key) {
 	kube.WakeMachines(ctx, r.Client, r.Loop, field, key)
 }
 
@@ -94,7 +95,7 @@ func concernsMachines(before, after v1.Pool) bool {
 }
 
 // Reconcile makes one pass over a Machine.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	machine, err := kube.Find[v1.Machine](ctx, r.Client, key)
 	if err != nil {
 		return time.Time{}, err
@@ -120,7 +121,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 	return p.wake, nil
 }
 
-func (r *Reconciler) recall(key kube.Key) (trace, bool) {
+func (r *Reconciler) recall(key model.Key) (trace, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last, found := r.last[key]
@@ -131,7 +132,7 @@ func (r *Reconciler) remember(p *pass) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.last == nil {
-		r.last = map[kube.Key]trace{}
+		r.last = map[model.Key]trace{}
 	}
 	m := p.machine
 	r.last[p.key] = trace{
@@ -140,9 +141,9 @@ func (r *Reconciler) remember(p *pass) {
 	}
 }
 
-func (r *Reconciler) forget(key kube.Key, last trace) {
-	r.Accounts.Account(kube.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
-	r.Hub.Cluster(kube.Key{Namespace: key.Namespace, Name: last.clusterName}).Unwatch(key, last.providerID)
+func (r *Reconciler) forget(key model.Key, last trace) {
+	r.Accounts.Account(model.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
+	r.Hub.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName}).Unwatch(key, last.providerID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.last, key)

@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/model/validation"
 	"drover.dev/drover/internal/runtime/kube"
@@ -30,7 +31,7 @@ func (p *pass) launch(ctx context.Context, next step) error {
 		return nil
 	}
 	if err := p.validate(); err != nil {
-		p.instance = kube.False(v1.ReasonInvalidConfiguration, err.Error())
+		p.instance = model.False(v1.ReasonInvalidConfiguration, err.Error())
 		p.bootstrap = p.instance.Unknown()
 		return nil
 	}
@@ -66,11 +67,11 @@ func (p *pass) launch(ctx context.Context, next step) error {
 		return nil
 	}
 	attempt := &v1.Attempt{
-		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *kube.MicroTime(p.Clock.Now()),
+		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *model.MicroTime(p.Clock.Now()),
 		Placement: placement, Host: vacancy, Account: p.view.Identity, Outcome: v1.OutcomeSending,
 	}
 	if err := kube.Patch(ctx, p.Client, p.machine, func() {
-		kube.Stamp(p.machine)
+		model.Stamp(p.machine)
 		noteRegistration(p.machine)
 		p.machine.Spec.Attempt = attempt
 		if p.pool != nil && attempt.Number == 1 {
@@ -87,7 +88,7 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	spec := p.instanceSpec(attempt)
 	spec.UserData, spec.Prepared = userData, prepared
 	ticket.Send(spec)
-	p.instance = kube.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")
+	p.instance = model.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")
 	if p.pool == nil {
 		p.status.RetryInputs = p.retryInputs()
 	}
@@ -95,15 +96,15 @@ func (p *pass) launch(ctx context.Context, next step) error {
 }
 
 // waiting says why a Machine has no instance: the latest refusal, whether its own or its pool's probe's.
-func (p *pass) waiting() kube.Verdict {
+func (p *pass) waiting() model.Verdict {
 	if p.probing() {
 		backoff := p.pool.PoolStatus().CreateBackoff
-		return kube.False(backoff.Reason, backoff.Message)
+		return model.False(backoff.Reason, backoff.Message)
 	}
 	if attempt := p.machine.Spec.Attempt; attempt != nil {
-		return kube.False(attempt.Reason, attempt.Message)
+		return model.False(attempt.Reason, attempt.Message)
 	}
-	return kube.False(v1.ReasonWaitingToCreate, "waiting for its turn to create an instance")
+	return model.False(v1.ReasonWaitingToCreate, "waiting for its turn to create an instance")
 }
 
 // probing reports whether the pool's creates are failing. Until a probe is answered, that stays the cause.
@@ -112,10 +113,10 @@ func (p *pass) probing() bool {
 }
 
 // closed says what, outside the Machine, forbids any create.
-func (p *pass) closed() kube.Cause {
+func (p *pass) closed() model.Cause {
 	m := p.machine
-	inCluster := func(reason, message string) kube.Cause {
-		return kube.Cause{Reason: reason, Message: message}.Via(v1.KindWorkloadCluster, m.Spec.ClusterName)
+	inCluster := func(reason, message string) model.Cause {
+		return model.Cause{Reason: reason, Message: message}.Via(v1.KindWorkloadCluster, m.Spec.ClusterName)
 	}
 	// Other problems leave the cluster merely unreachable, which holds no create back.
 	final := []string{v1.ReasonClusterNotFound, v1.ReasonClusterChanged, v1.ReasonClusterGone, v1.ReasonDuplicateIdentity, v1.ReasonInvalidConfiguration}
@@ -124,18 +125,18 @@ func (p *pass) closed() kube.Cause {
 		return p.state.Problem.Via(v1.KindWorkloadCluster, m.Spec.ClusterName)
 	case p.paused():
 		return inCluster(v1.ReasonPaused, "spec.paused stops every action")
-	case kube.Deleting(p.cluster):
+	case model.Deleting(p.cluster):
 		return inCluster(v1.ReasonDeleting, "it is being deleted, and takes no new instances")
-	case p.account != nil && kube.Deleting(p.account):
-		return kube.Cause{Reason: v1.ReasonDeleting, Message: "it is being deleted, and takes no new instances"}.Via(v1.KindCloudAccount, m.Spec.AccountName)
+	case p.account != nil && model.Deleting(p.account):
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "it is being deleted, and takes no new instances"}.Via(v1.KindCloudAccount, m.Spec.AccountName)
 	case m.Spec.SetName != "" && p.pool == nil:
-		ref := kube.PoolOf(m)
-		return kube.Cause{Reason: v1.ReasonPoolNotFound, Message: "it does not exist"}.Via(ref.Kind, ref.Name)
-	case p.cluster.Spec.ID == "" || !kube.Held(p.cluster) || (p.account != nil && !kube.Held(p.account)) || p.state.Pending:
+		ref := model.PoolOf(m)
+		return model.Cause{Reason: v1.ReasonPoolNotFound, Message: "it does not exist"}.Via(ref.Kind, ref.Name)
+	case p.cluster.Spec.ID == "" || !model.Held(p.cluster) || (p.account != nil && !model.Held(p.account)) || p.state.Pending:
 		// The first answer, or its timeout, comes within seconds, and may show another cluster or an older version.
-		return kube.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
+		return model.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
 	default:
-		return kube.Cause{}
+		return model.Cause{}
 	}
 }
 
@@ -166,7 +167,7 @@ func (p *pass) permit() (launch.Permit, bool) {
 }
 
 func (p *pass) retryInputs() string {
-	return kube.Digest([]string{p.account.Status.CredentialsVersion, p.machine.Annotations[v1.AnnotationRetry]})
+	return model.Digest([]string{p.account.Status.CredentialsVersion, p.machine.Annotations[v1.AnnotationRetry]})
 }
 
 func (p *pass) instanceSpec(attempt *v1.Attempt) cloud.InstanceSpec {
@@ -175,7 +176,7 @@ func (p *pass) instanceSpec(attempt *v1.Attempt) cloud.InstanceSpec {
 	if p.cluster != nil {
 		owner.Cluster = string(p.cluster.Spec.ID)
 	}
-	if pool := kube.PoolOf(m); pool.Kind != "" {
+	if pool := model.PoolOf(m); pool.Kind != "" {
 		owner.Pool = cloud.PoolID(owner.Cluster, pool.Kind, pool.Name)
 	}
 	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, Vacancy: attempt.Host, Instance: m.Spec.Instance}

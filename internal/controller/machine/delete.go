@@ -14,7 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
@@ -23,11 +23,11 @@ import (
 // tearDown takes a deleted Machine one step toward being gone, and says what it waits for.
 func (p *pass) tearDown(ctx context.Context) error {
 	m := p.machine
-	if !kube.Held(m) {
+	if !model.Held(m) {
 		return nil
 	}
 	// It was deleted by the garbage collector, rather than by anyone's wish.
-	if kube.Collectable(m, p.pool, p.set) {
+	if model.Collectable(m, p.pool, p.set) {
 		p.Warn(m, v1.ReasonRestored, "Deleted through a stale owner reference after a restore; its instance and Node are kept")
 		return kube.Release(ctx, p.Client, m)
 	}
@@ -38,7 +38,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 	p.linkNode(next.instance)
 	finished, err := p.dismantle(ctx, next)
 	if errors.Is(err, account.ErrFull) {
-		p.obstacle, err = kube.Cause{Reason: v1.ReasonCreateUnsettled, Message: err.Error()}, nil
+		p.obstacle, err = model.Cause{Reason: v1.ReasonCreateUnsettled, Message: err.Error()}, nil
 		p.wakeIn(time.Minute)
 	}
 	switch {
@@ -54,10 +54,10 @@ func (p *pass) tearDown(ctx context.Context) error {
 func (p *pass) dismantle(ctx context.Context, next step) (finished bool, err error) {
 	m := p.machine
 	switch {
-	case kube.Flagged(m, v1.AnnotationAbandon):
+	case model.Flagged(m, v1.AnnotationAbandon):
 		return true, p.abandon(ctx)
 	case p.paused():
-		p.obstacle = kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, m.Spec.ClusterName)
+		p.obstacle = model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, m.Spec.ClusterName)
 		return false, nil
 	case m.Launched() && (p.state.Changed() || p.state.Pending):
 		p.obstacle = p.state.Unreachable(m.Spec.ClusterName)
@@ -94,12 +94,12 @@ func (p *pass) dismantle(ctx context.Context, next step) (finished bool, err err
 	return p.clearCluster(ctx, true)
 }
 
-func (p *pass) awaitingCloud(next step) kube.Cause {
+func (p *pass) awaitingCloud(next step) model.Cause {
 	switch failure := p.view.Bound.Delete.Failure; {
 	case failure != nil && failure.Class != cloud.NotFound:
-		return kube.Cause{Reason: failure.Class.Reason(), Message: "the cloud refused to delete the instance, which will be tried again: " + failure.Message}
+		return model.Cause{Reason: failure.Class.Reason(), Message: "the cloud refused to delete the instance, which will be tried again: " + failure.Message}
 	case next.instance != nil || next.verdict.None():
-		return kube.Cause{Reason: v1.ReasonDeleting, Message: "waiting for the cloud to delete the instance"}
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for the cloud to delete the instance"}
 	default:
 		return next.verdict.Cause
 	}
@@ -114,7 +114,7 @@ func (p *pass) retain(ctx context.Context, next step) (bool, error) {
 		if !p.view.Pending {
 			p.ask(account.Request{Operation: account.Disown, InstanceID: bound.ID})
 		}
-		p.obstacle = kube.Cause{Reason: v1.ReasonDeleting, Message: "removing Drover's tags from the instance, which is retained"}
+		p.obstacle = model.Cause{Reason: v1.ReasonDeleting, Message: "removing Drover's tags from the instance, which is retained"}
 		return false, nil
 	}
 	// Listings can show the tags for a while yet, and the account tries again if they did not come off.
@@ -160,7 +160,7 @@ func (p *pass) clearCluster(ctx context.Context, withNode bool) (bool, error) {
 	}
 	cleared, cause := p.inCluster(ctx, func(ctx context.Context, api kubernetes.Interface) error {
 		if m.Spec.Bootstrap.UsesToken() && (p.status.TokenExpires != nil || m.Status.NodeRef == nil) {
-			if err := bootstrap.Revoke(ctx, api, string(m.Spec.ID)); err != nil {
+			if err := workload.RevokeToken(ctx, api, string(m.Spec.ID)); err != nil {
 				return err
 			}
 		}

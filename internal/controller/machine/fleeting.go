@@ -4,7 +4,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // A new Machine passes through states that normally end within moments. Writes are what a fleet costs the
@@ -31,18 +31,18 @@ func (p *pass) replyDue() time.Time {
 }
 
 // newsDue is when the status is worth writing, if all that it adds is routine progress.
-func (p *pass) newsDue(ready kube.Verdict) time.Time {
+func (p *pass) newsDue(ready model.Verdict) time.Time {
 	m, was := p.machine, &p.machine.Status
 	switch {
 	case p.pool == nil || p.status.RestoredAt != nil:
 		return time.Time{}
-	case !p.queuedSince.IsZero() && was.FirstReady == nil && !kube.Deleting(m) && p.status.FailureReason == "":
+	case !p.queuedSince.IsZero() && was.FirstReady == nil && !model.Deleting(m) && p.status.FailureReason == "":
 		// The call that waits for its turn will change the status again.
 		return p.queuedSince.Add(lookupAfter)
 	case was.Phase == "" && m.Spec.Attempt == nil && ready.Reason == v1.ReasonWaitingToCreate:
 		return m.CreationTimestamp.Add(moment)
 	case was.Phase == v1.PhaseProvisioning && p.status.Phase == was.Phase && p.status.TokenExpires.Equal(was.TokenExpires) &&
-		ready.Reason == v1.ReasonInstanceStarting && kube.Condition(was.Conditions, v1.ConditionReady).Reason == ready.Reason:
+		ready.Reason == v1.ReasonInstanceStarting && model.Condition(was.Conditions, v1.ConditionReady).Reason == ready.Reason:
 		return m.Spec.Attempt.Time.Add(lookupAfter)
 	default:
 		return time.Time{}

@@ -2,7 +2,7 @@ package machine
 
 import (
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // noteInterruption records that the cloud is taking the instance away. It is never taken back: the pool
@@ -18,7 +18,7 @@ func (p *pass) noteInterruption(next step) {
 		notice = "the Spot instance is gone, without a warning"
 	}
 	if notice != "" {
-		p.status.Interruption = &v1.Interruption{Time: *kube.Time(p.now), Message: notice}
+		p.status.Interruption = &v1.Interruption{Time: *model.Time(p.now), Message: notice}
 		p.Warn(m, v1.ReasonInstanceInterrupted, notice)
 	}
 }

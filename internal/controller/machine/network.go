@@ -5,24 +5,24 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // networkOf returns the defaults that a cluster's infrastructure gives a Machine, or why it must wait for
 // them. The load balancer is none of them, so a broken one holds no Machine back.
-func networkOf(cluster *v1.WorkloadCluster, machine *v1.Machine) (cloud.Network, kube.Cause) {
+func networkOf(cluster *v1.WorkloadCluster, machine *v1.Machine) (cloud.Network, model.Cause) {
 	if cluster == nil || cluster.Spec.Infrastructure == nil || cluster.Spec.Infrastructure.AccountName != machine.Spec.AccountName {
-		return cloud.Network{}, kube.Cause{}
+		return cloud.Network{}, model.Cause{}
 	}
 	built := cluster.Status.Infrastructure
 	network := cloud.Network{ID: built.NetworkID, SubnetID: built.SubnetID, SecurityGroupIDs: built.SecurityGroupIDs}
-	if kube.Flagged(machine, v1.AnnotationBastion) {
+	if model.Flagged(machine, v1.AnnotationBastion) {
 		network.SecurityGroupIDs = []string{built.BastionSecurityGroupID}
 	}
 	if network.ID == "" || slices.Contains(network.SecurityGroupIDs, "") {
-		return network, kube.Cause{Reason: v1.ReasonBuilding, Message: "its network is not built yet; see its InfrastructureReady"}.Via(v1.KindWorkloadCluster, cluster.Name)
+		return network, model.Cause{Reason: v1.ReasonBuilding, Message: "its network is not built yet; see its InfrastructureReady"}.Via(v1.KindWorkloadCluster, cluster.Name)
 	}
-	return network, kube.Cause{}
+	return network, model.Cause{}
 }
 
 // networkChanged reports whether networkOf may now say something else.

@@ -16,22 +16,22 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
 // linkNode finds the Machine's Node, and remembers it by UID.
 func (p *pass) linkNode(instance *cloud.Instance) {
 	providerID := p.machine.Spec.ProviderID
-	if kube.Deleting(p.machine) {
+	if model.Deleting(p.machine) {
 		providerID = p.providerID()
 	}
 	if !p.state.Reachable() || providerID == "" || !p.machine.Spec.Bootstrap.ExpectsNode() || p.instance.Reason == v1.ReasonInstanceNotOwned {
 		return
 	}
 	candidates := p.nodes.WithProviderID(providerID)
-	for _, name := range []string{p.machine.Name, kube.Either(p.status.NodeRef, &v1.NodeRef{}).Name} {
+	for _, name := range []string{p.machine.Name, model.Either(p.status.NodeRef, &v1.NodeRef{}).Name} {
 		if node := p.nodes.Named(name); node != nil {
 			candidates = append(candidates, node)
 		}
@@ -104,7 +104,7 @@ func noteRegistration(machine *v1.Machine) {
 	settings := v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints}
 	delete(machine.Annotations, v1.AnnotationRegistered)
 	if machine.Spec.Bootstrap.UsesToken() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
-		kube.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
+		model.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
 	}
 }
 
@@ -148,13 +148,13 @@ func dress(node *corev1.Node, machine *v1.Machine, settings v1.Settings) *corev1
 
 // addLabels gives a Node the labels that follow from its Machine. A zone or a type that it has is another's, and stays.
 func addLabels(node *corev1.Node, machine *v1.Machine, mode v1.CloudProviderMode) {
-	placement := kube.Either(machine.Spec.Attempt, &v1.Attempt{}).Placement
+	placement := model.Either(machine.Spec.Attempt, &v1.Attempt{}).Placement
 	for key, value := range bootstrap.PlacementLabels(placement, mode) {
 		if _, has := node.Labels[key]; !has {
 			node.Labels[key] = value
 		}
 	}
-	maps.Copy(node.Labels, bootstrap.OwnLabels(kube.PoolOf(machine).Name, placement))
+	maps.Copy(node.Labels, bootstrap.OwnLabels(model.PoolOf(machine).Name, placement))
 }
 
 func overlay(values map[string]string, before []string, wanted map[string]string) map[string]string {
@@ -191,7 +191,7 @@ func (p *pass) keepNode(ctx context.Context) {
 }
 
 // undressNode takes Drover's marks off a Node that is let go. The template's labels and taints stay.
-func (p *pass) undressNode(ctx context.Context) (bool, kube.Cause) {
+func (p *pass) undressNode(ctx context.Context) (bool, model.Cause) {
 	node := p.node.DeepCopy()
 	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
 		delete(node.Annotations, key)
@@ -203,9 +203,9 @@ func (p *pass) undressNode(ctx context.Context) (bool, kube.Cause) {
 	return p.patchNode(ctx, node)
 }
 
-func (p *pass) patchNode(ctx context.Context, wanted *corev1.Node) (bool, kube.Cause) {
+func (p *pass) patchNode(ctx context.Context, wanted *corev1.Node) (bool, model.Cause) {
 	if equality.Semantic.DeepEqual(p.node, wanted) {
-		return true, kube.Cause{}
+		return true, model.Cause{}
 	}
 	// Taints are one list, so the patch is conditional, lest it undo another's.
 	patch := client.MergeFromWithOptions(p.node, client.MergeFromWithOptimisticLock{})

@@ -13,6 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
@@ -27,7 +28,7 @@ const (
 // pass is one reconcile of one Machine: what it observed, and the status it is building.
 type pass struct {
 	*Reconciler
-	key     kube.Key
+	key     model.Key
 	now     time.Time
 	machine *v1.Machine
 
@@ -46,29 +47,29 @@ type pass struct {
 
 	status v1.MachineStatus
 	// bootstrap and instance are those conditions. obstacle is a cause that comes before all of them.
-	bootstrap, instance kube.Verdict
-	obstacle            kube.Cause
+	bootstrap, instance model.Verdict
+	obstacle            model.Cause
 	// outdated is why the pool wants another Machine; unapplied is why the Node lacks its settings.
-	outdated, unapplied kube.Cause
+	outdated, unapplied model.Cause
 	wake                time.Time
 	// queuedSince is set if a call found the cluster busy, to when the passes in a row that did so began.
 	queuedSince time.Time
 }
 
 func (r *Reconciler) observe(ctx context.Context, machine *v1.Machine) (*pass, error) {
-	p := &pass{Reconciler: r, key: kube.KeyOf(machine), now: r.Clock.Now(), machine: machine, status: *machine.Status.DeepCopy()}
-	clusterKey, accountKey := kube.Sibling(machine, machine.Spec.ClusterName), kube.Sibling(machine, machine.Spec.AccountName)
+	p := &pass{Reconciler: r, key: model.KeyOf(machine), now: r.Clock.Now(), machine: machine, status: *machine.Status.DeepCopy()}
+	clusterKey, accountKey := model.Sibling(machine, machine.Spec.ClusterName), model.Sibling(machine, machine.Spec.AccountName)
 	var errs [4]error
 	p.cluster, errs[0] = kube.Find[v1.WorkloadCluster](ctx, r.Client, clusterKey)
 	p.account, errs[1] = kube.Find[v1.CloudAccount](ctx, r.Client, accountKey)
-	p.pool, errs[2] = kube.FindPool(ctx, r.Client, kube.PoolOf(machine))
+	p.pool, errs[2] = kube.FindPool(ctx, r.Client, model.PoolOf(machine))
 	if machine.Spec.SetName != "" {
-		p.set, errs[3] = kube.Find[v1.MachineSet](ctx, r.Client, kube.Sibling(machine, machine.Spec.SetName))
+		p.set, errs[3] = kube.Find[v1.MachineSet](ctx, r.Client, model.Sibling(machine, machine.Spec.SetName))
 	}
 	p.cloud, p.workload = r.Accounts.Account(accountKey), r.Hub.Cluster(clusterKey)
 	p.state, p.nodes = p.workload.Observe()
 	if p.cluster == nil {
-		p.state = workload.State{Problem: kube.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist in namespace " + machine.Namespace}}
+		p.state = workload.State{Problem: model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist in namespace " + machine.Namespace}}
 	}
 	return p, errors.Join(errs[:]...)
 }
@@ -78,7 +79,7 @@ func (p *pass) run(ctx context.Context) error {
 	if held, err := p.holdIfCopy(ctx); held || err != nil {
 		return err
 	}
-	if kube.Deleting(p.machine) {
+	if model.Deleting(p.machine) {
 		return p.tearDown(ctx)
 	}
 	if err := p.claim(ctx); err != nil {
@@ -160,14 +161,14 @@ func (p *pass) facts() facts {
 	if f.view = p.view; p.account == nil {
 		// The account may have arrived, and connected, since this pass looked for it.
 		p.view.Driver = nil
-		p.view.Standing = account.Standing{Problem: kube.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + m.Namespace}}
+		p.view.Standing = account.Standing{Problem: model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + m.Namespace}}
 	}
 	if p.cluster != nil {
 		f.clusterID = string(p.cluster.Spec.ID)
 	}
-	if kube.MachineRestored(m, p.pool) {
+	if model.MachineRestored(m, p.pool) {
 		if p.status.RestoredAt == nil {
-			p.status.RestoredAt = kube.Time(p.now)
+			p.status.RestoredAt = model.Time(p.now)
 		}
 		f.restoredAt = p.status.RestoredAt.Time
 	}
@@ -303,9 +304,9 @@ func (p *pass) configure(instance *cloud.Instance) {
 		p.status.Configured = true
 		return
 	case call.Failure != nil:
-		p.instance = kube.False(call.Failure.Class.Reason(), "the instance runs, but configuring it failed: "+call.Failure.Message)
+		p.instance = model.False(call.Failure.Class.Reason(), "the instance runs, but configuring it failed: "+call.Failure.Message)
 	default:
-		p.instance = kube.False(v1.ReasonInstanceStarting, "the instance runs, and is being configured")
+		p.instance = model.False(v1.ReasonInstanceStarting, "the instance runs, and is being configured")
 	}
 	if !p.paused() {
 		p.ask(account.Request{Operation: account.Configure, InstanceID: instance.ID, Spec: spec})
@@ -314,11 +315,11 @@ func (p *pass) configure(instance *cloud.Instance) {
 
 // inCluster makes calls to the workload cluster, and reports whether they worked. If they did not, it
 // arranges to come back, and returns the cause unless the cluster was merely busy.
-func (p *pass) inCluster(ctx context.Context, calls func(context.Context, kubernetes.Interface) error) (bool, kube.Cause) {
+func (p *pass) inCluster(ctx context.Context, calls func(context.Context, kubernetes.Interface) error) (bool, model.Cause) {
 	err := p.workload.Use(ctx, p.key, calls)
 	switch cause := workload.CauseOf(err); {
 	case err == nil:
-		return true, kube.Cause{}
+		return true, model.Cause{}
 	case cause.None():
 		last, _ := p.recall(p.key)
 		p.queuedSince = cmp.Or(last.queuedSince, p.now)
@@ -332,6 +333,6 @@ func (p *pass) inCluster(ctx context.Context, calls func(context.Context, kubern
 
 func (p *pass) paused() bool { return p.cluster != nil && p.cluster.Spec.Paused }
 
-func (p *pass) wakeAt(t time.Time) { p.wake = kube.Earliest(p.wake, t) }
+func (p *pass) wakeAt(t time.Time) { p.wake = model.Earliest(p.wake, t) }
 
 func (p *pass) wakeIn(d time.Duration) { p.wakeAt(p.now.Add(d)) }

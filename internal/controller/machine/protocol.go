@@ -10,9 +10,9 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/runtime/account"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // This file and teardown.go are the create protocol, as pure functions. docs/architecture.md gives the
@@ -55,7 +55,7 @@ type step struct {
 	done, remember bool
 
 	// verdict is InstanceReady, and instance is the Machine's own if it is in sight.
-	verdict  kube.Verdict
+	verdict  model.Verdict
 	instance *cloud.Instance
 	hurry    bool
 	wake     time.Time
@@ -72,7 +72,7 @@ func (f facts) restored() bool { return !f.restoredAt.IsZero() }
 func (f facts) deadline() time.Time { return f.attempt().Time.Add(f.settle) }
 
 // amend returns the step that records an outcome for the current attempt.
-func (f facts) amend(outcome v1.Outcome, instanceID string, cause kube.Cause) step {
+func (f facts) amend(outcome v1.Outcome, instanceID string, cause model.Cause) step {
 	attempt := *f.attempt()
 	attempt.Outcome, attempt.InstanceID = outcome, cmp.Or(attempt.InstanceID, instanceID)
 	attempt.Reason, attempt.Message = cause.Reason, cause.Message
@@ -136,7 +136,7 @@ func recordOutcome(f facts) (step, bool) {
 	sent := f.view.Sent
 	ours := sent.AttemptID == string(f.attempt().ID)
 	unknown := func(why string) (step, bool) {
-		return f.amend(v1.OutcomeUnknown, "", kube.Cause{Reason: v1.ReasonCreateUnsettled, Message: why}), f.is(v1.OutcomeSending)
+		return f.amend(v1.OutcomeUnknown, "", model.Cause{Reason: v1.ReasonCreateUnsettled, Message: why}), f.is(v1.OutcomeSending)
 	}
 	switch {
 	case !ours:
@@ -144,9 +144,9 @@ func recordOutcome(f facts) (step, bool) {
 	case !sent.Done:
 		return step{}, false
 	case sent.Failure == nil:
-		return f.amend(v1.OutcomeAccepted, sent.InstanceID, kube.Cause{}), true
+		return f.amend(v1.OutcomeAccepted, sent.InstanceID, model.Cause{}), true
 	case sent.Failure.Refused:
-		return f.amend(v1.OutcomeRefused, "", kube.Cause{Reason: sent.Failure.Class.Reason(), Message: sent.Failure.Message}), true
+		return f.amend(v1.OutcomeRefused, "", model.Cause{Reason: sent.Failure.Class.Reason(), Message: sent.Failure.Message}), true
 	default:
 		return unknown(sent.Failure.Message)
 	}
@@ -156,7 +156,7 @@ func recordOutcome(f facts) (step, bool) {
 func blinded(f facts) (step, bool) {
 	problem := f.view.Problem
 	if problem.None() && f.machine.Launched() && f.attempt() != nil && !f.view.Is(f.attempt().Account) {
-		problem = kube.Cause{Reason: v1.ReasonAccountChanged, Message: "the credentials are for another cloud account than the one that holds this Machine's instance"}
+		problem = model.Cause{Reason: v1.ReasonAccountChanged, Message: "the credentials are for another cloud account than the one that holds this Machine's instance"}
 	}
 	cause := problem.Via(v1.KindCloudAccount, f.machine.Spec.AccountName)
 	switch {
@@ -184,7 +184,7 @@ func withoutInstance(f facts) step {
 	case f.machine.Spec.ProviderID != "":
 		return notOwned("spec.providerID was set by hand, and no instance with that id carries this Machine's id")
 	case len(found) > 0:
-		return step{destroy: idsOf(found), hurry: true, verdict: kube.False(v1.ReasonWaitingToCreate, "removing the remains of an earlier attempt")}
+		return step{destroy: idsOf(found), hurry: true, verdict: model.False(v1.ReasonWaitingToCreate, "removing the remains of an earlier attempt")}
 	case f.restored():
 		return awaitRestored(f)
 	default:
@@ -202,7 +202,7 @@ func (f facts) fitsProviderID(instance *cloud.Instance) bool {
 }
 
 func notOwned(why string) step {
-	return step{verdict: kube.False(v1.ReasonInstanceNotOwned, why+"; Drover will not touch that instance")}
+	return step{verdict: model.False(v1.ReasonInstanceNotOwned, why+"; Drover will not touch that instance")}
 }
 
 // adopt binds an instance that carries the Machine's id but that the record does not lead to.
@@ -213,9 +213,9 @@ func (f facts) adopt(instance *cloud.Instance) step {
 		placement.CapacityType = preferred[0]
 	}
 	// Its Node may have joined already, and is linked only if it is newer than the attempt.
-	began := kube.Earliest(instance.Created, f.now)
+	began := model.Earliest(instance.Created, f.now)
 	return step{record: &v1.Attempt{
-		Number: launch.NextNumber(f.machine), ID: v1.ID(instance.Owner.Attempt), Time: *kube.MicroTime(began),
+		Number: launch.NextNumber(f.machine), ID: v1.ID(instance.Owner.Attempt), Time: *model.MicroTime(began),
 		Placement: placement, Account: f.view.Identity, Outcome: v1.OutcomeAccepted, InstanceID: instance.ID,
 	}}
 }
@@ -224,11 +224,11 @@ func (f facts) adopt(instance *cloud.Instance) step {
 func awaitRestored(f facts) step {
 	deadline := f.restoredAt.Add(f.settle)
 	if f.now.Before(deadline) {
-		return step{hurry: true, wake: deadline, verdict: kube.Unknown(v1.ReasonRestored,
-			"restored from a backup taken before it had an instance; waiting for one with its id until "+kube.Timestamp(deadline))}
+		return step{hurry: true, wake: deadline, verdict: model.Unknown(v1.ReasonRestored,
+			"restored from a backup taken before it had an instance; waiting for one with its id until "+model.Timestamp(deadline))}
 	}
 	return step{record: &v1.Attempt{
-		Number: launch.NextNumber(f.machine), ID: unknownAttempt, Time: *kube.MicroTime(f.now), Account: f.view.Identity,
+		Number: launch.NextNumber(f.machine), ID: unknownAttempt, Time: *model.MicroTime(f.now), Account: f.view.Identity,
 		Outcome: v1.OutcomeAbandoned, Reason: v1.ReasonCreateUnconfirmed,
 		Message: "restored from a backup without an instance, and none with its id showed up",
 	}}
@@ -243,21 +243,21 @@ func (f facts) underWay() bool {
 func unsettled(f facts) step {
 	attempt, found := f.attempt(), f.tagged()
 	if i := slices.IndexFunc(found, func(instance *cloud.Instance) bool { return instance.Owner.Attempt == string(attempt.ID) }); i >= 0 {
-		return f.amend(v1.OutcomeAccepted, found[i].ID, kube.Cause{})
+		return f.amend(v1.OutcomeAccepted, found[i].ID, model.Cause{})
 	}
 	if i := slices.IndexFunc(found, usable); i >= 0 && f.restored() {
 		return f.adopt(found[i])
 	}
 	namesakes := f.namesakes()
 	if i := slices.IndexFunc(namesakes, f.runsNamedNode); i >= 0 {
-		return f.amend(v1.OutcomeAccepted, namesakes[i].ID, kube.Cause{})
+		return f.amend(v1.OutcomeAccepted, namesakes[i].ID, model.Cause{})
 	}
 	if len(namesakes) > 0 && f.is(v1.OutcomeUnknown) {
-		return step{hurry: true, verdict: kube.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
+		return step{hurry: true, verdict: model.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
 			"instance %s has this Machine's name but not its tags; sending no other create, and waiting for its tags or its Node", namesakes[0].ID))}
 	}
-	deadline := kube.Latest(attempt.Time.Time, f.restoredAt).Add(f.settle)
-	next := step{hurry: true, verdict: kube.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")}
+	deadline := model.Latest(attempt.Time.Time, f.restoredAt).Add(f.settle)
+	next := step{hurry: true, verdict: model.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")}
 	switch {
 	case f.now.Before(deadline):
 		next.wake = deadline
@@ -276,14 +276,14 @@ func unsettled(f facts) step {
 		next.lookup = []string{f.view.Bound.ID}
 	}
 	if f.is(v1.OutcomeUnknown) {
-		next.verdict = kube.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
-			"the create may have worked (%s); sending no other, and watching for its instance until %s", attempt.Message, kube.Timestamp(deadline)))
+		next.verdict = model.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
+			"the create may have worked (%s); sending no other, and watching for its instance until %s", attempt.Message, model.Timestamp(deadline)))
 	}
 	return next
 }
 
 func (f facts) abandon(why string) step {
-	return f.amend(v1.OutcomeAbandoned, "", kube.Cause{Reason: v1.ReasonCreateUnconfirmed,
+	return f.amend(v1.OutcomeAbandoned, "", model.Cause{Reason: v1.ReasonCreateUnconfirmed,
 		Message: fmt.Sprintf("no instance showed up within %s of the create (%s); if one does, it will be deleted", f.settle, why)})
 }
 
@@ -292,12 +292,12 @@ func abandoned(f facts) step {
 	if bound := f.view.Bound; bound.Listed && bound.ID == f.attempt().InstanceID {
 		late = append(late, bound.Instance)
 	}
-	return step{destroy: idsOf(late), hurry: len(late) > 0, verdict: kube.False(v1.ReasonCreateUnconfirmed, f.attempt().Message)}
+	return step{destroy: idsOf(late), hurry: len(late) > 0, verdict: model.False(v1.ReasonCreateUnconfirmed, f.attempt().Message)}
 }
 
 func discarding(f facts) step {
 	attempt := f.attempt()
-	cause := kube.Cause{Reason: attempt.Reason, Message: attempt.Message}
+	cause := model.Cause{Reason: attempt.Reason, Message: attempt.Message}
 	next, gone := remove(f.view.Bound, true)
 	if gone {
 		return f.amend(v1.OutcomeRefused, "", cause)
@@ -348,7 +348,7 @@ func accepted(f facts) step {
 	case f.anothers():
 		return notOwned("the instance in spec.attempt carries another Machine's id")
 	case !ran && instance != nil && instance.State == cloud.Failed:
-		return f.amend(v1.OutcomeDiscarding, "", kube.Cause{Reason: instance.Fault.Reason(), Message: "the instance failed before it ran: " + instance.Detail})
+		return f.amend(v1.OutcomeDiscarding, "", model.Cause{Reason: instance.Fault.Reason(), Message: "the instance failed before it ran: " + instance.Detail})
 	case !ran && (f.nodeAppeared || (instance != nil && instance.State == cloud.Running)):
 		return step{providerID: f.view.Driver.ProviderID(attempt.InstanceID, attempt.Placement.Zone)}
 	case instance == nil:
@@ -357,7 +357,7 @@ func accepted(f facts) step {
 	next := step{instance: instance, verdict: describe(instance), hurry: !ran || instance.State == cloud.Starting || instance.State == cloud.Deleting}
 	if !ran && instance.State == cloud.Stopped {
 		// Some clouds show a server as off until its first boot.
-		next.verdict = kube.False(v1.ReasonInstanceStarting, fmt.Sprintf("the instance has not started yet (the cloud says: %s)", instance.Detail))
+		next.verdict = model.False(v1.ReasonInstanceStarting, fmt.Sprintf("the instance has not started yet (the cloud says: %s)", instance.Detail))
 	}
 	if until := underRepair(f.machine.Status.Repair, instance); f.now.Before(until) {
 		next.hurry, next.wake = true, until
@@ -379,7 +379,7 @@ func underRepair(repair *v1.Repair, instance *cloud.Instance) time.Time {
 	case repair == nil || repair.Since == nil:
 		return time.Time{}
 	case repair.Rebooted != nil && instance.State != cloud.Running:
-		return kube.Latest(repair.Rebooted.Add(5*time.Minute), repair.Since.Add(lookupAfter))
+		return model.Latest(repair.Rebooted.Add(5*time.Minute), repair.Since.Add(lookupAfter))
 	default:
 		return repair.Since.Add(lookupAfter)
 	}
@@ -390,47 +390,47 @@ func missing(f facts) step {
 	next := step{hurry: true, lookup: []string{bound.ID}}
 	switch {
 	case bound.Misses >= 2 && !ran && f.restored() && len(f.tagged()) > 0:
-		return f.amend(v1.OutcomeDiscarding, "", kube.Cause{Reason: v1.ReasonRestored, Message: "a later attempt took this one's place after the backup"})
+		return f.amend(v1.OutcomeDiscarding, "", model.Cause{Reason: v1.ReasonRestored, Message: "a later attempt took this one's place after the backup"})
 	case !ran && bound.Absence != nil && bound.Absence.Fault != "":
-		return f.amend(v1.OutcomeDiscarding, "", kube.Cause{Reason: bound.Absence.Fault.Reason(), Message: "the instance failed before it ran: " + bound.Absence.Message})
+		return f.amend(v1.OutcomeDiscarding, "", model.Cause{Reason: bound.Absence.Fault.Reason(), Message: "the instance failed before it ran: " + bound.Absence.Message})
 	case !f.conclusive():
-		next.verdict, next.wake = kube.False(v1.ReasonInstanceStarting, "the cloud accepted the create, and does not show the instance yet"), f.deadline()
+		next.verdict, next.wake = model.False(v1.ReasonInstanceStarting, "the cloud accepted the create, and does not show the instance yet"), f.deadline()
 		if first := f.attempt().Time.Add(lookupAfter); f.view.Listed.Before(first) {
 			// A large account is listed rarely, and asking for each new instance meanwhile would double its calls.
-			next.lookup, next.wake = nil, kube.Earliest(kube.Latest(first, f.now.Add(lookupAfter/2)), next.wake)
+			next.lookup, next.wake = nil, model.Earliest(model.Latest(first, f.now.Add(lookupAfter/2)), next.wake)
 		}
 	case bound.Misses >= 2 && !ran && !f.everSeen():
 		return f.abandon("the cloud had accepted it")
 	case bound.Misses >= 2:
 		return lost(f)
 	case bound.Missed:
-		next.verdict = kube.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance; confirming that it is gone")
+		next.verdict = model.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance; confirming that it is gone")
 	}
 	return next
 }
 
 func lost(f facts) step {
-	return step{lost: true, verdict: kube.False(v1.ReasonInstanceLost,
+	return step{lost: true, verdict: model.False(v1.ReasonInstanceLost,
 		fmt.Sprintf("instance %s no longer exists, as two lookups confirmed; Drover did not delete it", f.attempt().InstanceID))}
 }
 
-func describe(instance *cloud.Instance) kube.Verdict {
+func describe(instance *cloud.Instance) model.Verdict {
 	says := fmt.Sprintf(" (the cloud says: %s)", instance.Detail)
 	switch instance.State {
 	case cloud.Running:
-		return kube.True(v1.ReasonRunning, "")
+		return model.True(v1.ReasonRunning, "")
 	case cloud.Starting:
 		if instance.Fault != "" {
-			return kube.False(v1.ReasonInstanceStarting, "the instance has not started, and the cloud will try again"+says)
+			return model.False(v1.ReasonInstanceStarting, "the instance has not started, and the cloud will try again"+says)
 		}
-		return kube.False(v1.ReasonInstanceStarting, "the instance is starting")
+		return model.False(v1.ReasonInstanceStarting, "the instance is starting")
 	case cloud.Stopped:
-		return kube.False(v1.ReasonInstanceStopped, "the instance is stopped"+says)
+		return model.False(v1.ReasonInstanceStopped, "the instance is stopped"+says)
 	case cloud.Failed:
-		return kube.False(v1.ReasonInstanceFailed, "the instance has failed"+says)
+		return model.False(v1.ReasonInstanceFailed, "the instance has failed"+says)
 	case cloud.Deleting:
-		return kube.False(v1.ReasonInstanceStopped, "the instance is being deleted, not by Drover"+says)
+		return model.False(v1.ReasonInstanceStopped, "the instance is being deleted, not by Drover"+says)
 	default:
-		return kube.Unknown(v1.ReasonInstanceUnknown, "the instance's state is not known"+says)
+		return model.Unknown(v1.ReasonInstanceUnknown, "the instance's state is not known"+says)
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -25,7 +25,7 @@ type given func(*facts)
 
 func outcome(o v1.Outcome) given {
 	return func(f *facts) {
-		f.machine.Spec.Attempt = &v1.Attempt{Number: 2, ID: "now", Time: *kube.MicroTime(noon), Account: "ours", Outcome: o}
+		f.machine.Spec.Attempt = &v1.Attempt{Number: 2, ID: "now", Time: *model.MicroTime(noon), Account: "ours", Outcome: o}
 		if o == v1.OutcomeAccepted || o == v1.OutcomeDiscarding {
 			f.machine.Spec.Attempt.InstanceID, f.view.Bound.ID = "i1", "i1"
 		}
@@ -53,7 +53,7 @@ func misses(n int) given {
 func ran(f *facts)      { f.machine.Spec.ProviderID, f.machine.Status.SeenInstanceID = "lab://i1", "i1" }
 func late(f *facts)     { f.now = noon.Add(time.Hour) }
 func stale(f *facts)    { f.view.Fresh = false }
-func unlisted(f *facts) { f.view.Problem = kube.Cause{Reason: v1.ReasonCloudUnavailable} }
+func unlisted(f *facts) { f.view.Problem = model.Cause{Reason: v1.ReasonCloudUnavailable} }
 func awaited(f *facts)  { f.view.Sent.AttemptID = "now" }
 func restored(f *facts) { f.restoredAt = noon }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 // replayAt is when to send the create of an Unknown attempt again, or zero for never. That takes a cloud
 // that makes one instance however often it is asked. Replays end early enough for the last to settle.
 func (f facts) replayAt() time.Time {
-	if !f.is(v1.OutcomeUnknown) || !f.view.Driver.Traits().Idempotent || f.restored() || kube.Deleting(f.machine) {
+	if !f.is(v1.OutcomeUnknown) || !f.view.Driver.Traits().Idempotent || f.restored() || model.Deleting(f.machine) {
 		return time.Time{}
 	}
 	attempt, sent := f.attempt(), f.view.Sent
@@ -25,7 +25,7 @@ func (f facts) replayAt() time.Time {
 	if sent.AttemptID == string(attempt.ID) {
 		at = sent.Ended.Add(replayEvery)
 	}
-	if f.underWay() || kube.Latest(at, f.now).After(attempt.Time.Add(f.settle/2)) {
+	if f.underWay() || model.Latest(at, f.now).After(attempt.Time.Add(f.settle/2)) {
 		return time.Time{}
 	}
 	return at

@@ -6,6 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
@@ -23,13 +24,13 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 		return nil, false, nil
 	}
 	spec := p.instanceSpec(&v1.Attempt{Placement: permit.Placement})
-	var unbuilt kube.Cause
+	var unbuilt model.Cause
 	if spec.Network, unbuilt = networkOf(p.cluster, p.machine); !unbuilt.None() {
 		p.instance = unbuilt.False()
 		return nil, false, nil
 	}
 	progress, err := p.pursue(ctx, account.Job{
-		Goal: fmt.Sprint(permit.Number, kube.Digest(spec)),
+		Goal: fmt.Sprint(permit.Number, model.Digest(spec)),
 		Step: func(round *cloud.Round) { preparer.Prepare(round, spec) },
 	})
 	if err != nil {
@@ -51,12 +52,12 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 }
 
 // refuse records an attempt that ended before its create was sent.
-func (p *pass) refuse(ctx context.Context, permit launch.Permit, cause kube.Cause) error {
+func (p *pass) refuse(ctx context.Context, permit launch.Permit, cause model.Cause) error {
 	if p.pool != nil && !p.Gate.Take(p.machine, permit) {
 		return nil
 	}
 	attempt := &v1.Attempt{
-		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *kube.MicroTime(p.Clock.Now()), Placement: permit.Placement,
+		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *model.MicroTime(p.Clock.Now()), Placement: permit.Placement,
 		Account: p.view.Identity, Outcome: v1.OutcomeRefused, Reason: cause.Reason, Message: cause.Message,
 	}
 	if err := kube.Patch(ctx, p.Client, p.machine, func() { p.machine.Spec.Attempt = attempt }); err != nil {

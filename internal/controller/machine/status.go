@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
@@ -31,24 +32,24 @@ func (p *pass) judgeRevision() {
 // report writes the status, if it has changed.
 func (p *pass) report(ctx context.Context) error {
 	m, status := p.machine, &p.status
-	set := func(kind string, verdict kube.Verdict) kube.Verdict {
-		if verdict.None() && kube.Condition(status.Conditions, kind).None() {
-			verdict = kube.Unknown(v1.ReasonConnecting, "not known yet")
+	set := func(kind string, verdict model.Verdict) model.Verdict {
+		if verdict.None() && model.Condition(status.Conditions, kind).None() {
+			verdict = model.Unknown(v1.ReasonConnecting, "not known yet")
 		}
-		kube.SetCondition(&status.Conditions, kind, verdict, m.Generation, p.now)
-		return kube.Condition(status.Conditions, kind)
+		model.SetCondition(&status.Conditions, kind, verdict, m.Generation, p.now)
+		return model.Condition(status.Conditions, kind)
 	}
-	if p.bootstrap.None() && m.Launched() && (status.NodeRef != nil || kube.Condition(status.Conditions, v1.ConditionBootstrapReady).Reason != v1.ReasonPermissionDenied) {
-		p.bootstrap = kube.True(v1.ReasonReady, "")
+	if p.bootstrap.None() && m.Launched() && (status.NodeRef != nil || model.Condition(status.Conditions, v1.ConditionBootstrapReady).Reason != v1.ReasonPermissionDenied) {
+		p.bootstrap = model.True(v1.ReasonReady, "")
 	}
-	parts := []kube.Verdict{
+	parts := []model.Verdict{
 		set(v1.ConditionBootstrapReady, p.bootstrap),
 		set(v1.ConditionInstanceReady, p.instance),
 		set(v1.ConditionNodeReady, p.nodeReady()),
 	}
 	ready := set(v1.ConditionReady, p.ready(parts))
 	if ready.IsTrue() && status.FirstReady == nil {
-		status.FirstReady = kube.Time(p.now)
+		status.FirstReady = model.Time(p.now)
 		if status.RestoredAt == nil && m.Spec.Attempt != nil {
 			metrics.TimeToReady.Observe(p.now.Sub(m.Spec.Attempt.Time.Time).Seconds())
 		}
@@ -69,7 +70,7 @@ func (p *pass) report(ctx context.Context) error {
 func (p *pass) phase() v1.Phase {
 	m := p.machine
 	switch {
-	case kube.Deleting(m):
+	case model.Deleting(m):
 		return v1.PhaseDeleting
 	case p.obstacle.Reason == v1.ReasonDuplicateIdentity:
 		return v1.PhasePending
@@ -87,12 +88,12 @@ func (p *pass) phase() v1.Phase {
 }
 
 // ready repeats the first cause.
-func (p *pass) ready(parts []kube.Verdict) kube.Verdict {
+func (p *pass) ready(parts []model.Verdict) model.Verdict {
 	if !p.obstacle.None() && (p.obstacle.Reason != v1.ReasonWaitingToCreate || parts[1].Reason == v1.ReasonWaitingToCreate) {
 		return p.obstacle.False()
 	}
-	if kube.Deleting(p.machine) {
-		return kube.False(v1.ReasonDeleting, "being deleted")
+	if model.Deleting(p.machine) {
+		return model.False(v1.ReasonDeleting, "being deleted")
 	}
 	if !parts[0].IsFalse() {
 		// A bootstrap that is merely unknown waits for the cause that the instance gives.
@@ -103,30 +104,30 @@ func (p *pass) ready(parts []kube.Verdict) kube.Verdict {
 			return part
 		}
 	}
-	return kube.True(v1.ReasonReady, "")
+	return model.True(v1.ReasonReady, "")
 }
 
-func (p *pass) nodeReady() kube.Verdict {
+func (p *pass) nodeReady() model.Verdict {
 	m := p.machine
 	switch {
 	case !m.Spec.Bootstrap.ExpectsNode():
-		return kube.True(v1.ReasonNotRequired, "no Node is expected")
+		return model.True(v1.ReasonNotRequired, "no Node is expected")
 	case p.state.Pending:
-		return kube.Verdict{}
+		return model.Verdict{}
 	case !p.state.Reachable():
 		return p.state.Unreachable(m.Spec.ClusterName).Unknown()
 	case p.node == nil && p.status.NodeRef != nil:
-		return kube.False(v1.ReasonNodeDeleted, fmt.Sprintf("Node %s has been deleted from the cluster", p.status.NodeRef.Name))
+		return model.False(v1.ReasonNodeDeleted, fmt.Sprintf("Node %s has been deleted from the cluster", p.status.NodeRef.Name))
 	case p.node == nil:
-		return kube.False(v1.ReasonNodeNotJoined, p.progress())
+		return model.False(v1.ReasonNodeNotJoined, p.progress())
 	}
 	switch condition := workload.NodeCondition(p.node, corev1.NodeReady); {
 	case condition == nil:
-		return kube.False(v1.ReasonNodeNotReady, fmt.Sprintf("Node %s has registered, and its kubelet has not reported yet", p.node.Name))
+		return model.False(v1.ReasonNodeNotReady, fmt.Sprintf("Node %s has registered, and its kubelet has not reported yet", p.node.Name))
 	case condition.Status == corev1.ConditionTrue:
-		return kube.True(v1.ReasonReady, "")
+		return model.True(v1.ReasonReady, "")
 	default:
-		return kube.False(v1.ReasonNodeNotReady, cloud.Clean(fmt.Sprintf("Node %s has Ready=%s (%s): %s", p.node.Name, condition.Status, condition.Reason, condition.Message)))
+		return model.False(v1.ReasonNodeNotReady, cloud.Clean(fmt.Sprintf("Node %s has Ready=%s (%s): %s", p.node.Name, condition.Status, condition.Reason, condition.Message)))
 	}
 }
 
@@ -148,34 +149,34 @@ func (p *pass) progress() string {
 }
 
 // healthy reports what the health controller found.
-func healthy(status *v1.MachineStatus, ready kube.Verdict) kube.Verdict {
+func healthy(status *v1.MachineStatus, ready model.Verdict) model.Verdict {
 	switch repair := status.Repair; {
 	case status.Interruption != nil:
-		return kube.False(v1.ReasonInstanceInterrupted, status.Interruption.Message)
+		return model.False(v1.ReasonInstanceInterrupted, status.Interruption.Message)
 	case repair != nil && repair.Reason != "":
-		return kube.False(repair.Reason, repair.Message+"; "+repair.Next)
+		return model.False(repair.Reason, repair.Message+"; "+repair.Next)
 	case status.FailureReason != "":
-		return kube.False(status.FailureReason, "the Machine can never work")
+		return model.False(status.FailureReason, "the Machine can never work")
 	case ready.IsTrue():
-		return kube.True(v1.ReasonHealthy, "")
+		return model.True(v1.ReasonHealthy, "")
 	case status.FirstReady == nil:
-		return kube.Unknown(v1.ReasonNodeNotJoined, "not judged until it has started")
+		return model.Unknown(v1.ReasonNodeNotJoined, "not judged until it has started")
 	default:
 		return ready.Unknown()
 	}
 }
 
-func (p *pass) upToDate() kube.Verdict {
+func (p *pass) upToDate() model.Verdict {
 	switch {
 	case !p.outdated.None():
 		return p.outdated.False()
 	case !p.unapplied.None():
 		return p.unapplied.False()
-	case kube.Deleting(p.machine):
-		return kube.Verdict{}
+	case model.Deleting(p.machine):
+		return model.Verdict{}
 	case p.pool == nil && p.machine.Spec.SetName != "":
-		return kube.Unknown(v1.ReasonPoolNotFound, "its pool does not exist")
+		return model.Unknown(v1.ReasonPoolNotFound, "its pool does not exist")
 	default:
-		return kube.True(v1.ReasonUpToDate, "")
+		return model.True(v1.ReasonUpToDate, "")
 	}
 }

@@ -3,7 +3,7 @@ package machine
 import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // decideTeardown returns the next step for a deleted Machine. The caller holds its destroy back until
@@ -43,14 +43,14 @@ func decideTeardown(f facts) step {
 	next.remember = !bound.Delete.Worked && (!f.everSeen() || f.now.Before(f.deadline()))
 	switch {
 	case gone, bound.Delete.Worked:
-		next.verdict = kube.False(v1.ReasonDeleting, "waiting for the cloud to finish deleting the instance")
+		next.verdict = model.False(v1.ReasonDeleting, "waiting for the cloud to finish deleting the instance")
 	case bound.Instance != nil:
 		next.verdict = describe(bound.Instance)
 	case !f.conclusive():
 		next.wake = f.deadline()
-		next.verdict = kube.Unknown(v1.ReasonCreateUnsettled, "the cloud accepted the create but does not show the instance yet; watching for it until "+kube.Timestamp(f.deadline()))
+		next.verdict = model.Unknown(v1.ReasonCreateUnsettled, "the cloud accepted the create but does not show the instance yet; watching for it until "+model.Timestamp(f.deadline()))
 	default:
-		next.verdict = kube.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance; confirming that it is gone")
+		next.verdict = model.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance; confirming that it is gone")
 	}
 	return next
 }

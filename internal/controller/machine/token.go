@@ -7,8 +7,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
 )
 
 func (p *pass) token(ctx context.Context) (bootstrap.Token, bool, error) {
@@ -22,7 +23,7 @@ func (p *pass) token(ctx context.Context) (bootstrap.Token, bool, error) {
 // tokenWanted reports whether a server may be about to join with the Machine's token, and until when at most.
 func (p *pass) tokenWanted() (bool, time.Time) {
 	attempt := p.machine.Spec.Attempt
-	if attempt == nil || !p.machine.Launched() || kube.Deleting(p.machine) || p.status.FailureReason != "" || p.status.NodeRef != nil {
+	if attempt == nil || !p.machine.Launched() || model.Deleting(p.machine) || p.status.FailureReason != "" || p.status.NodeRef != nil {
 		return false, time.Time{}
 	}
 	deadline := attempt.Time.Add(bootstrap.TokenDeadline)
@@ -40,7 +41,7 @@ func (p *pass) keepToken(ctx context.Context) error {
 		was := p.machine.Status
 		ended := (was.NodeRef == nil && p.status.NodeRef != nil) || was.FailureReason != p.status.FailureReason
 		if ended && p.status.TokenExpires == nil {
-			p.status.TokenExpires = kube.Time(p.now)
+			p.status.TokenExpires = model.Time(p.now)
 		}
 		if p.status.TokenExpires != nil {
 			p.revokeToken(ctx)
@@ -60,22 +61,22 @@ func (p *pass) keepToken(ctx context.Context) error {
 }
 
 func (p *pass) publishToken(ctx context.Context, token bootstrap.Token) {
-	expires := kube.Time(p.now.Add(bootstrap.TokenLife))
+	expires := model.Time(p.now.Add(bootstrap.TokenLife))
 	published, cause := p.inCluster(ctx, func(ctx context.Context, api kubernetes.Interface) error {
-		return bootstrap.Publish(ctx, api, token, p.machine, expires.Time)
+		return workload.PublishToken(ctx, api, token.Secret(p.machine, expires.Time))
 	})
 	switch {
 	case published:
-		p.status.TokenExpires, p.bootstrap = expires, kube.True(v1.ReasonReady, "")
+		p.status.TokenExpires, p.bootstrap = expires, model.True(v1.ReasonReady, "")
 		p.wakeAt(expires.Add(-bootstrap.RenewBefore))
 	case !cause.None():
 		p.bootstrap = cause.False()
 	}
 }
 
-func (p *pass) revokeToken(ctx context.Context) (bool, kube.Cause) {
+func (p *pass) revokeToken(ctx context.Context) (bool, model.Cause) {
 	revoked, cause := p.inCluster(ctx, func(ctx context.Context, api kubernetes.Interface) error {
-		return bootstrap.Revoke(ctx, api, string(p.machine.Spec.ID))
+		return workload.RevokeToken(ctx, api, string(p.machine.Spec.ID))
 	})
 	if revoked {
 		p.status.TokenExpires = nil

@@ -10,15 +10,15 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // userData renders the user data for a placement, and sets BootstrapReady to whether it could.
 func (p *pass) userData(ctx context.Context, placement v1.Placement) ([]byte, error) {
 	m := p.machine
 	input := bootstrap.Input{
-		Name: m.Name, Pool: kube.PoolOf(m).Name, Spec: m.Spec.MachineTemplateSpec, Placement: placement,
+		Name: m.Name, Pool: model.PoolOf(m).Name, Spec: m.Spec.MachineTemplateSpec, Placement: placement,
 		ProviderIDPrefix: p.view.Driver.ProviderID("", placement.Zone), Traits: p.view.Driver.Traits(), CloudProvider: p.cluster.Spec.CloudProvider,
 		Endpoint: cmp.Or(p.cluster.Spec.JoinEndpoint, p.state.Server), CA: p.state.JoinCA(p.cluster.Spec.JoinEndpoint),
 	}
@@ -30,22 +30,22 @@ func (p *pass) userData(ctx context.Context, placement v1.Placement) ([]byte, er
 	data, invalid := bootstrap.Render(input)
 	switch _, missing := errors.AsType[*bootstrap.MissingSecretError](invalid); {
 	case missing:
-		p.bootstrap = kube.False(v1.ReasonSecretNotFound, invalid.Error()+" in namespace "+m.Namespace)
+		p.bootstrap = model.False(v1.ReasonSecretNotFound, invalid.Error()+" in namespace "+m.Namespace)
 	case invalid != nil:
-		p.bootstrap = kube.False(v1.ReasonInvalidConfiguration, invalid.Error())
+		p.bootstrap = model.False(v1.ReasonInvalidConfiguration, invalid.Error())
 	default:
-		p.bootstrap = kube.True(v1.ReasonReady, "")
+		p.bootstrap = model.True(v1.ReasonReady, "")
 	}
 	return data, nil
 }
 
-func (p *pass) gatherInput(ctx context.Context, input *bootstrap.Input) (kube.Cause, error) {
+func (p *pass) gatherInput(ctx context.Context, input *bootstrap.Input) (model.Cause, error) {
 	m := p.machine
 	input.Secrets = bootstrap.Secrets{}
 	for _, name := range m.Spec.Bootstrap.Secrets() {
-		secret, err := p.Secrets.Get(ctx, kube.Sibling(m, name))
+		secret, err := p.Secrets.Get(ctx, model.Sibling(m, name))
 		if err != nil {
-			return kube.Cause{}, err
+			return model.Cause{}, err
 		}
 		if secret != nil {
 			input.Secrets[name] = secret.Data
@@ -55,28 +55,28 @@ func (p *pass) gatherInput(ctx context.Context, input *bootstrap.Input) (kube.Ca
 		return cause, nil
 	}
 	if !m.Spec.Bootstrap.UsesToken() {
-		return kube.Cause{}, nil
+		return model.Cause{}, nil
 	}
 	if len(input.CA) == 0 && !p.state.Reachable() {
 		return p.state.Problem.Via(v1.KindWorkloadCluster, m.Spec.ClusterName), nil
 	}
 	token, found, err := p.token(ctx)
 	if err != nil || !found {
-		return kube.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for the cluster's token key, Secret " + bootstrap.KeySecret(p.cluster).Name}, err
+		return model.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for the cluster's token key, Secret " + bootstrap.KeySecret(p.cluster).Name}, err
 	}
 	input.Token = token
-	return kube.Cause{}, nil
+	return model.Cause{}, nil
 }
 
 // skew holds back a kubelet of a newer minor version than the control plane. An unknown version holds nothing.
-func skew(kubelet, controlPlane string) kube.Cause {
+func skew(kubelet, controlPlane string) model.Cause {
 	wanted, err := version.ParseMajorMinor(kubelet)
 	if err != nil {
-		return kube.Cause{}
+		return model.Cause{}
 	}
 	if running, err := version.ParseMajorMinor(controlPlane); err != nil || !wanted.GreaterThan(running) {
-		return kube.Cause{}
+		return model.Cause{}
 	}
-	return kube.Cause{Reason: v1.ReasonVersionSkew, Message: fmt.Sprintf(
+	return model.Cause{Reason: v1.ReasonVersionSkew, Message: fmt.Sprintf(
 		"version: kubelet %s is newer than the control plane, %s; upgrade the control plane first", kubelet, cloud.Clean(controlPlane))}
 }

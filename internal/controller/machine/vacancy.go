@@ -5,7 +5,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // findVacancy chooses a free host on a cloud whose instances are claimed, trying the preferred placements
@@ -20,6 +20,6 @@ func (p *pass) findVacancy(keep bool, preferred ...v1.Placement) (at v1.Placemen
 			return placement, vacancy, true
 		}
 	}
-	p.instance = kube.False(v1.ReasonInsufficientCapacity, "no free host fits the Machine's types, zones and host selector; waiting for one")
+	p.instance = model.False(v1.ReasonInsufficientCapacity, "no free host fits the Machine's types, zones and host selector; waiting for one")
 	return at, "", false
 }

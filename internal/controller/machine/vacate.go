@@ -9,32 +9,32 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/drain"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // vacate does what comes before an instance's deletion: pre-drain hooks, the drain, the wait for volumes
 // and pre-terminate hooks. It returns what it waits for, or nothing.
-func (p *pass) vacate(ctx context.Context, off bool) kube.Cause {
+func (p *pass) vacate(ctx context.Context, off bool) model.Cause {
 	spec := p.machine.Spec
 	if p.view.Bound.Delete.Worked {
-		return kube.Cause{}
+		return model.Cause{}
 	}
 	if cause := hooks("preDrain", spec.LifecycleHooks.PreDrain); !cause.None() {
 		return cause
 	}
 	if !off && p.mayHavePods() {
 		if p.status.Deletion == nil {
-			p.status.Deletion = &v1.Deletion{DrainStarted: kube.Time(p.now)}
+			p.status.Deletion = &v1.Deletion{DrainStarted: model.Time(p.now)}
 		}
 		steps := p.status.Deletion
 		cause := p.stage(ctx, "drainTimeout", spec.DrainTimeout, steps.DrainStarted, &steps.DrainEnded,
-			func(ctx context.Context, api kubernetes.Interface) (kube.Cause, error) {
+			func(ctx context.Context, api kubernetes.Interface) (model.Cause, error) {
 				return drain.Step(ctx, api, p.node, p.now)
 			})
 		if cause.None() {
 			cause = p.stage(ctx, "volumeDetachTimeout", p.volumeTimeout(), steps.DrainEnded, &steps.VolumesDetached,
-				func(ctx context.Context, api kubernetes.Interface) (kube.Cause, error) {
+				func(ctx context.Context, api kubernetes.Interface) (model.Cause, error) {
 					cause, partial, err := drain.Volumes(ctx, api, p.node)
 					if partial && err == nil && cause.None() {
 						p.Warn(p.machine, v1.ReasonPermissionDenied, "Not waiting for detaches that have begun, as Drover may not list VolumeAttachments; apply drover install --workload again")
@@ -75,10 +75,10 @@ func (p *pass) volumeTimeout() v1.Duration {
 
 // stage makes one step of a wait that began at started, and sets ended when it finishes or times out.
 func (p *pass) stage(ctx context.Context, field string, timeout v1.Duration, started *metav1.Time, ended **metav1.Time,
-	step func(context.Context, kubernetes.Interface) (kube.Cause, error),
-) kube.Cause {
+	step func(context.Context, kubernetes.Interface) (model.Cause, error),
+) model.Cause {
 	if *ended != nil {
-		return kube.Cause{}
+		return model.Cause{}
 	}
 	limit := "no " + field + " is set"
 	if length := timeout.Or(-1); length >= 0 {
@@ -87,11 +87,11 @@ func (p *pass) stage(ctx context.Context, field string, timeout v1.Duration, sta
 			if length > 0 {
 				p.Warn(p.machine, "TimedOut", fmt.Sprintf("Going on with the deletion, as %s (%s) has passed", field, timeout))
 			}
-			*ended = kube.Time(p.now)
-			return kube.Cause{}
+			*ended = model.Time(p.now)
+			return model.Cause{}
 		}
 		p.wakeAt(deadline)
-		limit = field + " ends the wait at " + kube.Timestamp(deadline)
+		limit = field + " ends the wait at " + model.Timestamp(deadline)
 	}
 	cause := p.state.Unreachable(p.machine.Spec.ClusterName)
 	cause.Message = "cannot drain the Node: " + cause.Message + "; if the cluster is gone for good, set its spec.gone"
@@ -102,28 +102,28 @@ func (p *pass) stage(ctx context.Context, field string, timeout v1.Duration, sta
 		})
 		switch {
 		case stepped && cause.None():
-			*ended = kube.Time(p.now)
+			*ended = model.Time(p.now)
 			return cause
 		case stepped:
 			// Pods are not watched. Look again soon at first, and less often as the wait drags on.
 			p.wakeIn(min(max(p.now.Sub(started.Time)/4, soon), 2*later))
 		case failure.None():
 			// Keep the last word rather than flicker.
-			if last := kube.Condition(p.status.Conditions, v1.ConditionReady); p.status.Phase == v1.PhaseDeleting {
+			if last := model.Condition(p.status.Conditions, v1.ConditionReady); p.status.Phase == v1.PhaseDeleting {
 				return last.Cause
 			}
-			cause = kube.Cause{Reason: v1.ReasonDraining, Message: "draining the Node"}
+			cause = model.Cause{Reason: v1.ReasonDraining, Message: "draining the Node"}
 		default:
-			cause = kube.Cause{Reason: v1.ReasonDrainBlocked, Message: failure.Message}
+			cause = model.Cause{Reason: v1.ReasonDrainBlocked, Message: failure.Message}
 		}
 	}
 	cause.Message += " (" + limit + ")"
 	return cause
 }
 
-func hooks(field string, hooks []v1.Hook) kube.Cause {
+func hooks(field string, hooks []v1.Hook) model.Cause {
 	if len(hooks) == 0 {
-		return kube.Cause{}
+		return model.Cause{}
 	}
 	names := make([]string, len(hooks))
 	for i, hook := range hooks {
@@ -131,5 +131,5 @@ func hooks(field string, hooks []v1.Hook) kube.Cause {
 			names[i] += fmt.Sprintf(" (owned by %q)", hook.Owner)
 		}
 	}
-	return kube.Cause{Reason: v1.ReasonWaitingForHook, Message: fmt.Sprintf("waiting for these to be removed from spec.lifecycleHooks.%s: %s", field, kube.Some(names))}
+	return model.Cause{Reason: v1.ReasonWaitingForHook, Message: fmt.Sprintf("waiting for these to be removed from spec.lifecycleHooks.%s: %s", field, model.Some(names))}
 }

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Keys that cluster-autoscaler reads under these names whatever its API group.
@@ -42,7 +42,7 @@ func (p *pass) capacityAnnotations() published {
 	wanted := lastPublished(p.pool)
 	if preferred := spec.Instance.Types[0]; wanted.Type != preferred {
 		loop, key := p.loop(p.ref.Kind), p.ref.Key
-		capacity, known, again := p.Accounts.Account(kube.Sibling(p.pool, spec.AccountName)).Capacity(preferred, spec.Instance, func() { loop.Wake(key) })
+		capacity, known, again := p.Accounts.Account(model.Sibling(p.pool, spec.AccountName)).Capacity(preferred, spec.Instance, func() { loop.Wake(key) })
 		if p.wakeAt(again); !known {
 			return wanted
 		}

@@ -15,8 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/gate"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
@@ -29,7 +31,7 @@ type Reconciler struct {
 	Deployments, Sets *kube.Loop
 	Accounts          *account.Registry
 	Hub               *workload.Hub
-	Gate              *launch.Gate
+	Gate              *gate.Gate
 
 	memories memories
 }
@@ -38,16 +40,16 @@ type Reconciler struct {
 func (r *Reconciler) Register(host kube.Host) error {
 	deployments := kube.Controller(host, "machinedeployment").
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
-			r.poolChanged(kube.RefOf(kube.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
+			r.poolChanged(model.RefOf(model.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
 		})).
 		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			if set := kube.Either(after, before); set.Spec.DeploymentName != "" {
-				r.poolChanged(kube.PoolRef{Kind: v1.KindMachineDeployment, Key: kube.Sibling(set, set.Spec.DeploymentName)}, true)
+			if set := model.Either(after, before); set.Spec.DeploymentName != "" {
+				r.poolChanged(model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(set, set.Spec.DeploymentName)}, true)
 			}
 		}))
 	sets := kube.Controller(host, "machineset").
 		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			r.poolChanged(kube.RefOf(kube.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
+			r.poolChanged(model.RefOf(model.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
 		}))
 	return errors.Join(
 		r.Deployments.Run(r.watchSurroundings(deployments, v1.KindMachineDeployment), workers, r.ReconcileDeployment),
@@ -58,29 +60,29 @@ func (r *Reconciler) Register(host kube.Host) error {
 func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.Description {
 	return b.
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := kube.Either(after, before)
+			machine := model.Either(after, before)
 			r.memories.sawMachine(machine)
-			ref := kube.PoolOf(machine)
+			ref := model.PoolOf(machine)
 			if ref.Kind == kind {
 				r.poolChanged(ref, true)
 			} else if kind == v1.KindMachineSet && ref.Kind != "" && after == nil {
 				// A deployment's set that is being deleted waits for its Machines.
-				r.poolChanged(kube.PoolRef{Kind: kind, Key: kube.Sibling(machine, machine.Spec.SetName)}, true)
+				r.poolChanged(model.PoolRef{Kind: kind, Key: model.Sibling(machine, machine.Spec.SetName)}, true)
 			}
 		})).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
 			if before == nil || after == nil || before.Status.CredentialsVersion != after.Status.CredentialsVersion ||
-				kube.Condition(before.Status.Conditions, v1.ConditionReady) != kube.Condition(after.Status.Conditions, v1.ConditionReady) {
-				r.wakeWhere(ctx, kind, kube.Either(after, before).Namespace, func(*v1.PoolSpec) bool { return true })
+				model.Condition(before.Status.Conditions, v1.ConditionReady) != model.Condition(after.Status.Conditions, v1.ConditionReady) {
+				r.wakeWhere(ctx, kind, model.Either(after, before).Namespace, func(*v1.PoolSpec) bool { return true })
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
-			if cluster := kube.Either(after, before); before == nil || after == nil || before.Generation != after.Generation {
+			if cluster := model.Either(after, before); before == nil || after == nil || before.Generation != after.Generation {
 				r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
 			}
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-			secret := kube.Either(after, before)
+			secret := model.Either(after, before)
 			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool {
 				return slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), secret.Name)
 			})
@@ -100,7 +102,7 @@ func (r *Reconciler) loop(kind string) *kube.Loop {
 
 // poolChanged wakes a pool. A pass reads every Machine, so routine changes are gathered, and for longer
 // in a larger pool. They wait less than with Loop.Gather, as each pass lets the next creates go.
-func (r *Reconciler) poolChanged(ref kube.PoolRef, routine bool) {
+func (r *Reconciler) poolChanged(ref model.PoolRef, routine bool) {
 	loop := r.loop(ref.Kind)
 	if !routine {
 		loop.Wake(ref.Key)
@@ -110,7 +112,7 @@ func (r *Reconciler) poolChanged(ref kube.PoolRef, routine bool) {
 }
 
 // WakeCluster wakes the pools of a cluster whose connection has changed.
-func (r *Reconciler) WakeCluster(ctx context.Context, cluster kube.Key) {
+func (r *Reconciler) WakeCluster(ctx context.Context, cluster model.Key) {
 	for _, kind := range []string{v1.KindMachineDeployment, v1.KindMachineSet} {
 		r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
 	}
@@ -123,27 +125,27 @@ func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, conc
 	}
 	for _, pool := range pools {
 		if pool.PoolKind() == kind && concerned(pool.PoolSpec()) {
-			r.loop(kind).Wake(kube.KeyOf(pool))
+			r.loop(kind).Wake(model.KeyOf(pool))
 		}
 	}
 }
 
 // ReconcileDeployment makes one pass over a MachineDeployment.
-func (r *Reconciler) ReconcileDeployment(ctx context.Context, key kube.Key) (time.Time, error) {
-	return r.reconcile(ctx, kube.PoolRef{Kind: v1.KindMachineDeployment, Key: key})
+func (r *Reconciler) ReconcileDeployment(ctx context.Context, key model.Key) (time.Time, error) {
+	return r.reconcile(ctx, model.PoolRef{Kind: v1.KindMachineDeployment, Key: key})
 }
 
 // ReconcileSet makes one pass over a MachineSet.
-func (r *Reconciler) ReconcileSet(ctx context.Context, key kube.Key) (time.Time, error) {
-	return r.reconcile(ctx, kube.PoolRef{Kind: v1.KindMachineSet, Key: key})
+func (r *Reconciler) ReconcileSet(ctx context.Context, key model.Key) (time.Time, error) {
+	return r.reconcile(ctx, model.PoolRef{Kind: v1.KindMachineSet, Key: key})
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, ref kube.PoolRef) (time.Time, error) {
+func (r *Reconciler) reconcile(ctx context.Context, ref model.PoolRef) (time.Time, error) {
 	pool, err := kube.FindPool(ctx, r.Client, ref)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if pool == nil || kube.Deleting(pool) {
+	if pool == nil || model.Deleting(pool) {
 		r.Gate.Revise(ref, func(map[types.UID]launch.Permit) map[types.UID]launch.Permit { return nil })
 	}
 	if pool == nil {

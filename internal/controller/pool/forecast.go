@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -38,7 +38,7 @@ type Forecast struct {
 	InPlace []string
 	// Held are the outdated Machines that stay. Blocked is what keeps the pool from its spec in the end.
 	Held    []plan.Removal
-	Blocked kube.Cause
+	Blocked model.Cause
 }
 
 // Round is one step of a forecast. The next begins when its new Machines are available and its old ones gone.
@@ -54,7 +54,7 @@ type Round struct {
 func Foresee(s Situation, now time.Time) Forecast {
 	pool, _ := s.Pool.DeepCopyObject().(v1.Pool)
 	p := &pass{
-		ref: kube.RefOf(pool), pool: pool, now: now, cluster: s.Cluster, status: *pool.PoolStatus(),
+		ref: model.RefOf(pool), pool: pool, now: now, cluster: s.Cluster, status: *pool.PoolStatus(),
 		sets: slices.SortedFunc(slices.Values(s.Sets), NewestFirst), machines: slices.SortedFunc(slices.Values(s.Machines), byName),
 		memory: &memory{fingerprints: map[types.UID]revision.Fingerprint{}},
 	}
@@ -146,55 +146,55 @@ func (p *pass) pretend(round int) {
 
 // stuck reports whether a Machine's deletion waits for something that does not pass by itself.
 func (p *pass) stuck(name string) bool {
-	return kube.Gravity(kube.Trouble(p.machineNamed(name)).Reason) > kube.Gravity(v1.ReasonDraining)
+	return model.Gravity(model.Trouble(p.machineNamed(name)).Reason) > model.Gravity(v1.ReasonDraining)
 }
 
 // outOfBudget names the Machines that use up the budget, if a forecast ends with work left that nothing else holds.
-func (p *pass) outOfBudget(f Forecast) kube.Cause {
-	var worst kube.Worst
+func (p *pass) outOfBudget(f Forecast) model.Cause {
+	var worst model.Worst
 	replicas := 0
 	for _, m := range p.members {
 		if m.Counts() {
 			replicas++
 		}
 		if machine := p.machineNamed(m.Name); machine != nil && m.KeptUntil.IsZero() && (m.Deleting || !m.Available) {
-			worst.Consider(v1.KindMachine, m.Name, kube.Trouble(machine))
+			worst.Consider(v1.KindMachine, m.Name, model.Trouble(machine))
 		}
 	}
 	cause := worst.Cause()
 	if cause.None() || p.plan.Leaving == 0 && replicas >= f.Replicas {
-		return kube.Cause{}
+		return model.Cause{}
 	}
 	cause.Message = fmt.Sprintf("maxSurge %d and maxUnavailable %d leave no room because of %s", f.MaxSurge, f.MaxUnavailable, cause.Message)
 	return cause
 }
 
-func (s Situation) restoring() kube.Cause {
-	ready := kube.Condition(s.Pool.PoolStatus().Conditions, v1.ConditionReady)
-	if ready.Reason == v1.ReasonRestored && kube.Restored(s.Pool) && !kube.Flagged(s.Pool, v1.AnnotationReleaseRestore) {
+func (s Situation) restoring() model.Cause {
+	ready := model.Condition(s.Pool.PoolStatus().Conditions, v1.ConditionReady)
+	if ready.Reason == v1.ReasonRestored && model.Restored(s.Pool) && !model.Flagged(s.Pool, v1.AnnotationReleaseRestore) {
 		return ready.Cause
 	}
-	return kube.Cause{}
+	return model.Cause{}
 }
 
 func (s Situation) clusterState() workload.State {
 	if s.Cluster != nil {
-		if reachable := kube.Condition(s.Cluster.Status.Conditions, v1.ConditionReachable); reachable.IsFalse() {
+		if reachable := model.Condition(s.Cluster.Status.Conditions, v1.ConditionReachable); reachable.IsFalse() {
 			return workload.State{Problem: reachable.Cause}
 		}
 	}
 	return workload.State{}
 }
 
-func (s Situation) blindness(blueprint v1.Blueprint) kube.Cause {
+func (s Situation) blindness(blueprint v1.Blueprint) model.Cause {
 	if state := s.clusterState(); !state.Problem.None() && blueprint.Bootstrap.ExpectsNode() {
 		return state.Unreachable(s.Cluster.Name)
 	}
 	for _, account := range s.Accounts {
-		ready := kube.Condition(account.Status.Conditions, v1.ConditionReady)
+		ready := model.Condition(account.Status.Conditions, v1.ConditionReady)
 		if ready.IsFalse() && ready.Reason != v1.ReasonInUse && slices.ContainsFunc(s.Machines, func(m *v1.Machine) bool { return m.Launched() && m.Spec.AccountName == account.Name }) {
 			return ready.Via(v1.KindCloudAccount, account.Name)
 		}
 	}
-	return kube.Cause{}
+	return model.Cause{}
 }

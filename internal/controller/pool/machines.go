@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -73,7 +74,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 	var created []string
 	defer func() {
 		if len(created) > 0 {
-			p.Announce(p.pool, "CreatedMachines", "Created "+kube.Some(created))
+			p.Announce(p.pool, "CreatedMachines", "Created "+model.Some(created))
 		}
 	}()
 	for n := p.status.NameCounter; len(created) < wanted; n++ {
@@ -83,11 +84,11 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return nil
 		}
 		machine := p.newMachine(p.nameAt(n))
-		other, err := kube.Find[v1.Machine](ctx, p.Client, kube.KeyOf(machine))
+		other, err := kube.Find[v1.Machine](ctx, p.Client, model.KeyOf(machine))
 		if err != nil {
 			return err
 		}
-		if other != nil && (kube.PoolOf(other) != p.ref || p.machineNamed(other.Name) != nil) {
+		if other != nil && (model.PoolOf(other) != p.ref || p.machineNamed(other.Name) != nil) {
 			continue
 		}
 		if err := p.Client.Create(ctx, machine); err != nil {
@@ -96,7 +97,7 @@ func (p *pass) carryOut(ctx context.Context) error {
 			return p.refused(ctx, fmt.Errorf("creating Machine %s: %w", machine.Name, err))
 		}
 		p.memory.expect(machine, p.now)
-		p.memory.refusal = kube.Cause{}
+		p.memory.refusal = model.Cause{}
 		created = append(created, machine.Name)
 	}
 	return nil
@@ -107,7 +108,7 @@ func (p *pass) refused(ctx context.Context, err error) error {
 	if (!apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)) || kube.NamespaceClosed(err) {
 		return err
 	}
-	p.memory.refusal = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
+	p.memory.refusal = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
 	p.summarize()
 	if statusErr := p.saveStatus(ctx); statusErr != nil {
 		return statusErr
@@ -126,9 +127,9 @@ func (p *pass) newMachine(name string) *v1.Machine {
 		machine.Spec.DeploymentName = p.ref.Name
 	}
 	inPlaceOf(&spec.Template).applyTo(machine)
-	kube.Hold(machine)
-	kube.SetOwner(machine, v1.KindMachineSet, p.current)
-	kube.Annotate(machine, v1.AnnotationUID, string(p.pool.GetUID()))
+	model.Hold(machine)
+	model.SetOwner(machine, v1.KindMachineSet, p.current)
+	model.Annotate(machine, v1.AnnotationUID, string(p.pool.GetUID()))
 	return machine
 }
 
@@ -136,8 +137,8 @@ func (p *pass) newMachine(name string) *v1.Machine {
 func (p *pass) remove(ctx context.Context, removal plan.Removal) error {
 	machine := p.machineNamed(removal.Name).DeepCopy()
 	if !removal.KeepUntil.IsZero() {
-		until := kube.Timestamp(removal.KeepUntil)
-		if err := kube.Patch(ctx, p.Client, machine, func() { kube.Annotate(machine, v1.AnnotationKeptUntil, until) }); err != nil {
+		until := model.Timestamp(removal.KeepUntil)
+		if err := kube.Patch(ctx, p.Client, machine, func() { model.Annotate(machine, v1.AnnotationKeptUntil, until) }); err != nil {
 			p.memory.compared = p.memory.compared && apierrors.IsConflict(err)
 			return fmt.Errorf("keeping Machine %s: %w", machine.Name, err)
 		}

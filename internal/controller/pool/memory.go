@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -39,7 +40,7 @@ type memory struct {
 	reported time.Time
 
 	// refusal is why the API server last refused to create a Machine.
-	refusal kube.Cause
+	refusal model.Cause
 
 	fingerprints map[types.UID]revision.Fingerprint
 	// futile is the version at which a Machine came back unchanged from a write, as when a webhook undoes it.
@@ -48,16 +49,16 @@ type memory struct {
 
 type memories struct {
 	mu    sync.Mutex
-	pools map[kube.PoolRef]*memory
+	pools map[model.PoolRef]*memory
 	// seen is the latest version of any Machine that the cache has shown, by namespace.
 	seen map[string]string
 }
 
-func (m *memories) of(ref kube.PoolRef, uid types.UID) *memory {
+func (m *memories) of(ref model.PoolRef, uid types.UID) *memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.pools == nil {
-		m.pools = map[kube.PoolRef]*memory{}
+		m.pools = map[model.PoolRef]*memory{}
 	}
 	if known := m.pools[ref]; known == nil || known.uid != uid {
 		m.pools[ref] = &memory{uid: uid, fingerprints: map[types.UID]revision.Fingerprint{}, futile: map[types.UID]string{}}
@@ -65,7 +66,7 @@ func (m *memories) of(ref kube.PoolRef, uid types.UID) *memory {
 	return m.pools[ref]
 }
 
-func (m *memories) forget(ref kube.PoolRef) {
+func (m *memories) forget(ref model.PoolRef) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.pools, ref)
@@ -115,7 +116,7 @@ func (m *memory) fingerprint(machine *v1.Machine) revision.Fingerprint {
 func (p *pass) readMachines(ctx context.Context) (bool, error) {
 	// Before the list, so that the list is at least this new.
 	p.seen = p.memories.seenIn(p.ref.Namespace)
-	machines, err := kube.Machines(ctx, p.Client, p.ref.Field(), p.ref.Key)
+	machines, err := kube.Machines(ctx, p.Client, kube.ByPool(p.ref), p.ref.Key)
 	if err != nil {
 		return false, err
 	}
@@ -146,7 +147,7 @@ func (p *pass) caughtUp() bool {
 		return false
 	}
 	if len(m.doomed) > 0 && slices.ContainsFunc(p.machines, func(machine *v1.Machine) bool {
-		return !kube.Deleting(machine) && slices.Contains(m.doomed, machine.UID)
+		return !model.Deleting(machine) && slices.Contains(m.doomed, machine.UID)
 	}) {
 		return false
 	}
@@ -167,7 +168,7 @@ func (p *pass) trusted(ctx context.Context) (bool, error) {
 
 // compare reads the pool's Machines from the API server, and expects the cache to come at least that far.
 func (p *pass) compare(ctx context.Context) (bool, error) {
-	live, err := kube.Machines(ctx, p.Live, p.ref.Field(), p.ref.Key)
+	live, err := kube.Machines(ctx, p.Live, kube.ByPool(p.ref), p.ref.Key)
 	if err != nil {
 		return false, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
@@ -18,7 +19,7 @@ import (
 // pass is one reconcile of one pool.
 type pass struct {
 	*Reconciler
-	ref    kube.PoolRef
+	ref    model.PoolRef
 	pool   v1.Pool
 	now    time.Time
 	memory *memory
@@ -39,18 +40,18 @@ type pass struct {
 	members []plan.Member
 	plan    plan.Plan
 	// frozen is why the pool may do nothing at all, and invalid is a fault in its own spec.
-	frozen, invalid kube.Cause
+	frozen, invalid model.Cause
 	status          v1.PoolStatus
 }
 
 func byName(a, b *v1.Machine) int { return cmp.Compare(a.Name, b.Name) }
 
-func (p *pass) wakeAt(t time.Time) { p.wake = kube.Earliest(p.wake, t) }
+func (p *pass) wakeAt(t time.Time) { p.wake = model.Earliest(p.wake, t) }
 
 func (p *pass) run(ctx context.Context) error {
 	set, isSet := p.pool.(*v1.MachineSet)
 	switch {
-	case kube.Deleting(p.pool):
+	case model.Deleting(p.pool):
 		return p.tearDown(ctx)
 	case isSet && set.Spec.DeploymentName != "":
 		return p.shieldRevision(ctx, set)
@@ -98,7 +99,7 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) observe(ctx context.Context) (current bool, err error) {
 	spec := p.pool.PoolSpec()
 	p.status = *p.pool.PoolStatus().DeepCopy()
-	if p.cluster, err = kube.Find[v1.WorkloadCluster](ctx, p.Client, kube.Sibling(p.pool, spec.ClusterName)); err != nil {
+	if p.cluster, err = kube.Find[v1.WorkloadCluster](ctx, p.Client, model.Sibling(p.pool, spec.ClusterName)); err != nil {
 		return false, err
 	}
 	if err := p.readSets(ctx, p.Client); err != nil {
@@ -109,7 +110,7 @@ func (p *pass) observe(ctx context.Context) (current bool, err error) {
 
 // decide makes the plan, and brings the backoffs up to date.
 func (p *pass) decide(ctx context.Context) (err error) {
-	if p.account, err = kube.Find[v1.CloudAccount](ctx, p.Client, kube.Sibling(p.pool, p.target.Blueprint.AccountName)); err != nil {
+	if p.account, err = kube.Find[v1.CloudAccount](ctx, p.Client, model.Sibling(p.pool, p.target.Blueprint.AccountName)); err != nil {
 		return err
 	}
 	inputs, err := p.backoffInputs(ctx)
@@ -137,23 +138,23 @@ func (p *pass) decide(ctx context.Context) (err error) {
 }
 
 // snapshot is what the planner decides on.
-func (p *pass) snapshot(blind kube.Cause) plan.Pool {
+func (p *pass) snapshot(blind model.Cause) plan.Pool {
 	snapshot := plan.PoolOf(p.pool)
 	snapshot.Members, snapshot.Backoff, snapshot.Blind = p.members, p.status.ReplaceBackoff, blind
 	windows, invalid := window.At(p.pool.PoolSpec().MaintenanceWindows, p.now)
 	p.wakeAt(windows.Until)
 	p.status.NextWindow = nil
 	if !windows.Open && invalid == nil {
-		p.status.NextWindow = kube.Time(windows.Until)
+		p.status.NextWindow = model.Time(windows.Until)
 	}
 	switch {
 	case invalid != nil:
-		snapshot.Hold = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: invalid.Error()}
+		snapshot.Hold = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: invalid.Error()}
 		p.invalid = snapshot.Hold
 	case p.paused():
-		snapshot.Hold = kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout"}
+		snapshot.Hold = model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout"}
 	case !windows.Open:
-		snapshot.Hold = kube.Cause{Reason: v1.ReasonOutsideWindow, Message: "the next maintenance window opens at " + kube.Timestamp(windows.Until)}
+		snapshot.Hold = model.Cause{Reason: v1.ReasonOutsideWindow, Message: "the next maintenance window opens at " + model.Timestamp(windows.Until)}
 	}
 	return snapshot
 }
@@ -174,31 +175,31 @@ func (p *pass) paused() bool {
 }
 
 // pausedBehind says so if a pause keeps the pool on an earlier template.
-func (p *pass) pausedBehind() kube.Cause {
+func (p *pass) pausedBehind() model.Cause {
 	if p.paused() && revision.Of(p.pool.PoolSpec().Template.Spec.Blueprint).Whole != p.target.Fingerprint.Whole {
-		return kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout of the changed template"}
+		return model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout of the changed template"}
 	}
-	return kube.Cause{}
+	return model.Cause{}
 }
 
 // blindness says why the health of the pool's Machines is not known, or nothing.
-func (p *pass) blindness() kube.Cause {
+func (p *pass) blindness() model.Cause {
 	spec := p.pool.PoolSpec()
-	if state := p.Hub.Cluster(kube.Sibling(p.pool, spec.ClusterName)).State(); !state.Reachable() && p.target.Blueprint.Bootstrap.ExpectsNode() {
+	if state := p.Hub.Cluster(model.Sibling(p.pool, spec.ClusterName)).State(); !state.Reachable() && p.target.Blueprint.Bootstrap.ExpectsNode() {
 		return state.Unreachable(spec.ClusterName)
 	}
 	checked := map[string]bool{}
 	for _, machine := range p.machines {
 		if name := machine.Spec.AccountName; machine.Launched() && !checked[name] {
 			checked[name] = true
-			if standing := p.Accounts.Account(kube.Sibling(p.pool, name)).Standing(); !standing.Problem.None() {
+			if standing := p.Accounts.Account(model.Sibling(p.pool, name)).Standing(); !standing.Problem.None() {
 				// A first listing changes no object, so no event would tell of it.
 				p.wakeAt(p.now.Add(2 * time.Second))
 				return standing.Problem.Via(v1.KindCloudAccount, name)
 			}
 		}
 	}
-	return kube.Cause{}
+	return model.Cause{}
 }
 
 // backoffInputs changes with everything that may be the fix for a failing pool.
@@ -208,7 +209,7 @@ func (p *pass) backoffInputs(ctx context.Context) (string, error) {
 		inputs = append(inputs, p.account.Status.CredentialsVersion)
 	}
 	for _, name := range p.target.Blueprint.Bootstrap.Secrets() {
-		secret, err := p.Secrets.Get(ctx, kube.Sibling(p.pool, name))
+		secret, err := p.Secrets.Get(ctx, model.Sibling(p.pool, name))
 		if err != nil {
 			return "", err
 		}
@@ -216,7 +217,7 @@ func (p *pass) backoffInputs(ctx context.Context) (string, error) {
 			inputs = append(inputs, secret.ResourceVersion)
 		}
 	}
-	return kube.Digest(inputs), nil
+	return model.Digest(inputs), nil
 }
 
 // patch is kube.Patch for either kind of pool.

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // tries returns the attempts that speak for the current template.
@@ -26,7 +26,7 @@ func (p *pass) tries() []launch.Try {
 func (p *pass) market() launch.Market {
 	market := launch.Market{Instance: p.target.Blueprint.Instance, Zones: map[string]int{}}
 	if p.account != nil {
-		market.DefaultZone, market.SoldOut = p.account.Spec.Region, p.Accounts.Account(kube.KeyOf(p.account)).SoldOut()
+		market.DefaultZone, market.SoldOut = p.account.Spec.Region, p.Accounts.Account(model.KeyOf(p.account)).SoldOut()
 	}
 	for i := range p.members {
 		if m := &p.members[i]; m.Launched && m.Counts() && m.Outdated.None() && m.Condemned.None() && !m.ReplaceAsked && !m.Failed {
@@ -44,7 +44,7 @@ func (p *pass) advanceCreateBackoff() {
 	history, failed := launch.Advance(p.history(), p.tries(), p.market(), p.now, p.Random.Fraction())
 	p.status.CreateBackoff, p.status.RefusedPlacements = history.Backoff, history.Refused
 	if failed != nil {
-		p.noteFailure(failed.Machine, kube.Cause{Reason: failed.Reason, Message: failed.Message})
+		p.noteFailure(failed.Machine, model.Cause{Reason: failed.Reason, Message: failed.Message})
 	}
 }
 
@@ -74,7 +74,7 @@ func (p *pass) issuePermits() {
 			}
 			placement, _ := market.Choose(p.now)
 			market.Zones[placement.Zone]++
-			next[machine.UID] = launch.Permit{Machine: kube.KeyOf(machine), Number: launch.NextNumber(machine), Placement: placement}
+			next[machine.UID] = launch.Permit{Machine: model.KeyOf(machine), Number: launch.NextNumber(machine), Placement: placement}
 		}
 		return next
 	})
@@ -90,8 +90,8 @@ func (p *pass) waiting() []*v1.Machine {
 	var untried, tried []*v1.Machine
 	for i, machine := range p.machines {
 		switch m := &p.members[i]; {
-		case m.Launched || !m.Counts() || !m.Outdated.None() || removed[m.Name] || !p.frozen.None() || kube.MachineRestored(machine, p.pool):
-		case kube.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonDuplicateIdentity:
+		case m.Launched || !m.Counts() || !m.Outdated.None() || removed[m.Name] || !p.frozen.None() || model.MachineRestored(machine, p.pool):
+		case model.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonDuplicateIdentity:
 		case machine.Spec.Attempt == nil:
 			untried = append(untried, machine)
 		default:

@@ -12,8 +12,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/validation"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -27,25 +27,25 @@ func (p *pass) prepare(ctx context.Context) (bool, error) {
 		}
 	}
 	restoring := p.awaitRestore()
-	p.frozen = p.standstill(restoring, p.Hub.Cluster(kube.Sibling(p.pool, spec.ClusterName)).State())
+	p.frozen = p.standstill(restoring, p.Hub.Cluster(model.Sibling(p.pool, spec.ClusterName)).State())
 	capacity := p.capacityAnnotations()
 	return true, p.patch(ctx, func() {
-		kube.Hold(p.pool)
+		model.Hold(p.pool)
 		if restoring.None() {
-			kube.Stamp(p.pool)
+			model.Stamp(p.pool)
 			// The next backup must not carry the release along.
 			delete(p.pool.GetAnnotations(), v1.AnnotationReleaseRestore)
 		}
 		if spec.Replicas == nil {
 			spec.Replicas = new(refill(p.pool, p.machines))
 		}
-		kube.Annotate(p.pool, v1.AnnotationReplicas, strconv.Itoa(int(*spec.Replicas)))
+		model.Annotate(p.pool, v1.AnnotationReplicas, strconv.Itoa(int(*spec.Replicas)))
 		spec.Selector = selectorOf(p.ref)
 		publishCapacity(p.pool, capacity)
 	})
 }
 
-func selectorOf(ref kube.PoolRef) *metav1.LabelSelector {
+func selectorOf(ref model.PoolRef) *metav1.LabelSelector {
 	label := v1.LabelSet
 	if ref.Kind == v1.KindMachineDeployment {
 		label = v1.LabelDeployment
@@ -71,7 +71,7 @@ func refill(pool v1.Pool, machines []*v1.Machine) int32 {
 	}
 	has := -status.SurgeReplicas
 	for _, machine := range machines {
-		if !kube.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationKeptUntil) {
+		if !model.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationKeptUntil) {
 			has++
 		}
 	}
@@ -79,34 +79,34 @@ func refill(pool v1.Pool, machines []*v1.Machine) int32 {
 }
 
 // standstill says why the pool may neither create nor delete, or nothing.
-func (p *pass) standstill(restoring kube.Cause, state workload.State) kube.Cause {
+func (p *pass) standstill(restoring model.Cause, state workload.State) model.Cause {
 	spec := p.pool.PoolSpec()
 	template := &spec.Template
 	if err := errors.Join(append(validation.Metadata(template.Metadata), validation.Settings(template.Spec.Settings))...); err != nil {
-		p.invalid = kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.template: " + cloud.Clean(err.Error())}
+		p.invalid = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.template: " + cloud.Clean(err.Error())}
 		return p.invalid
 	}
 	switch {
 	case !restoring.None():
 		return restoring
 	case p.cluster != nil && p.cluster.Spec.Paused:
-		return kube.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, spec.ClusterName)
+		return model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every action"}.Via(v1.KindWorkloadCluster, spec.ClusterName)
 	case state.Changed():
 		return state.Unreachable(spec.ClusterName)
 	default:
-		return kube.Cause{}
+		return model.Cause{}
 	}
 }
 
 // awaitRestore holds a restored pool until each instance tagged as its own has a Machine. Objects come
 // back in any order, and a pool that acted on half of them would create the other half again.
-func (p *pass) awaitRestore() kube.Cause {
-	if !kube.Restored(p.pool) || kube.Flagged(p.pool, v1.AnnotationReleaseRestore) {
-		return kube.Cause{}
+func (p *pass) awaitRestore() model.Cause {
+	if !model.Restored(p.pool) || model.Flagged(p.pool, v1.AnnotationReleaseRestore) {
+		return model.Cause{}
 	}
 	p.wakeAt(p.now.Add(2 * time.Second))
-	held := func(why string) kube.Cause {
-		return kube.Cause{Reason: v1.ReasonRestored, Message: fmt.Sprintf(
+	held := func(why string) model.Cause {
+		return model.Cause{Reason: v1.ReasonRestored, Message: fmt.Sprintf(
 			"restored from a backup, and doing nothing while %s; to go on anyway, set the annotation %s", why, v1.AnnotationReleaseRestore)}
 	}
 	spec := p.pool.PoolSpec()
@@ -121,14 +121,14 @@ func (p *pass) awaitRestore() kube.Cause {
 	}
 	for _, machine := range p.machines {
 		accounts[machine.Spec.AccountName] = true
-		if !kube.Collectable(machine, p.pool, p.setOf(machine)) {
+		if !model.Collectable(machine, p.pool, p.setOf(machine)) {
 			ids[string(machine.Spec.ID)] = true
 		}
 	}
 	tag := cloud.PoolID(string(p.cluster.Spec.ID), p.ref.Kind, p.ref.Name)
 	var unlisted, unclaimed []string
 	for name := range accounts {
-		account := p.Accounts.Account(kube.Sibling(p.pool, name))
+		account := p.Accounts.Account(model.Sibling(p.pool, name))
 		if !account.Standing().Problem.None() {
 			unlisted = append(unlisted, name)
 		}
@@ -142,10 +142,10 @@ func (p *pass) awaitRestore() kube.Cause {
 	slices.Sort(unclaimed)
 	switch {
 	case len(unlisted) > 0:
-		return held("these CloudAccounts cannot be listed: " + kube.Some(unlisted))
+		return held("these CloudAccounts cannot be listed: " + model.Some(unlisted))
 	case len(unclaimed) > 0:
-		return held("these instances of the pool have no Machine: " + kube.Some(unclaimed))
+		return held("these instances of the pool have no Machine: " + model.Some(unclaimed))
 	default:
-		return kube.Cause{}
+		return model.Cause{}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -81,11 +82,11 @@ func (p *pass) chooseRevision(ctx context.Context) error {
 func (p *pass) findCurrent() bool {
 	for _, set := range p.sets {
 		blueprint := set.Spec.Template.Spec.Blueprint
-		if p.paused() && !kube.Deleting(set) {
+		if p.paused() && !model.Deleting(set) {
 			p.current, p.target = set, revision.TargetOf(p.pool.PoolSpec(), blueprint)
 			return true
 		}
-		if revision.Of(blueprint).Whole == p.target.Fingerprint.Whole && !kube.Deleting(set) {
+		if revision.Of(blueprint).Whole == p.target.Fingerprint.Whole && !model.Deleting(set) {
 			p.current = set
 			return true
 		}
@@ -99,7 +100,7 @@ func (p *pass) createSet(ctx context.Context) error {
 	set := &v1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: p.ref.Namespace}}
 	for n := 0; set.Name == ""; n++ {
 		name := p.ref.Name + "-" + suffix(fmt.Sprint(p.target.Fingerprint.Whole, n), suffixLength)
-		other, err := kube.Find[v1.MachineSet](ctx, p.Client, kube.Sibling(p.pool, name))
+		other, err := kube.Find[v1.MachineSet](ctx, p.Client, model.Sibling(p.pool, name))
 		if err != nil {
 			return err
 		}
@@ -117,16 +118,16 @@ func (p *pass) createSet(ctx context.Context) error {
 	p.sets = slices.Insert(p.sets, 0, set)
 	p.Announce(p.pool, "NewRevision", fmt.Sprintf("Revision %d is MachineSet %s", RevisionOf(set), set.Name))
 	// Before any Machine names it as owner, so that a restore of it can always be told.
-	return kube.Patch(ctx, p.Client, set, func() { kube.Stamp(set) })
+	return kube.Patch(ctx, p.Client, set, func() { model.Stamp(set) })
 }
 
 // record makes a set's object reflect the deployment.
 func (p *pass) record(set *v1.MachineSet, replicas int32) {
 	template := p.pool.PoolSpec().Template.DeepCopy()
-	kube.Hold(set)
-	kube.SetOwner(set, v1.KindMachineDeployment, p.pool)
+	model.Hold(set)
+	model.SetOwner(set, v1.KindMachineDeployment, p.pool)
 	if set.UID != "" {
-		kube.Stamp(set)
+		model.Stamp(set)
 	}
 	if set.Labels == nil {
 		set.Labels = map[string]string{}
@@ -139,7 +140,7 @@ func (p *pass) record(set *v1.MachineSet, replicas int32) {
 	}
 	maps.Copy(set.Labels, set.Spec.Template.Metadata.Labels)
 	maps.Copy(set.Labels, map[string]string{v1.LabelCluster: set.Spec.ClusterName, v1.LabelDeployment: p.ref.Name, autoscalerDeployment: p.ref.Name})
-	set.Spec.Replicas, set.Spec.Selector = &replicas, selectorOf(kube.RefOf(set))
+	set.Spec.Replicas, set.Spec.Selector = &replicas, selectorOf(model.RefOf(set))
 
 	if p.current == nil {
 		return
@@ -151,7 +152,7 @@ func (p *pass) record(set *v1.MachineSet, replicas int32) {
 		}
 	}
 	if set == p.current {
-		kube.Annotate(set, v1.AnnotationRevision, strconv.Itoa(latest))
+		model.Annotate(set, v1.AnnotationRevision, strconv.Itoa(latest))
 	}
 	// The autoscaler holds scale-down while an older revision has Machines. Those that an edit of the
 	// placements left up to date are no rollout, and must not hold it for ever.
@@ -159,7 +160,7 @@ func (p *pass) record(set *v1.MachineSet, replicas int32) {
 	if replicas > 0 && !p.hasOutdated(set) {
 		shown = latest
 	}
-	kube.Annotate(set, autoscalerRevision, strconv.Itoa(shown))
+	model.Annotate(set, autoscalerRevision, strconv.Itoa(shown))
 }
 
 func (p *pass) hasOutdated(set *v1.MachineSet) bool {
@@ -183,10 +184,10 @@ func (p *pass) keepRevisions(ctx context.Context) error {
 	}
 	var errs []error
 	for _, set := range p.sets {
-		if kube.Deleting(set) {
+		if model.Deleting(set) {
 			continue
 		}
-		if !kube.OwnedBy(set, v1.KindMachineDeployment, deployment) {
+		if !model.OwnedBy(set, v1.KindMachineDeployment, deployment) {
 			if allowed, err := kube.CanAdopt(ctx, p.Live, deployment); err != nil || !allowed {
 				return err
 			}
@@ -209,7 +210,7 @@ func (p *pass) keepRevisions(ctx context.Context) error {
 
 // prune deletes an empty set. That would delete its Machines, so only the API server can say it has none.
 func (p *pass) prune(ctx context.Context, set *v1.MachineSet) error {
-	machines, err := kube.Machines(ctx, p.Live, kube.BySet, kube.KeyOf(set))
+	machines, err := kube.Machines(ctx, p.Live, kube.BySet, model.KeyOf(set))
 	if err != nil || len(machines) > 0 {
 		return err
 	}
@@ -219,12 +220,12 @@ func (p *pass) prune(ctx context.Context, set *v1.MachineSet) error {
 // shieldRevision takes the stale owner reference off a restored set whose deployment is not back yet, or the
 // garbage collector would delete it. All else about a revision is its deployment's business.
 func (p *pass) shieldRevision(ctx context.Context, set *v1.MachineSet) error {
-	if !kube.Restored(set) {
+	if !model.Restored(set) {
 		return nil
 	}
-	deployment, err := kube.Find[v1.MachineDeployment](ctx, p.Client, kube.Sibling(set, set.Spec.DeploymentName))
-	if err != nil || (deployment != nil && kube.OwnedBy(set, v1.KindMachineDeployment, deployment)) {
+	deployment, err := kube.Find[v1.MachineDeployment](ctx, p.Client, model.Sibling(set, set.Spec.DeploymentName))
+	if err != nil || (deployment != nil && model.OwnedBy(set, v1.KindMachineDeployment, deployment)) {
 		return err
 	}
-	return p.patch(ctx, func() { kube.DropOwner(set, v1.KindMachineDeployment) })
+	return p.patch(ctx, func() { model.DropOwner(set, v1.KindMachineDeployment) })
 }

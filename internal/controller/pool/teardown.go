@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -20,7 +21,7 @@ import (
 // tearDown deletes what a deleted pool owns, and keeps the pool until that is gone, so that it can say
 // what it waits for and still pass on a new timeout.
 func (p *pass) tearDown(ctx context.Context) error {
-	if !kube.Held(p.pool) {
+	if !model.Held(p.pool) {
 		return nil
 	}
 	release := func() error {
@@ -50,7 +51,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 		}
 		part := inPlaceOf(&p.pool.PoolSpec().Template)
 		if slices.ContainsFunc(p.machines, func(m *v1.Machine) bool {
-			return !kube.Deleting(m) && !part.appliedTo(m) && p.memory.futile[m.UID] != m.ResourceVersion+part.encoded
+			return !model.Deleting(m) && !part.appliedTo(m) && p.memory.futile[m.UID] != m.ResourceVersion+part.encoded
 		}) {
 			p.wakeAt(p.now.Add(time.Second))
 			return nil
@@ -78,11 +79,11 @@ func (p *pass) children(ctx context.Context, reader client.Reader) ([]client.Obj
 			all = append(all, &machines[i])
 		}
 	}
-	return slices.DeleteFunc(all, func(child client.Object) bool { return !kube.OwnedBy(child, p.ref.Kind, p.pool) }), nil
+	return slices.DeleteFunc(all, func(child client.Object) bool { return !model.OwnedBy(child, p.ref.Kind, p.pool) }), nil
 }
 
 func (p *pass) deleteAll(ctx context.Context, children []client.Object) error {
-	children = slices.DeleteFunc(children, func(child client.Object) bool { return kube.Deleting(child) })
+	children = slices.DeleteFunc(children, func(child client.Object) bool { return model.Deleting(child) })
 	if len(children) > 0 {
 		p.wakeAt(p.now.Add(time.Second))
 	}
@@ -104,7 +105,7 @@ func (p *pass) reportTeardown(ctx context.Context) error {
 	c, worst := p.tally(func(*v1.Machine) bool { return true })
 	c.writeTo(&p.status)
 	p.status.ObservedGeneration = p.pool.GetGeneration()
-	cause := cmp.Or(worst, kube.Cause{Reason: v1.ReasonDeleting, Message: "waiting for its Machines to be gone"})
-	kube.SetCondition(&p.status.Conditions, v1.ConditionReady, cause.False(), p.pool.GetGeneration(), p.now)
+	cause := cmp.Or(worst, model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for its Machines to be gone"})
+	model.SetCondition(&p.status.Conditions, v1.ConditionReady, cause.False(), p.pool.GetGeneration(), p.now)
 	return p.saveStatus(ctx)
 }

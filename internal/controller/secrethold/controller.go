@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -27,15 +28,15 @@ type Reconciler struct {
 func (r *Reconciler) Register(host kube.Host) error {
 	wake := func(object client.Object, ref *v1.SecretRef) {
 		if ref != nil {
-			r.Loop.Wake(kube.Sibling(object, ref.Name))
+			r.Loop.Wake(model.Sibling(object, ref.Name))
 		}
 	}
 	return r.Loop.Run(kube.Controller(host, "secret").
 		Watches(kube.SecretMetadata(), kube.OnChange(func(_ context.Context, before, after *metav1.PartialObjectMetadata) {
 			if after == nil {
-				r.Secrets.Forget(kube.KeyOf(before))
+				r.Secrets.Forget(model.KeyOf(before))
 			} else {
-				r.Loop.Wake(kube.KeyOf(after))
+				r.Loop.Wake(model.KeyOf(after))
 			}
 		})).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(_ context.Context, before, after *v1.CloudAccount) {
@@ -56,14 +57,14 @@ func (r *Reconciler) Register(host kube.Host) error {
 }
 
 // Reconcile makes one pass over a Secret.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	secret := kube.SecretMetadata()
 	if err := r.Client.Get(ctx, key, secret); err != nil {
 		return time.Time{}, client.IgnoreNotFound(err)
 	}
 	secret.TypeMeta = kube.SecretMetadata().TypeMeta
 	needed, awaited, err := need(ctx, r.Client, secret)
-	if err == nil && !needed && kube.Held(secret) {
+	if err == nil && !needed && model.Held(secret) {
 		// Letting go cannot be undone, so a lagging cache must not decide it.
 		needed, awaited, err = need(ctx, r.Live, secret)
 	}
@@ -71,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	var next time.Time
-	if needed && kube.Deleting(secret) && kube.Held(secret) {
+	if needed && model.Deleting(secret) && model.Held(secret) {
 		next = r.Clock.Now().Add(recheck)
 	}
 	return next, client.IgnoreNotFound(kube.Patch(ctx, r.Client, secret, func() {
@@ -80,24 +81,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 			controllerutil.RemoveFinalizer(secret, v1.Finalizer)
 		case !next.IsZero():
 			// An annotation, as a namespace that is being deleted takes no Events.
-			kube.Annotate(secret, v1.AnnotationWaitingFor, awaited.Message)
+			model.Annotate(secret, v1.AnnotationWaitingFor, awaited.Message)
 		default:
-			kube.Hold(secret)
+			model.Hold(secret)
 		}
 	}))
 }
 
 // need reports whether the Secret should be held: while it is named, and once deleted, while Machines or a
 // cluster's infrastructure use it. The cause names those.
-func need(ctx context.Context, reader client.Reader, secret client.Object) (bool, kube.Cause, error) {
-	accounts, accountsErr := kube.AccountsUsing(ctx, reader, kube.KeyOf(secret))
-	clusters, clustersErr := kube.ClustersUsing(ctx, reader, kube.KeyOf(secret))
+func need(ctx context.Context, reader client.Reader, secret client.Object) (bool, model.Cause, error) {
+	accounts, accountsErr := kube.AccountsUsing(ctx, reader, model.KeyOf(secret))
+	clusters, clustersErr := kube.ClustersUsing(ctx, reader, model.KeyOf(secret))
 	errs := []error{accountsErr, clustersErr}
-	if !kube.Deleting(secret) {
-		return len(accounts)+len(clusters) > 0, kube.Cause{}, errors.Join(errs...)
+	if !model.Deleting(secret) {
+		return len(accounts)+len(clusters) > 0, model.Cause{}, errors.Join(errs...)
 	}
 	var machines []v1.Machine
-	for field, users := range map[string][]kube.Key{kube.ByAccount: accounts, kube.ByCluster: clusters} {
+	for field, users := range map[string][]model.Key{kube.ByAccount: accounts, kube.ByCluster: clusters} {
 		for _, user := range users {
 			found, err := kube.Machines(ctx, reader, field, user)
 			machines, errs = append(machines, found...), append(errs, err)
@@ -108,5 +109,5 @@ func need(ctx context.Context, reader client.Reader, secret client.Object) (bool
 		found, err := kube.BuiltIn(ctx, reader, account)
 		built, errs = append(built, found...), append(errs, err)
 	}
-	return len(machines)+len(built) > 0, kube.InUse(machines, built...), errors.Join(errs...)
+	return len(machines)+len(built) > 0, model.InUse(machines, built...), errors.Join(errs...)
 }

@@ -16,6 +16,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
@@ -45,8 +46,8 @@ func (r *Reconciler) Register(host kube.Host) error {
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			if before == nil || after == nil || running(before) != running(after) ||
 				!equality.Semantic.DeepEqual(before.Status.NodeRef, after.Status.NodeRef) || !slices.Equal(before.Status.Addresses, after.Status.Addresses) {
-				machine := kube.Either(after, before)
-				r.Loop.Gather(kube.Sibling(machine, machine.Spec.ClusterName), gather)
+				machine := model.Either(after, before)
+				r.Loop.Gather(model.Sibling(machine, machine.Spec.ClusterName), gather)
 			}
 		})),
 		workers, r.Reconcile)
@@ -54,13 +55,13 @@ func (r *Reconciler) Register(host kube.Host) error {
 
 // outcome is what a pass has to report.
 type outcome struct {
-	verdict kube.Verdict
+	verdict model.Verdict
 	pending []v1.PendingCertificate
 	again   time.Time
 }
 
 // Reconcile makes one pass over a cluster's requests.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil || cluster == nil {
 		r.Loop.Weigh(key, 0)
@@ -70,9 +71,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 	var result outcome
 	switch state, requests := live.State(), live.Requests(); {
 	case cluster.Spec.ServingCertificates.Approval == v1.ApprovalNone:
-		result.verdict = kube.True(v1.ReasonNotRequired, "spec.servingCertificates.approval is None")
+		result.verdict = model.True(v1.ReasonNotRequired, "spec.servingCertificates.approval is None")
 	case !state.Reachable() && !state.Pending:
-		result.verdict = kube.Unknown(v1.ReasonClusterUnreachable, "the cluster cannot be asked")
+		result.verdict = model.Unknown(v1.ReasonClusterUnreachable, "the cluster cannot be asked")
 	case !requests.Problem.None():
 		result.verdict = requests.Problem.False()
 	case !requests.Known():
@@ -83,10 +84,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		}
 	}
 	status := &cluster.Status
-	before := kube.Condition(status.Conditions, v1.ConditionCertificatesApproved)
+	before := model.Condition(status.Conditions, v1.ConditionCertificatesApproved)
 	err = kube.PatchStatus(ctx, r.Client, cluster, func() {
 		status.PendingCertificates = result.pending
-		kube.SetCondition(&status.Conditions, v1.ConditionCertificatesApproved, result.verdict, cluster.Generation, r.Clock.Now())
+		model.SetCondition(&status.Conditions, v1.ConditionCertificatesApproved, result.verdict, cluster.Generation, r.Clock.Now())
 	})
 	if err == nil && result.verdict.IsFalse() && result.verdict != before {
 		r.Warn(cluster, result.verdict.Reason, result.verdict.Message)
@@ -95,15 +96,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 }
 
 func (r *Reconciler) decide(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster, requests []*certificatesv1.CertificateSigningRequest) (outcome, error) {
-	result := outcome{verdict: kube.True(v1.ReasonAsExpected, "")}
+	result := outcome{verdict: model.True(v1.ReasonAsExpected, "")}
 	if len(requests) == 0 {
 		return result, nil
 	}
-	machines, err := kube.Machines(ctx, r.Client, kube.ByCluster, kube.KeyOf(cluster))
+	machines, err := kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
 	if err != nil {
 		return result, err
 	}
-	r.Loop.Weigh(kube.KeyOf(cluster), len(machines))
+	r.Loop.Weigh(model.KeyOf(cluster), len(machines))
 	fleet := fleetOf(machines, cluster.Spec.ServingCertificates)
 	var ours, others []v1.PendingCertificate
 	var honest []*certificatesv1.CertificateSigningRequest
@@ -121,12 +122,12 @@ func (r *Reconciler) decide(ctx context.Context, cluster *v1.WorkloadCluster, li
 	}
 	result.pending = slices.Concat(ours, others)[:min(len(ours)+len(others), listed)]
 	if len(ours) > 0 {
-		result.verdict = kube.False(v1.ReasonCertificatePending, fmt.Sprintf("request %s of Machine %s: %s", ours[0].Name, ours[0].Machine, ours[0].Reason))
+		result.verdict = model.False(v1.ReasonCertificatePending, fmt.Sprintf("request %s of Machine %s: %s", ours[0].Name, ours[0].Machine, ours[0].Reason))
 	}
 	if len(honest) == 0 {
 		return result, nil
 	}
-	err = live.Use(ctx, kube.Key{}, func(ctx context.Context, api kubernetes.Interface) error { return r.approve(ctx, api, honest) })
+	err = live.Use(ctx, model.Key{}, func(ctx context.Context, api kubernetes.Interface) error { return r.approve(ctx, api, honest) })
 	if cause := workload.CauseOf(err); !cause.None() {
 		result.verdict, result.again = cause.False(), r.Clock.Now().Add(later)
 	} else if err != nil {
@@ -140,7 +141,7 @@ func (r *Reconciler) approve(ctx context.Context, api kubernetes.Interface, requ
 	for _, request := range requests {
 		request = request.DeepCopy()
 		request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
-			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, LastUpdateTime: *kube.Time(r.Clock.Now()),
+			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, LastUpdateTime: *model.Time(r.Clock.Now()),
 			Reason: "DroverVerified", Message: "It matches a Machine, and what the cloud reports for it.",
 		}}
 		if _, err := api.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, request.Name, request, metav1.UpdateOptions{}); err != nil {

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -117,7 +117,7 @@ func parse(spec certificatesv1.CertificateSigningRequestSpec) (*x509.Certificate
 
 // running is false whenever the Machine's addresses may be out of date, or already another's.
 func running(machine *v1.Machine) bool {
-	return machine.Status.FailureReason == "" && kube.Condition(machine.Status.Conditions, v1.ConditionInstanceReady).IsTrue()
+	return machine.Status.FailureReason == "" && model.Condition(machine.Status.Conditions, v1.ConditionInstanceReady).IsTrue()
 }
 
 func hasName(machine *v1.Machine, name string) bool {

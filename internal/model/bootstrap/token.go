@@ -2,22 +2,18 @@
 package bootstrap
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"fmt"
 	"math/big"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -41,12 +37,12 @@ const (
 const keySuffix = "-drover-token-key"
 
 // KeySecret names the Secret that holds a cluster's token key.
-func KeySecret(cluster *v1.WorkloadCluster) kube.Key {
-	return kube.Sibling(cluster, cluster.Name+keySuffix)
+func KeySecret(cluster *v1.WorkloadCluster) model.Key {
+	return model.Sibling(cluster, cluster.Name+keySuffix)
 }
 
 // KeyOwner is the inverse of KeySecret.
-func KeyOwner(secret kube.Key) (cluster kube.Key, isKey bool) {
+func KeyOwner(secret model.Key) (cluster model.Key, isKey bool) {
 	secret.Name, isKey = strings.CutSuffix(secret.Name, keySuffix)
 	return secret, isKey
 }
@@ -82,57 +78,31 @@ func base36(bytes []byte, length int) string {
 	return digits[len(digits)-length:]
 }
 
-// Publish makes the cluster accept the token until it expires, or renews it.
-func Publish(ctx context.Context, client kubernetes.Interface, token Token, machine *v1.Machine, expires time.Time) error {
-	id, groups := tokenID(token.machineID), NodeGroup
+// Secret is what makes a cluster accept the token until it expires.
+func (t Token) Secret(machine *v1.Machine, expires time.Time) *corev1.Secret {
+	id, groups := tokenID(t.machineID), NodeGroup
 	if !machine.Spec.Bootstrap.UsesKubeadm() {
 		groups += "," + otherGroups
 	}
-	wanted := &corev1.Secret{
+	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: bootstrapapi.BootstrapTokenSecretPrefix + id, Namespace: metav1.NamespaceSystem,
-			Labels: map[string]string{v1.LabelMachineID: token.machineID},
+			Name: TokenSecretName(t.machineID), Namespace: metav1.NamespaceSystem,
+			Labels: map[string]string{v1.LabelMachineID: t.machineID},
 		},
 		Type: bootstrapapi.SecretTypeBootstrapToken,
 		Data: map[string][]byte{
 			bootstrapapi.BootstrapTokenIDKey:               []byte(id),
-			bootstrapapi.BootstrapTokenSecretKey:           []byte(token.secret),
-			bootstrapapi.BootstrapTokenExpirationKey:       []byte(kube.Timestamp(expires)),
+			bootstrapapi.BootstrapTokenSecretKey:           []byte(t.secret),
+			bootstrapapi.BootstrapTokenExpirationKey:       []byte(model.Timestamp(expires)),
 			bootstrapapi.BootstrapTokenDescriptionKey:      []byte("Lets Drover's Machine " + machine.Name + " join."),
 			bootstrapapi.BootstrapTokenUsageAuthentication: []byte("true"),
 			bootstrapapi.BootstrapTokenUsageSigningKey:     []byte("true"),
 			bootstrapapi.BootstrapTokenExtraGroupsKey:      []byte(groups),
 		},
 	}
-	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
-	_, err := secrets.Create(ctx, wanted, metav1.CreateOptions{})
-	if taken := err; apierrors.IsAlreadyExists(taken) {
-		var existing *corev1.Secret
-		switch existing, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{}); {
-		case err != nil:
-		case existing.Labels[v1.LabelMachineID] != token.machineID:
-			// Six characters can collide, and the other token is not ours to overwrite.
-			err = taken
-		default:
-			existing.Data = wanted.Data
-			_, err = secrets.Update(ctx, existing, metav1.UpdateOptions{})
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("publishing the join token: %w", err)
-	}
-	return nil
 }
 
-// Revoke removes a Machine's token from the cluster, if it is there.
-func Revoke(ctx context.Context, client kubernetes.Interface, machineID string) error {
-	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
-	existing, err := secrets.Get(ctx, bootstrapapi.BootstrapTokenSecretPrefix+tokenID(machineID), metav1.GetOptions{})
-	if err == nil && existing.Labels[v1.LabelMachineID] == machineID {
-		err = secrets.Delete(ctx, existing.Name, metav1.DeleteOptions{})
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("revoking the join token: %w", err)
-	}
-	return nil
+// TokenSecretName names the Secret of a Machine's token, in kube-system.
+func TokenSecretName(machineID string) string {
+	return bootstrapapi.BootstrapTokenSecretPrefix + tokenID(machineID)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -54,7 +54,7 @@ func (t Try) failed() bool {
 }
 
 // Reset ends a backoff, and sets aside all attempts made so far.
-func Reset(now time.Time) v1.Backoff { return v1.Backoff{CountedThrough: kube.MicroTime(now)} }
+func Reset(now time.Time) v1.Backoff { return v1.Backoff{CountedThrough: model.MicroTime(now)} }
 
 // History is what a pool remembers of its failed creates.
 type History struct {
@@ -102,7 +102,7 @@ func Advance(history History, tries []Try, market Market, now time.Time, jitter 
 		known := market.Knowing(history, tries, now)
 		switch _, elsewhere := known.Choose(now); {
 		case try.Reason == v1.ReasonInsufficientCapacity && elsewhere, try.refused() && backoff.NextAttempt == nil && known.worthTrying(now):
-			backoff.CountedThrough = kube.MicroTime(try.Time.Time)
+			backoff.CountedThrough = model.MicroTime(try.Time.Time)
 		default:
 			*backoff = fail(*backoff, try, len(known.refused), now, jitter)
 			if backoff.NextAttempt != nil {
@@ -117,7 +117,7 @@ func Advance(history History, tries []Try, market Market, now time.Time, jitter 
 func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64) v1.Backoff {
 	// Creates that were already under way when the backoff began are the same failure, not new ones.
 	sameBatch := backoff.NextAttempt != nil && try.Time.Before(backoff.NextAttempt)
-	backoff.CountedThrough = kube.MicroTime(try.Time.Time)
+	backoff.CountedThrough = model.MicroTime(try.Time.Time)
 	if sameBatch && Passing(try.Reason) {
 		return backoff
 	}
@@ -126,11 +126,11 @@ func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64)
 		return backoff
 	}
 	if backoff.Failures == 0 {
-		backoff.Since = kube.MicroTime(try.Time.Time)
+		backoff.Since = model.MicroTime(try.Time.Time)
 	}
 	if backoff.NextAttempt == nil && try.refused() && swept > freeSweep {
 		delay, failures := sweepDelay(swept, try.Reason, jitter)
-		backoff.Failures, backoff.NextAttempt = backoff.Failures+failures, kube.MicroTime(now.Add(delay))
+		backoff.Failures, backoff.NextAttempt = backoff.Failures+failures, model.MicroTime(now.Add(delay))
 		return backoff
 	}
 	backoff.Failures++
@@ -139,7 +139,7 @@ func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64)
 		failures = max(failures, passingTolerance)
 	}
 	if delay := Delay(failures, try.Reason, jitter); delay > 0 {
-		backoff.NextAttempt = kube.MicroTime(now.Add(delay))
+		backoff.NextAttempt = model.MicroTime(now.Add(delay))
 	}
 	return backoff
 }

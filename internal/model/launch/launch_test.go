@@ -6,7 +6,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -14,7 +14,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 var only = v1.Placement{Type: "small", CapacityType: v1.OnDemand}
 
 func try(at time.Time, outcome v1.Outcome, reason string) Try {
-	return Try{Attempt: &v1.Attempt{Time: *kube.MicroTime(at), Placement: only, Outcome: outcome, Reason: reason}}
+	return Try{Attempt: &v1.Attempt{Time: *model.MicroTime(at), Placement: only, Outcome: outcome, Reason: reason}}
 }
 
 // advance is Advance for a pool with one placement.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // SoldOutFor is how long one refusal for lack of capacity keeps every Machine away from a placement.
@@ -62,7 +62,7 @@ func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 	for _, placement := range m.Placements() {
 		refusedAt, refused := m.refused[placement]
 		if soldOutAt, known := m.SoldOut[placement]; refused || (known && now.Sub(soldOutAt) < SoldOutFor) {
-			if at := kube.Latest(refusedAt, soldOutAt); stalest.Type == "" || at.Before(stalestAt) {
+			if at := model.Latest(refusedAt, soldOutAt); stalest.Type == "" || at.Before(stalestAt) {
 				stalest, stalestAt = placement, at
 			}
 			continue

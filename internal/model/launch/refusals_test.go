@@ -6,7 +6,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 func names(prefix string, n int) (all []string) {
@@ -45,7 +45,7 @@ func (f *filling) run(span time.Duration, replicas int, refuses func(v1.Placemen
 				continue
 			}
 			placement, _ := market.Choose(f.now)
-			attempt := &v1.Attempt{Time: *kube.MicroTime(f.now.Add(time.Duration(machine) * time.Microsecond)), Placement: placement, Outcome: v1.OutcomeAccepted}
+			attempt := &v1.Attempt{Time: *model.MicroTime(f.now.Add(time.Duration(machine) * time.Microsecond)), Placement: placement, Outcome: v1.OutcomeAccepted}
 			if refuses(placement) {
 				attempt.Outcome, attempt.Reason = v1.OutcomeRefused, v1.ReasonInvalidConfiguration
 			} else {
@@ -135,10 +135,10 @@ func TestAMachineWithoutAPoolTakesItsPlacementsInTurn(t *testing.T) {
 		var got []string
 		for now, number := noon, int32(1); ; number++ {
 			placement, due := market.Alone(last, now)
-			if now = kube.Latest(now, due); now.Sub(noon) > 90*time.Second {
+			if now = model.Latest(now, due); now.Sub(noon) > 90*time.Second {
 				break
 			}
-			last = &v1.Attempt{Number: number, Time: *kube.MicroTime(now), Placement: placement, Outcome: v1.OutcomeRefused, Reason: v1.ReasonQuotaExceeded}
+			last = &v1.Attempt{Number: number, Time: *model.MicroTime(now), Placement: placement, Outcome: v1.OutcomeRefused, Reason: v1.ReasonQuotaExceeded}
 			got = append(got, fmt.Sprintf("%s@%d", placement.Type, now.Sub(noon)/time.Second))
 		}
 		if fmt.Sprint(got) != want {

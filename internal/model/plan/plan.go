@@ -6,13 +6,13 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Removal takes one Machine out of the pool.
 type Removal struct {
 	Name  string
-	Cause kube.Cause
+	Cause model.Cause
 	// Failure is true if the Machine is removed for its health.
 	Failure bool
 	// KeepUntil, if set, keeps the Machine for inspection instead of deleting it.
@@ -29,7 +29,7 @@ type Plan struct {
 	// Leaving counts the Machines that are still to be replaced and that nothing holds back.
 	Leaving int
 	// Blocked is what keeps the pool from its spec, other than Machines that are not available yet.
-	Blocked kube.Cause
+	Blocked model.Cause
 	// Wake is when the passing of time alone may change the plan.
 	Wake time.Time
 }
@@ -41,7 +41,7 @@ type planner struct {
 	// live are the replicas that no removal has been planned for.
 	live []*Member
 	// leaving are those among them that are to be replaced, with the cause.
-	leaving map[*Member]kube.Cause
+	leaving map[*Member]model.Cause
 	// occupying counts the Machines that hold a place under the surge limit, deleting ones included.
 	occupying int
 	kept      int
@@ -49,7 +49,7 @@ type planner struct {
 
 // Make plans one step for a pool.
 func Make(pool Pool, now time.Time) Plan {
-	p := &planner{Pool: pool, Plan: Plan{Backoff: pool.Backoff}, now: now, leaving: map[*Member]kube.Cause{}}
+	p := &planner{Pool: pool, Plan: Plan{Backoff: pool.Backoff}, now: now, leaving: map[*Member]model.Cause{}}
 	for i := range pool.Members {
 		m := &pool.Members[i]
 		if m.Counts() {
@@ -64,7 +64,7 @@ func Make(pool Pool, now time.Time) Plan {
 		}
 	}
 	p.expireKept()
-	p.removeWhere(func(m *Member) (kube.Cause, bool) {
+	p.removeWhere(func(m *Member) (model.Cause, bool) {
 		// Without an instance there is nothing to disrupt, and the old template may be why there is none.
 		return m.Outdated, !m.Launched && !m.Outdated.None()
 	})
@@ -78,9 +78,9 @@ func Make(pool Pool, now time.Time) Plan {
 	return p.Plan
 }
 
-func (p *planner) wakeAt(t time.Time) { p.Wake = kube.Earliest(p.Wake, t) }
+func (p *planner) wakeAt(t time.Time) { p.Wake = model.Earliest(p.Wake, t) }
 
-func (p *planner) removeWhere(test func(*Member) (kube.Cause, bool)) {
+func (p *planner) removeWhere(test func(*Member) (model.Cause, bool)) {
 	p.live = slices.DeleteFunc(p.live, func(m *Member) bool {
 		cause, remove := test(m)
 		if remove {
@@ -92,7 +92,7 @@ func (p *planner) removeWhere(test func(*Member) (kube.Cause, bool)) {
 }
 
 // removeAll removes the members in the order given.
-func (p *planner) removeAll(members []*Member, causeOf func(*Member) kube.Cause) {
+func (p *planner) removeAll(members []*Member, causeOf func(*Member) model.Cause) {
 	gone := map[*Member]bool{}
 	for _, m := range members {
 		p.Remove, gone[m] = append(p.Remove, p.removal(m, causeOf(m))), true
@@ -101,7 +101,7 @@ func (p *planner) removeAll(members []*Member, causeOf func(*Member) kube.Cause)
 	p.live = slices.DeleteFunc(p.live, func(m *Member) bool { return gone[m] })
 }
 
-func (p *planner) removal(m *Member, cause kube.Cause) Removal {
+func (p *planner) removal(m *Member, cause model.Cause) Removal {
 	removal := Removal{Name: m.Name, Cause: cause, Failure: !m.Condemned.None() && cause == m.Condemned}
 	// One that still serves must be drained, and a Failed one has no instance to inspect.
 	if removal.Failure && !m.Ready && !m.Failed && cause.Reason != v1.ReasonInstanceInterrupted && p.kept < p.KeepFailed {
@@ -112,18 +112,18 @@ func (p *planner) removal(m *Member, cause kube.Cause) Removal {
 }
 
 // heldBy says what keeps an outdated Machine from being replaced now, or nothing.
-func (p *planner) heldBy(m *Member) kube.Cause {
+func (p *planner) heldBy(m *Member) model.Cause {
 	byTemplate := m.Outdated.Reason == v1.ReasonTemplateChanged || m.Outdated.Reason == v1.ReasonPlacementUnlisted
 	switch {
 	case p.OnDelete && byTemplate:
-		return kube.Cause{Reason: v1.ReasonWaitingForDelete, Message: "outdated Machines are replaced when they are deleted"}
+		return model.Cause{Reason: v1.ReasonWaitingForDelete, Message: "outdated Machines are replaced when they are deleted"}
 	case !p.Hold.None() && (!m.NeverServed || p.Hold.Reason != v1.ReasonOutsideWindow):
 		// A window does not hold what never served: replacing it disrupts nothing, and the new template may be the fix.
 		return p.Hold
 	case m.Protected:
-		return kube.Cause{Reason: v1.ReasonProtected, Message: fmt.Sprintf("Machine %s is outdated, but has the annotation %s", m.Name, v1.AnnotationDoNotDisrupt)}
+		return model.Cause{Reason: v1.ReasonProtected, Message: fmt.Sprintf("Machine %s is outdated, but has the annotation %s", m.Name, v1.AnnotationDoNotDisrupt)}
 	default:
-		return kube.Cause{}
+		return model.Cause{}
 	}
 }
 
@@ -133,7 +133,7 @@ func (p *planner) chooseLeaving() {
 		switch {
 		case condemned:
 		case m.ReplaceAsked:
-			p.leaving[m] = kube.Cause{Reason: "ReplaceRequested", Message: "it has the annotation " + v1.AnnotationReplaceMachine}
+			p.leaving[m] = model.Cause{Reason: "ReplaceRequested", Message: "it has the annotation " + v1.AnnotationReplaceMachine}
 		case m.Outdated.None():
 		case p.heldBy(m).None():
 			p.leaving[m] = m.Outdated
@@ -187,7 +187,7 @@ func (p *planner) retire() {
 		}
 		retired = append(retired, m)
 	}
-	p.removeAll(retired, func(m *Member) kube.Cause {
+	p.removeAll(retired, func(m *Member) model.Cause {
 		if cause, leaving := p.leaving[m]; leaving {
 			return cause
 		}
@@ -195,8 +195,8 @@ func (p *planner) retire() {
 	})
 }
 
-func (p *planner) surplus(m *Member) kube.Cause {
-	cause := kube.Cause{Reason: v1.ReasonScalingDown, Message: fmt.Sprintf("the pool needs only %d Machines", p.Replicas)}
+func (p *planner) surplus(m *Member) model.Cause {
+	cause := model.Cause{Reason: v1.ReasonScalingDown, Message: fmt.Sprintf("the pool needs only %d Machines", p.Replicas)}
 	if m.Marked {
 		cause.Message += ", and this one has the annotation " + v1.AnnotationDeleteMachine
 	}
@@ -225,7 +225,7 @@ func (p *planner) scaleDown() {
 		victims := p.spare(p.inOrder(candidates), excess)
 		p.removeAll(victims, p.surplus)
 		if len(victims) < excess && p.Blocked.None() {
-			p.Blocked = kube.Cause{Reason: v1.ReasonProtected, Message: "the pool is above its replicas, but the Machines left have the annotation " + v1.AnnotationDoNotDisrupt}
+			p.Blocked = model.Cause{Reason: v1.ReasonProtected, Message: "the pool is above its replicas, but the Machines left have the annotation " + v1.AnnotationDoNotDisrupt}
 		}
 	}
 	p.Plan.Surging = min(allowance, max(len(p.live)-p.Replicas, 0))

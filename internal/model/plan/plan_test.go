@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var (
 	noon     = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	outdated = kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "changed"}
+	outdated = model.Cause{Reason: v1.ReasonTemplateChanged, Message: "changed"}
 )
 
 type trait func(*Member)
@@ -48,7 +48,7 @@ func waiting(m *Member) {
 
 func condemned(reason string) trait {
 	return func(m *Member) {
-		m.Condemned, m.CondemnedAt = kube.Cause{Reason: reason}, noon.Add(-time.Minute)
+		m.Condemned, m.CondemnedAt = model.Cause{Reason: reason}, noon.Add(-time.Minute)
 	}
 }
 
@@ -62,7 +62,7 @@ func removed(plan Plan) []string {
 
 func TestPlan(t *testing.T) {
 	sick, neverJoined := condemned(v1.ReasonNodeUnhealthy), condemned(v1.ReasonNodeStartupTimeout)
-	closed := kube.Cause{Reason: v1.ReasonOutsideWindow}
+	closed := model.Cause{Reason: v1.ReasonOutsideWindow}
 	for rule, test := range map[string]struct {
 		pool   Pool
 		create int
@@ -134,7 +134,7 @@ func TestPlan(t *testing.T) {
 		},
 		"a Failed Machine stays visible for a while": {
 			pool: Pool{Replicas: 1, MaxSurge: 1, Members: []Member{member("a", down, func(m *Member) {
-				m.Failed, m.Condemned, m.CondemnedAt = true, kube.Cause{Reason: v1.ReasonInstanceLost}, noon.Add(-time.Second)
+				m.Failed, m.Condemned, m.CondemnedAt = true, model.Cause{Reason: v1.ReasonInstanceLost}, noon.Add(-time.Second)
 			})}},
 		},
 	} {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // fleet is a pool in a model world, in which Machines launch, boot, fail and vanish in any order.
@@ -38,7 +38,7 @@ func (f *fleet) available() int {
 // step plans, and carries out any part of the plan, as a controller that crashes or meets conflicts would.
 func (f *fleet) step() error {
 	for i := range f.Members {
-		if f.Members[i].Outdated = (kube.Cause{}); f.of[f.Members[i].Name] != f.template {
+		if f.Members[i].Outdated = (model.Cause{}); f.of[f.Members[i].Name] != f.template {
 			f.Members[i].Outdated = outdated
 		}
 	}
@@ -81,15 +81,15 @@ func (f *fleet) progress(failures bool) {
 		case luck < 40 || !m.Condemned.None():
 		case failures && m.Launched && luck < 42:
 			m.Ready, m.Available = false, false
-			m.Condemned, m.CondemnedAt = kube.Cause{Reason: v1.ReasonNodeUnhealthy}, f.now
+			m.Condemned, m.CondemnedAt = model.Cause{Reason: v1.ReasonNodeUnhealthy}, f.now
 		case failures && m.Available && luck < 43:
-			m.Condemned, m.CondemnedAt = kube.Cause{Reason: v1.ReasonNodeUnhealthy}, f.now
+			m.Condemned, m.CondemnedAt = model.Cause{Reason: v1.ReasonNodeUnhealthy}, f.now
 		case failures && luck < 46:
 			m.Ready, m.Available = false, false
 		case !m.Launched:
 			m.Launched, m.Born, m.Zone = true, f.now, fmt.Sprint(f.chance.IntN(3))
 		case !m.Ready:
-			m.Ready, m.NeverServed, m.FirstReady = true, false, kube.Earliest(m.FirstReady, f.now)
+			m.Ready, m.NeverServed, m.FirstReady = true, false, model.Earliest(m.FirstReady, f.now)
 		default:
 			m.Available = true
 		}
@@ -101,8 +101,8 @@ func (f *fleet) edit() {
 	if len(f.Members) > 0 {
 		someone = &f.Members[f.chance.IntN(len(f.Members))]
 	}
-	toggle := func(cause *kube.Cause, reason string) {
-		if *cause = (kube.Cause{}); f.chance.IntN(2) == 0 {
+	toggle := func(cause *model.Cause, reason string) {
+		if *cause = (model.Cause{}); f.chance.IntN(2) == 0 {
 			cause.Reason = reason
 		}
 	}
@@ -146,7 +146,7 @@ func TestLimitsHoldAndEveryRolloutEnds(t *testing.T) {
 				t.Fatalf("seed %d: %v\n%+v", seed, err, f.Pool)
 			}
 		}
-		f.Hold, f.Blind = kube.Cause{}, kube.Cause{}
+		f.Hold, f.Blind = model.Cause{}, model.Cause{}
 		for i := range f.Members {
 			f.Members[i].Protected = false
 		}
@@ -199,7 +199,7 @@ func TestHopelessPoolIsReplacedAtOnePace(t *testing.T) {
 						m.Launched, m.Born = true, f.now
 					case !m.Condemned.None():
 					case f.now.Sub(m.Born) >= test.lives:
-						m.Ready, m.Available, m.Condemned, m.CondemnedAt = false, false, kube.Cause{Reason: test.reason}, f.now
+						m.Ready, m.Available, m.Condemned, m.CondemnedAt = false, false, model.Cause{Reason: test.reason}, f.now
 					case test.joins && m.NeverServed:
 						m.Ready, m.Available, m.NeverServed, m.FirstReady = true, true, false, f.now
 					}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -33,7 +33,7 @@ func (p *planner) expireKept() {
 			p.wakeAt(m.KeptUntil)
 			continue
 		}
-		p.Remove = append(p.Remove, Removal{Name: m.Name, Cause: kube.Cause{Reason: "InspectionOver", Message: "keepFailed no longer covers it"}})
+		p.Remove = append(p.Remove, Removal{Name: m.Name, Cause: model.Cause{Reason: "InspectionOver", Message: "keepFailed no longer covers it"}})
 	}
 }
 
@@ -56,12 +56,12 @@ func (p *planner) repair() {
 	if probe := p.probe(suspects); probe != nil {
 		due[probe] = true
 	}
-	p.removeWhere(func(m *Member) (kube.Cause, bool) {
+	p.removeWhere(func(m *Member) (model.Cause, bool) {
 		// The cloud takes an interrupted instance whatever the budget says, so its drain starts now.
 		urgent := m.Condemned.Reason == v1.ReasonInstanceInterrupted
 		if due[m] && m.Available && !urgent {
 			p.leaving[m] = m.Condemned
-			return kube.Cause{}, false
+			return model.Cause{}, false
 		}
 		return m.Condemned, due[m]
 	})
@@ -90,7 +90,7 @@ func (p *planner) proven(after time.Time, length time.Duration) bool {
 	var soonest time.Time
 	for _, m := range p.live {
 		if m.Ready && m.Condemned.None() && m.Born.After(after) {
-			if soonest = kube.Earliest(soonest, m.FirstReady.Add(length)); !soonest.After(p.now) {
+			if soonest = model.Earliest(soonest, m.FirstReady.Add(length)); !soonest.After(p.now) {
 				return true
 			}
 		}
@@ -138,11 +138,11 @@ func (p *planner) probe(suspects []*Member) *Member {
 		}
 	}
 	if backoff.Failures == 0 {
-		backoff.Since = kube.MicroTime(p.now)
+		backoff.Since = model.MicroTime(p.now)
 	}
 	delay := min(firstReplaceDelay<<min(backoff.Failures, 10), longestReplaceDelay)
 	backoff.Failures++
 	backoff.Machine, backoff.Reason, backoff.Message = m.Name, m.Condemned.Reason, m.Condemned.Message
-	backoff.NextAttempt, backoff.CountedThrough = kube.MicroTime(p.now.Add(delay)), kube.MicroTime(p.now)
+	backoff.NextAttempt, backoff.CountedThrough = model.MicroTime(p.now.Add(delay)), model.MicroTime(p.now)
 	return m
 }

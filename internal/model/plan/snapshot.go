@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const defaultKeepFor = 24 * time.Hour
@@ -25,9 +25,9 @@ type Pool struct {
 	KeepFor     time.Duration
 
 	// Hold is why rollouts and ageing must wait: a pause or a closed window.
-	Hold kube.Cause
+	Hold model.Cause
 	// Blind is why the Machines' health is not known, which stops every replacement.
-	Blind kube.Cause
+	Blind model.Cause
 	// Surging is the last plan's Surging.
 	Surging int
 	Backoff v1.Backoff
@@ -86,9 +86,9 @@ type Member struct {
 	NeverServed bool
 
 	Marked, Protected, ReplaceAsked bool
-	Outdated                        kube.Cause
+	Outdated                        model.Cause
 	// Condemned is why it must be replaced for its health, as of CondemnedAt.
-	Condemned   kube.Cause
+	Condemned   model.Cause
 	CondemnedAt time.Time
 	Failed      bool
 	// KeptUntil is set on a failed Machine that is kept for inspection.
@@ -96,14 +96,14 @@ type Member struct {
 }
 
 // MemberOf reads a Machine.
-func MemberOf(machine *v1.Machine, outdated kube.Cause, minReady time.Duration, now time.Time) Member {
+func MemberOf(machine *v1.Machine, outdated model.Cause, minReady time.Duration, now time.Time) Member {
 	status := &machine.Status
 	m := Member{
-		Name: machine.Name, Born: machine.CreationTimestamp.Time, Launched: machine.Launched(), Deleting: kube.Deleting(machine),
-		Ready:        kube.Condition(status.Conditions, v1.ConditionReady).IsTrue(),
+		Name: machine.Name, Born: machine.CreationTimestamp.Time, Launched: machine.Launched(), Deleting: model.Deleting(machine),
+		Ready:        model.Condition(status.Conditions, v1.ConditionReady).IsTrue(),
 		Marked:       metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationDeleteMachine),
-		Protected:    kube.Flagged(machine, v1.AnnotationDoNotDisrupt),
-		ReplaceAsked: kube.Flagged(machine, v1.AnnotationReplaceMachine),
+		Protected:    model.Flagged(machine, v1.AnnotationDoNotDisrupt),
+		ReplaceAsked: model.Flagged(machine, v1.AnnotationReplaceMachine),
 		Outdated:     outdated, Failed: status.FailureReason != "",
 	}
 	if attempt := machine.Spec.Attempt; attempt != nil && m.Launched {
@@ -111,24 +111,24 @@ func MemberOf(machine *v1.Machine, outdated kube.Cause, minReady time.Duration, 
 	}
 	if m.Ready {
 		// The condition's time is cut to the second, so a second more keeps the promise.
-		m.AvailableAt = kube.Since(status.Conditions, v1.ConditionReady).Add(minReady + time.Second)
+		m.AvailableAt = model.Since(status.Conditions, v1.ConditionReady).Add(minReady + time.Second)
 		m.Available = minReady == 0 || !now.Before(m.AvailableAt)
 	}
 	if status.FirstReady != nil {
 		m.FirstReady = status.FirstReady.Time
 	} else {
 		// A restore loses the status, and with it the knowledge that the Machine has served.
-		m.NeverServed = !m.Launched || (status.RestoredAt == nil && (!kube.Restored(machine) || machine.Spec.ProviderID == ""))
+		m.NeverServed = !m.Launched || (status.RestoredAt == nil && (!model.Restored(machine) || machine.Spec.ProviderID == ""))
 	}
 	switch repair := status.Repair; {
 	case status.Interruption != nil:
-		m.Condemned = kube.Cause{Reason: v1.ReasonInstanceInterrupted, Message: status.Interruption.Message}
+		m.Condemned = model.Cause{Reason: v1.ReasonInstanceInterrupted, Message: status.Interruption.Message}
 		m.CondemnedAt = status.Interruption.Time.Time
 	case status.FailureReason == v1.ReasonCreateUnconfirmed:
-		m.Condemned = kube.Cause{Reason: status.FailureReason, Message: status.FailureMessage}
-		m.CondemnedAt = kube.Since(status.Conditions, v1.ConditionHealthy)
-	case repair != nil && repair.Replace != nil && !kube.Flagged(machine, v1.AnnotationSkipRepair):
-		m.Condemned, m.CondemnedAt = kube.Cause{Reason: repair.Reason, Message: repair.Message}, repair.Replace.Time
+		m.Condemned = model.Cause{Reason: status.FailureReason, Message: status.FailureMessage}
+		m.CondemnedAt = model.Since(status.Conditions, v1.ConditionHealthy)
+	case repair != nil && repair.Replace != nil && !model.Flagged(machine, v1.AnnotationSkipRepair):
+		m.Condemned, m.CondemnedAt = model.Cause{Reason: repair.Reason, Message: repair.Message}, repair.Replace.Time
 	}
 	if until, kept := machine.Annotations[v1.AnnotationKeptUntil]; kept {
 		m.KeptUntil, _ = time.Parse(time.RFC3339, until)

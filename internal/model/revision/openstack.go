@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 func normalizeOpenStack(instance *v1.Instance) {
@@ -31,7 +31,7 @@ func openStackPorts(block *v1.OpenStackInstance, zone string) []string {
 	for _, port := range block.Ports {
 		if port.In(zone) {
 			port.Zones, port.SecurityGroups = nil, slices.Sorted(slices.Values(port.SecurityGroups))
-			ports = append(ports, kube.Digest(port))
+			ports = append(ports, model.Digest(port))
 		}
 	}
 	return ports

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Normalize returns a blueprint with every default left out and every unordered list sorted.
@@ -77,10 +77,10 @@ type Fingerprint struct {
 // Of returns a blueprint's fingerprint.
 func Of(blueprint v1.Blueprint) Fingerprint {
 	b := Normalize(blueprint)
-	whole := kube.Digest(b)
+	whole := model.Digest(b)
 	b.Instance.Types, b.Instance.Zones, b.Instance.CapacityTypes = nil, nil, nil
 	dropNetworks(&b.Instance)
-	return Fingerprint{Whole: whole, account: b.AccountName, version: b.Version, instance: kube.Digest(b.Instance), bootstrap: kube.Digest(b.Bootstrap)}
+	return Fingerprint{Whole: whole, account: b.AccountName, version: b.Version, instance: model.Digest(b.Instance), bootstrap: model.Digest(b.Bootstrap)}
 }
 
 // dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
@@ -158,16 +158,16 @@ func TargetOf(spec *v1.PoolSpec, blueprint v1.Blueprint) Target {
 }
 
 // Outdated says why a Machine with that fingerprint needs replacing. If it does not, it says when it will.
-func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (kube.Cause, time.Time) {
+func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (model.Cause, time.Time) {
 	if field := t.Fingerprint.ChangedField(has); field != "" {
-		return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's " + field + " has changed"}, time.Time{}
+		return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's " + field + " has changed"}, time.Time{}
 	}
 	attempt := machine.Spec.Attempt
 	if !machine.Launched() || attempt == nil {
 		if has.Whole != t.Fingerprint.Whole {
-			return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's placements have changed, and there is no instance yet"}, time.Time{}
+			return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's placements have changed, and there is no instance yet"}, time.Time{}
 		}
-		return kube.Cause{}, time.Time{}
+		return model.Cause{}, time.Time{}
 	}
 	if cause := t.misplaced(machine, attempt.Placement); !cause.None() {
 		return cause, time.Time{}
@@ -177,22 +177,22 @@ func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (k
 	var restart, expiry time.Time
 	if born.Before(t.restartAfter) {
 		if restart = t.restartAfter; !now.Before(restart) {
-			return kube.Cause{Reason: v1.ReasonRestartRequested, Message: "the instance was created before restartAfter"}, time.Time{}
+			return model.Cause{Reason: v1.ReasonRestartRequested, Message: "the instance was created before restartAfter"}, time.Time{}
 		}
 	}
 	// One that has not served yet does not age, or a short maxAge would replace Machines faster than they boot.
 	if t.maxAge > 0 && machine.Status.FirstReady != nil {
 		if expiry = born.Add(t.maxAge); !now.Before(expiry) {
-			return kube.Cause{Reason: v1.ReasonMaxAgeReached, Message: fmt.Sprintf("the instance is older than maxAge (%s)", t.maxAge)}, time.Time{}
+			return model.Cause{Reason: v1.ReasonMaxAgeReached, Message: fmt.Sprintf("the instance is older than maxAge (%s)", t.maxAge)}, time.Time{}
 		}
 	}
-	return kube.Cause{}, kube.Earliest(restart, expiry)
+	return model.Cause{}, model.Earliest(restart, expiry)
 }
 
-func (t Target) misplaced(machine *v1.Machine, at v1.Placement) kube.Cause {
+func (t Target) misplaced(machine *v1.Machine, at v1.Placement) model.Cause {
 	wanted := &t.Blueprint.Instance
-	unlisted := func(field, value string) kube.Cause {
-		return kube.Cause{Reason: v1.ReasonPlacementUnlisted, Message: fmt.Sprintf("the template's instance.%s no longer lists %s", field, value)}
+	unlisted := func(field, value string) model.Cause {
+		return model.Cause{Reason: v1.ReasonPlacementUnlisted, Message: fmt.Sprintf("the template's instance.%s no longer lists %s", field, value)}
 	}
 	capacity := cmp.Or(at.CapacityType, v1.OnDemand)
 	switch {
@@ -203,8 +203,8 @@ func (t Target) misplaced(machine *v1.Machine, at v1.Placement) kube.Cause {
 	case !slices.Contains(wanted.CapacityTypes, capacity) && (len(wanted.CapacityTypes) > 0 || capacity != v1.OnDemand):
 		return unlisted("capacityTypes", string(capacity))
 	case !slices.Equal(networks(wanted, at.Zone), networks(&machine.Spec.Instance, at.Zone)):
-		return kube.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's networks for zone " + at.Zone + " have changed"}
+		return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's networks for zone " + at.Zone + " have changed"}
 	default:
-		return kube.Cause{}
+		return model.Cause{}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	_ "time/tzdata" // The image has no zone files.
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // State is whether maintenance may happen now, and until when that holds.
@@ -33,9 +33,9 @@ func At(windows []v1.Window, now time.Time) (State, error) {
 		}
 		for _, start := range starts {
 			if end := start.Add(w.Duration.Or(0)); start.After(now) {
-				opens = kube.Earliest(opens, start)
+				opens = model.Earliest(opens, start)
 			} else if end.After(now) {
-				closes = kube.Latest(closes, end)
+				closes = model.Latest(closes, end)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -131,7 +132,7 @@ func (b *budget) observe(failure *cloud.Error) {
 			// The burst that we had saved up was evidently spent by others.
 			b.limiter.AllowN(now, max(int(b.limiter.TokensAt(now)), 0))
 		}
-		b.pausedUntil = kube.Latest(b.pausedUntil, now.Add(max(failure.RetryAfter, time.Second)))
+		b.pausedUntil = model.Latest(b.pausedUntil, now.Add(max(failure.RetryAfter, time.Second)))
 		b.adjusted = b.pausedUntil
 	case limit < b.full && now.Sub(b.adjusted) >= recoveryEvery:
 		b.limiter.SetLimitAt(now, min(limit*recoveryStep, b.full))

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 )
@@ -31,19 +32,19 @@ func (r *Reconciler) Register(host kube.Host) error {
 		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
 			if after == nil && before.Spec.Infrastructure != nil {
-				r.Loop.Wake(kube.Sibling(before, before.Spec.Infrastructure.AccountName))
+				r.Loop.Wake(model.Sibling(before, before.Spec.Infrastructure.AccountName))
 			}
 		})).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			if after == nil {
-				r.Loop.WakeAfter(kube.Sibling(before, before.Spec.AccountName), time.Second)
+				r.Loop.WakeAfter(model.Sibling(before, before.Spec.AccountName), time.Second)
 			}
 		})),
 		4, r.Reconcile)
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-	accounts, err := kube.AccountsUsing(ctx, r.Client, kube.KeyOf(kube.Either(after, before)))
+	accounts, err := kube.AccountsUsing(ctx, r.Client, model.KeyOf(model.Either(after, before)))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find a Secret's accounts")
 	}
@@ -53,19 +54,19 @@ func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.Pa
 }
 
 // Reconcile makes one pass over a CloudAccount.
-func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	live := r.Accounts.Account(key)
 	object, err := kube.Find[v1.CloudAccount](ctx, r.Client, key)
 	if err != nil {
 		return time.Time{}, err
 	}
 	if object == nil {
-		live.disconnect(kube.Cause{})
+		live.disconnect(model.Cause{})
 		metrics.InventoryTimestamp.DeleteLabelValues(key.Namespace, key.Name)
 		metrics.Orphans.DeleteLabelValues(key.Namespace, key.Name)
 		return time.Time{}, nil
 	}
-	if err := kube.Patch(ctx, r.Client, object, func() { kube.Hold(object) }); err != nil {
+	if err := kube.Patch(ctx, r.Client, object, func() { model.Hold(object) }); err != nil {
 		return time.Time{}, err
 	}
 	version, err := r.connect(ctx, object, live)
@@ -77,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 		return time.Time{}, err
 	}
 	var built []string
-	if kube.Deleting(object) && len(machines) == 0 {
+	if model.Deleting(object) && len(machines) == 0 {
 		if built, err = kube.BuiltIn(ctx, r.Live, key); err != nil {
 			return time.Time{}, err
 		} else if len(built) == 0 {
@@ -99,7 +100,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key kube.Key) (time.Time, er
 	if ready.IsTrue() {
 		ready.Message = live.deafness()
 	}
-	kube.SetCondition(&status.Conditions, v1.ConditionReady, ready, object.Generation, r.Clock.Now())
+	model.SetCondition(&status.Conditions, v1.ConditionReady, ready, object.Generation, r.Clock.Now())
 	return next, kube.UpdateStatus(ctx, r.Client, object, func() { object.Status = *status })
 }
 
@@ -111,12 +112,12 @@ func (r *Reconciler) connect(ctx context.Context, object *v1.CloudAccount, live 
 		return version, nil
 	}
 	name := object.Spec.SecretRef.Name
-	secret, err := r.Secrets.Get(ctx, kube.Sibling(object, name))
+	secret, err := r.Secrets.Get(ctx, model.Sibling(object, name))
 	if err != nil {
 		return "", err
 	}
 	if secret == nil {
-		live.disconnect(kube.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.secretRef: Secret %s does not exist in namespace %s", name, object.Namespace)})
+		live.disconnect(model.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.secretRef: Secret %s does not exist in namespace %s", name, object.Namespace)})
 		return version, nil
 	}
 	live.connect(object.Spec, secret.Data)
@@ -124,7 +125,7 @@ func (r *Reconciler) connect(ctx context.Context, object *v1.CloudAccount, live 
 }
 
 func (r *Reconciler) release(ctx context.Context, object *v1.CloudAccount) error {
-	machines, err := kube.Machines(ctx, r.Live, kube.ByAccount, kube.KeyOf(object))
+	machines, err := kube.Machines(ctx, r.Live, kube.ByAccount, model.KeyOf(object))
 	if err != nil || len(machines) > 0 {
 		return err
 	}
@@ -135,19 +136,19 @@ func (r *Reconciler) release(ctx context.Context, object *v1.CloudAccount) error
 	return kube.Release(ctx, r.Client, object)
 }
 
-func readiness(object *v1.CloudAccount, standing Standing, machines []v1.Machine, built []string) kube.Verdict {
+func readiness(object *v1.CloudAccount, standing Standing, machines []v1.Machine, built []string) model.Verdict {
 	switch {
 	case standing.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
 		// A restart is no news.
-		return kube.Verdict{}
+		return model.Verdict{}
 	case standing.Pending:
 		return standing.Problem.Unknown()
 	case !standing.Problem.None():
 		return standing.Problem.False()
-	case kube.Deleting(object):
-		return kube.InUse(machines, built...).False()
+	case model.Deleting(object):
+		return model.InUse(machines, built...).False()
 	default:
-		return kube.True(v1.ReasonReady, "")
+		return model.True(v1.ReasonReady, "")
 	}
 }
 
@@ -166,12 +167,12 @@ func (a *Account) admit(machines []v1.Machine, status *v1.CloudAccountStatus) {
 		}
 		former, strangers := reconcileIdentities(s.identity, known, machines, s.inventory)
 		if len(strangers) > 0 {
-			s.admitted, s.rejected = false, kube.Cause{Reason: v1.ReasonAccountChanged, Message: fmt.Sprintf(
+			s.admitted, s.rejected = false, model.Cause{Reason: v1.ReasonAccountChanged, Message: fmt.Sprintf(
 				"the credentials are for another cloud account than the one that holds the instances of %s; restore the earlier credentials, and use a new CloudAccount for another account",
-				kube.Some(strangers))}
+				model.Some(strangers))}
 			return
 		}
-		s.admitted, s.rejected, s.former = true, kube.Cause{}, former
+		s.admitted, s.rejected, s.former = true, model.Cause{}, former
 		status.Identity, status.FormerIdentities = s.identity, former
 	})
 }

@@ -1,12 +1,12 @@
 package account
 
 import (
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/metrics"
 )
 
 // Budget returns the state of an account's request budget, and false if it is not connected.
-func (r *Registry) Budget(key kube.Key) (metrics.Budget, bool) {
+func (r *Registry) Budget(key model.Key) (metrics.Budget, bool) {
 	a := r.Account(key)
 	a.mu.Lock()
 	s := a.session

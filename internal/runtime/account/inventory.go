@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 )
@@ -70,13 +71,13 @@ func (s *session) keepListing() {
 		if failures++; failure == nil {
 			failures = 0
 		}
-		paidUntil = kube.Latest(paidUntil, began).Add(s.affordablePace())
+		paidUntil = model.Latest(paidUntil, began).Add(s.affordablePace())
 		affordable := paidUntil.Add(-s.timeToEarn(s.driver.Traits().ListingBurst))
 		if s.budget.slowed() {
 			affordable = began.Add(s.affordablePace())
 		}
 		for {
-			remaining := kube.Latest(began.Add(s.pace(failures)), affordable).Sub(s.now())
+			remaining := model.Latest(began.Add(s.pace(failures)), affordable).Sub(s.now())
 			if remaining <= 0 {
 				break
 			}
@@ -184,7 +185,7 @@ func (s *session) identify() *cloud.Error {
 		s.account.mu.Lock()
 		defer s.account.mu.Unlock()
 		// The name may be an email address, and the identity is written on every Machine.
-		s.identity = string(s.provider) + "-" + kube.Digest(name)
+		s.identity = string(s.provider) + "-" + model.Digest(name)
 	}
 	return failure
 }
@@ -216,7 +217,7 @@ func (s *session) publish(listed *inventory, failure *cloud.Error) {
 				changed.add(instance)
 			}
 		}
-		var concerned []kube.Key
+		var concerned []model.Key
 		for id, f := range a.followers {
 			if first || f.awaitsListing || changed.ids[f.instanceID] || changed.machines[id] || changed.names[f.machine.Name] {
 				f.awaitsListing = false

@@ -13,17 +13,17 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Hooks wake reconcilers. They must not block.
 type Hooks struct {
 	// Machine is called when something that a Machine follows has changed.
-	Machine func(machine kube.Key)
+	Machine func(machine model.Key)
 	// Machines is called with those that one listing has news for.
-	Machines func(machines []kube.Key)
+	Machines func(machines []model.Key)
 	// Listed is called after every listing of an account, complete or not.
-	Listed func(account kube.Key)
+	Listed func(account model.Key)
 }
 
 // Registry holds the live state of every CloudAccount.
@@ -39,7 +39,7 @@ type Registry struct {
 	stop     context.CancelFunc
 
 	mu       sync.Mutex
-	accounts map[kube.Key]*Account
+	accounts map[model.Key]*Account
 }
 
 // NewRegistry returns an empty registry.
@@ -47,7 +47,7 @@ func NewRegistry(clock clock.Clock, log logr.Logger, drivers map[v1.Provider]clo
 	lifetime, stop := context.WithCancel(context.Background())
 	return &Registry{
 		clock: clock, log: log, drivers: drivers, transport: transport, hooks: hooks,
-		lifetime: lifetime, stop: stop, accounts: map[kube.Key]*Account{},
+		lifetime: lifetime, stop: stop, accounts: map[model.Key]*Account{},
 	}
 }
 
@@ -59,7 +59,7 @@ func (r *Registry) Start(ctx context.Context) error {
 }
 
 // Account returns an account's live state, which exists whether or not the object does.
-func (r *Registry) Account(key kube.Key) *Account {
+func (r *Registry) Account(key model.Key) *Account {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.accounts[key] == nil {
@@ -74,13 +74,13 @@ func (r *Registry) Account(key kube.Key) *Account {
 // Account is the live state of one CloudAccount. No method blocks.
 type Account struct {
 	registry *Registry
-	key      kube.Key
+	key      model.Key
 
 	// mu also guards the mutable fields of the session.
 	mu sync.Mutex
 	// session is nil while the account is unusable, for the reason in unusable, or not yet read.
 	session   *session
-	unusable  kube.Cause
+	unusable  model.Cause
 	followers map[string]*follower
 	soldOut   map[v1.Placement]time.Time
 }
@@ -89,7 +89,7 @@ type Account struct {
 func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	// Settings that drivers do not read must not cost the inventory.
 	spec.Orphans, spec.CreateSettleTimeout, spec.SecretRef = v1.OrphanPolicy{}, "", nil
-	fingerprint := kube.Digest(spec) + kube.Digest(secret)
+	fingerprint := model.Digest(spec) + model.Digest(secret)
 	a.mu.Lock()
 	unchanged := a.session != nil && a.session.fingerprint == fingerprint
 	a.mu.Unlock()
@@ -98,18 +98,18 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	}
 	factory := a.registry.drivers[spec.Provider]
 	if factory == nil {
-		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
+		a.disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
 		return
 	}
 	driver, err := factory(cloud.Config{Account: spec, Secret: secret, Transport: a.registry.transport, Namespace: a.key.Namespace})
 	if err != nil {
-		a.disconnect(kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
+		a.disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
 		return
 	}
 	next := newSession(a, spec.Provider, driver, fingerprint)
 	a.change(func() {
 		a.endSession()
-		a.session, a.unusable = next, kube.Cause{}
+		a.session, a.unusable = next, model.Cause{}
 	})
 	go next.budget.run(next.ctx)
 	go next.keepListing()
@@ -118,7 +118,7 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	}
 }
 
-func (a *Account) disconnect(why kube.Cause) {
+func (a *Account) disconnect(why model.Cause) {
 	a.change(func() {
 		a.endSession()
 		a.unusable = why
@@ -149,7 +149,7 @@ func (a *Account) change(edit func()) {
 // Standing says whether an account's inventory can be believed.
 type Standing struct {
 	// Problem is set while nothing may be created, deleted or repaired on the inventory's word.
-	Problem kube.Cause
+	Problem model.Cause
 	// Pending is true while nothing is known yet, good or bad.
 	Pending bool
 	// Recent is true while the Problem may be a blip, and the last listing is still good enough for status.
@@ -171,10 +171,10 @@ func (a *Account) standing() Standing {
 	case s != nil && !s.rejected.None():
 		return Standing{Problem: s.rejected}
 	case s != nil && s.failure != nil:
-		problem := kube.Cause{Reason: s.failure.Class.Reason(), Message: "cannot list the account: " + s.failure.Message}
+		problem := model.Cause{Reason: s.failure.Class.Reason(), Message: "cannot list the account: " + s.failure.Message}
 		return Standing{Problem: problem, Recent: s.blip && s.admitted}
 	case s == nil || !s.admitted:
-		return Standing{Problem: kube.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
+		return Standing{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
 	default:
 		return Standing{}
 	}
@@ -195,5 +195,5 @@ func (a *Account) SoldOut() map[v1.Placement]time.Time {
 func (a *Account) MarkSoldOut(placement v1.Placement, at time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.soldOut[placement] = kube.Latest(a.soldOut[placement], at)
+	a.soldOut[placement] = model.Latest(a.soldOut[placement], at)
 }

@@ -8,7 +8,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -109,11 +109,11 @@ func (j job) decide(wanted Job, now time.Time) jobStep {
 	}
 	if len(next.unsettled) > 0 {
 		first := next.unsettled[0]
-		next.Waiting = "the create of " + first.Name + " may have worked; sending no other, and watching for it until " + kube.Timestamp(first.Time.Add(doubt))
+		next.Waiting = "the create of " + first.Name + " may have worked; sending no other, and watching for it until " + model.Timestamp(first.Time.Add(doubt))
 	}
 	for _, name := range j.round.Missing {
 		if !slices.ContainsFunc(next.unsettled, func(i v1.Intent) bool { return i.Name == name }) {
-			next.permits = append(next.permits, v1.Intent{Name: name, Time: *kube.MicroTime(now)})
+			next.permits = append(next.permits, v1.Intent{Name: name, Time: *model.MicroTime(now)})
 		}
 	}
 	pause := min(time.Second<<min(j.fruitless, 8), slowestPoll)
@@ -187,21 +187,21 @@ func (s *session) startRound(wanted Job, last job, permits []v1.Intent) {
 }
 
 // Cause says why the goal is not reached. reason is for when nothing has failed.
-func (p Progress) Cause(reason string) kube.Cause {
+func (p Progress) Cause(reason string) model.Cause {
 	switch {
 	case p.Round != nil && p.Round.Failure != nil:
-		return kube.Cause{Reason: p.Round.Failure.Class.Reason(), Message: p.Round.Failure.Message}
+		return model.Cause{Reason: p.Round.Failure.Class.Reason(), Message: p.Round.Failure.Message}
 	case p.Waiting != "":
-		return kube.Cause{Reason: reason, Message: p.Waiting}
+		return model.Cause{Reason: reason, Message: p.Waiting}
 	default:
-		return kube.Cause{Reason: reason, Message: "looking at the cloud"}
+		return model.Cause{Reason: reason, Message: "looking at the cloud"}
 	}
 }
 
 // Blind says why resources with that record cannot be acted on now. The record may be nil.
-func (v *View) Blind(record *v1.Resources) kube.Cause {
+func (v *View) Blind(record *v1.Resources) model.Cause {
 	if v.Problem.None() && record != nil && !v.Is(record.Account) {
-		return kube.Cause{Reason: v1.ReasonAccountChanged, Message: "the credentials are for another cloud account than the one that holds the resources; restore the earlier credentials"}
+		return model.Cause{Reason: v1.ReasonAccountChanged, Message: "the credentials are for another cloud account than the one that holds the resources; restore the earlier credentials"}
 	}
 	return v.Problem
 }

@@ -6,12 +6,12 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 func TestResourceIsNotCreatedAgainWhileInDoubt(t *testing.T) {
 	sent := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	port, intent := []string{"port"}, []v1.Intent{{Name: "port", Time: *kube.MicroTime(sent)}}
+	port, intent := []string{"port"}, []v1.Intent{{Name: "port", Time: *model.MicroTime(sent)}}
 	missing, failure := cloud.Round{Missing: port, Waiting: "creating port"}, &cloud.Error{Class: cloud.Unavailable}
 	for name, test := range map[string]struct {
 		round              cloud.Round

@@ -6,6 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 )
@@ -28,7 +29,7 @@ type session struct {
 	identity string
 	// admitted is set once the identity is found to be the one that the account's Machines were made under.
 	admitted bool
-	rejected kube.Cause
+	rejected model.Cause
 	former   []string
 
 	inventory *inventory

@@ -7,7 +7,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -63,12 +63,12 @@ func (s strays) decide() sweeping {
 			plan.late = append(plan.late, instance)
 			continue
 		}
-		orphan := v1.Orphan{InstanceID: instance.ID, Name: cloud.Clean(instance.Name), Since: *kube.Time(cmp.Or(since[instance.ID], s.now))}
+		orphan := v1.Orphan{InstanceID: instance.ID, Name: cloud.Clean(instance.Name), Since: *model.Time(cmp.Or(since[instance.ID], s.now))}
 		if cluster != nil {
 			ours++
 			orphan.ClusterName = cluster.Name
 			switch {
-			case paused || !kube.Stamped(cluster):
+			case paused || !model.Stamped(cluster):
 			case DeletionRequested(s.annotations, orphan) && !s.restoring:
 				plan.requested = append(plan.requested, instance)
 			case s.now.Sub(orphan.Since.Time) >= grace:

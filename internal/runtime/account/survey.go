@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -72,7 +73,7 @@ func (r *Reconciler) reportResources(ctx context.Context, object *v1.CloudAccoun
 		if live.followed(resource.Owner.Machine) {
 			continue
 		}
-		if machines, err := kube.Machines(ctx, r.Client, kube.ByID, kube.Key{Name: resource.Owner.Machine}); err != nil {
+		if machines, err := kube.Machines(ctx, r.Client, kube.ByID, model.Key{Name: resource.Owner.Machine}); err != nil {
 			return err
 		} else if len(machines) == 0 {
 			unowned = append(unowned, resource)
@@ -87,7 +88,7 @@ func (r *Reconciler) reportResources(ctx context.Context, object *v1.CloudAccoun
 	if len(orphans) > int(status.OrphanedResourceCount) {
 		r.Warn(object, "Orphans", fmt.Sprintf("%d ports, volumes or floating IPs carry Drover's mark but have no Machine; see status.orphanedResources", len(orphans)))
 	}
-	status.OrphanedResourceCount, status.OrphanedResources = kube.Count(orphans), nil
+	status.OrphanedResourceCount, status.OrphanedResources = model.Count(orphans), nil
 	for _, orphan := range orphans[:min(len(orphans), maxListedOrphans)] {
 		entry := v1.OrphanedResource{Kind: orphan.Kind, ID: orphan.ID, Name: cloud.Clean(orphan.Name)}
 		if cluster := found.clusters[orphan.Owner.Cluster]; cluster != nil {

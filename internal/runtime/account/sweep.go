@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 )
@@ -34,7 +35,7 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 	if len(plan.orphans) > int(status.OrphanCount) {
 		r.Warn(object, "Orphans", fmt.Sprintf("%d instances carry Drover's tags but have no Machine; see status.orphans", len(plan.orphans)))
 	}
-	status.OrphanCount = kube.Count(plan.orphans)
+	status.OrphanCount = model.Count(plan.orphans)
 	status.Orphans = plan.orphans[:min(len(plan.orphans), maxListedOrphans)]
 	metrics.Orphans.WithLabelValues(object.Namespace, object.Name).Set(float64(status.OrphanCount))
 
@@ -53,7 +54,7 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 		if !view.Bound.Delete.Worked && view.Bound.Delete.Failure == nil {
 			r.Announce(object, "DeletingStray", fmt.Sprintf("Deleting instance %s (%s), which has no Machine", instance.ID, cloud.Clean(instance.Name)))
 		}
-		next = kube.Earliest(next, view.Ask(Request{Operation: Delete, InstanceID: instance.ID, Done: wake}))
+		next = model.Earliest(next, view.Ask(Request{Operation: Delete, InstanceID: instance.ID, Done: wake}))
 	}
 	status.RetainedInstances = slices.DeleteFunc(status.RetainedInstances, func(id string) bool {
 		view := live.Peek(id)
@@ -65,7 +66,7 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 		case !view.Bound.Listed && view.Bound.Disown.Failure != nil && view.Bound.Disown.Failure.Class == cloud.NotFound:
 			return true
 		case !view.Bound.Disown.Worked:
-			next = kube.Earliest(next, view.Ask(Request{Operation: Disown, InstanceID: id, Done: wake}))
+			next = model.Earliest(next, view.Ask(Request{Operation: Disown, InstanceID: id, Done: wake}))
 		}
 		return false
 	})
@@ -75,11 +76,11 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 // mayDelete checks with the API server itself that no Machine carries the instance's id, and that the
 // account is as it was read: the cache may lag, and a retained instance is noted just before its Machine goes.
 func (r *Reconciler) mayDelete(ctx context.Context, object *v1.CloudAccount, instance *cloud.Instance) (bool, error) {
-	machines, err := kube.Machines(ctx, r.Live, kube.ByID, kube.Sibling(object, instance.Owner.Machine))
+	machines, err := kube.Machines(ctx, r.Live, kube.ByID, model.Sibling(object, instance.Owner.Machine))
 	if err != nil || len(machines) > 0 {
 		return false, err
 	}
-	current, err := kube.Find[v1.CloudAccount](ctx, r.Live, kube.KeyOf(object))
+	current, err := kube.Find[v1.CloudAccount](ctx, r.Live, model.KeyOf(object))
 	return current != nil && current.ResourceVersion == object.ResourceVersion, err
 }
 
@@ -98,7 +99,7 @@ func (r *Reconciler) findStrays(ctx context.Context, object *v1.CloudAccount, li
 	if err != nil {
 		return found, err
 	}
-	found.restoring = slices.ContainsFunc(pools, func(pool v1.Pool) bool { return kube.Restored(pool) })
+	found.restoring = slices.ContainsFunc(pools, func(pool v1.Pool) bool { return model.Restored(pool) })
 
 	status.Instances = 0
 	for _, instance := range live.Tagged() {
@@ -108,7 +109,7 @@ func (r *Reconciler) findStrays(ctx context.Context, object *v1.CloudAccount, li
 		if live.followed(instance.Owner.Machine) {
 			continue
 		}
-		machines, err := kube.Machines(ctx, r.Client, kube.ByID, kube.Key{Name: instance.Owner.Machine})
+		machines, err := kube.Machines(ctx, r.Client, kube.ByID, model.Key{Name: instance.Owner.Machine})
 		if err != nil {
 			return found, err
 		}
@@ -156,7 +157,7 @@ func RememberUnsettled(ctx context.Context, env *kube.Env, object *v1.CloudAccou
 	return kube.PatchStatus(ctx, env.Client, object, func() {
 		object.Status.UnsettledCreates = append(object.Status.UnsettledCreates, v1.UnsettledCreate{
 			MachineName: machine.Name, MachineID: string(machine.Spec.ID), AttemptID: attemptID,
-			Until: *kube.Time(env.Clock.Now().Add(rememberFor)),
+			Until: *model.Time(env.Clock.Now().Add(rememberFor)),
 		})
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // rack is a driver on which every vacancy fits.
@@ -24,18 +24,18 @@ func TestAMachineThatWaitsLearnsWhenVacanciesComeAndGo(t *testing.T) {
 		"a host is freed":                     {after: []cloud.Vacancy{{ID: "host"}}},
 		"the last is claimed before its turn": {before: []cloud.Vacancy{{ID: "host"}}},
 	} {
-		var woken []kube.Key
+		var woken []model.Key
 		clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
-		hooks := Hooks{Machine: func(kube.Key) {}, Machines: func(keys []kube.Key) { woken = keys }}
-		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(kube.Key{Name: "rack"})
+		hooks := Hooks{Machine: func(model.Key) {}, Machines: func(keys []model.Key) { woken = keys }}
+		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(model.Key{Name: "rack"})
 		a.session = newSession(a, v1.ProviderMetal3, rack{}, "")
 		a.session.publish(&inventory{began: clock.Now(), vacancies: test.before}, nil)
 
-		machine := kube.Key{Name: "waiting"}
+		machine := model.Key{Name: "waiting"}
 		offered := a.Follow(machine, "id", "").Vacancy(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
 		clock.Step(time.Second)
 		a.session.publish(&inventory{began: clock.Now(), vacancies: test.after}, nil)
-		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []kube.Key{machine}) {
+		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []model.Key{machine}) {
 			t.Errorf("%s: it was offered %q, and the next listing woke %v", name, offered, woken)
 		}
 	}

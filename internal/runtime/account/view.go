@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
 // follower is a Machine that wants to be woken when its instances change.
 type follower struct {
-	machine    kube.Key
+	machine    model.Key
 	since      time.Time
 	instanceID string
 	// hurriedSince is set while an instance is on its way in or out.
@@ -85,7 +86,7 @@ func (v *View) Is(identity string) bool {
 
 // Follow returns the view for a Machine, and wakes that Machine when the view changes.
 // instanceID is the instance it has or suspects, if any.
-func (a *Account) Follow(machine kube.Key, machineID, instanceID string) *View {
+func (a *Account) Follow(machine model.Key, machineID, instanceID string) *View {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := a.registry.clock.Now()
@@ -183,7 +184,7 @@ func (a *Account) Hurry(machineID string, hurry bool) {
 }
 
 // Unfollow forgets a Machine that is gone.
-func (a *Account) Unfollow(machine kube.Key, machineID string) {
+func (a *Account) Unfollow(machine model.Key, machineID string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f := a.followers[machineID]

@@ -18,7 +18,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // evictFor bounds one step, which leaves the rest of a crowded Node to the next.
@@ -26,17 +26,17 @@ const evictFor = 2 * time.Second
 
 // Step cordons the Node and evicts the pods whose turn it is. It returns what is still in the way,
 // or nothing once the Node is drained.
-func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) (kube.Cause, error) {
+func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) (model.Cause, error) {
 	if err := cordon(ctx, client, node); err != nil {
-		return kube.Cause{}, err
+		return model.Cause{}, err
 	}
 	pods, err := podsOn(ctx, client, node.Name)
 	if err != nil {
-		return kube.Cause{}, err
+		return model.Cause{}, err
 	}
 	sorted := sortPods(pods)
 	if sorted.empty() {
-		return kube.Cause{}, nil
+		return model.Cause{}, nil
 	}
 	allowance, cancel := context.WithTimeout(ctx, evictFor)
 	defer cancel()
@@ -49,7 +49,7 @@ func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, n
 		switch err := evict(ctx, client, pod); {
 		case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		case ctx.Err() != nil:
-			return kube.Cause{}, err
+			return model.Cause{}, err
 		default:
 			blocker := blockerOf(ctx, client, pod, err, budgets)
 			blockers[blocker] = append(blockers[blocker], nameOf(pod))
@@ -116,10 +116,10 @@ func blockerOf(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod
 	return fmt.Sprintf("the cluster refused (%s) to evict", cloud.Clean(words))
 }
 
-func describe(sorted sorting, blockers map[string][]string, now time.Time) kube.Cause {
+func describe(sorted sorting, blockers map[string][]string, now time.Time) model.Cause {
 	var parts []string
 	for blocker, pods := range blockers {
-		parts = append(parts, blocker+" "+kube.Some(pods))
+		parts = append(parts, blocker+" "+model.Some(pods))
 	}
 	slices.Sort(parts)
 	stuck := slices.DeleteFunc(slices.Clone(sorted.leaving), func(pod *corev1.Pod) bool { return !overdue(pod, now) })
@@ -127,7 +127,7 @@ func describe(sorted sorting, blockers map[string][]string, now time.Time) kube.
 		parts = append(parts, "still terminating after their grace period: "+someOf(stuck))
 	}
 	if len(parts) > 0 {
-		return kube.Cause{Reason: v1.ReasonDrainBlocked, Message: strings.Join(parts, "; ")}
+		return model.Cause{Reason: v1.ReasonDrainBlocked, Message: strings.Join(parts, "; ")}
 	}
 	if going := slices.Concat(sorted.evict, sorted.leaving); len(going) > 0 {
 		parts = append(parts, "waiting for these pods to terminate: "+someOf(going))
@@ -135,7 +135,7 @@ func describe(sorted sorting, blockers map[string][]string, now time.Time) kube.
 	if len(sorted.awaited) > 0 {
 		parts = append(parts, "waiting for these pods to finish, as their label asks: "+someOf(sorted.awaited))
 	}
-	return kube.Cause{Reason: v1.ReasonDraining, Message: strings.Join(parts, "; ")}
+	return model.Cause{Reason: v1.ReasonDraining, Message: strings.Join(parts, "; ")}
 }
 
 func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
@@ -146,5 +146,5 @@ func someOf(pods []*corev1.Pod) string {
 		names[i] = nameOf(pod)
 	}
 	slices.Sort(names)
-	return kube.Some(names)
+	return model.Some(names)
 }

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Obstacles names the PodDisruptionBudgets that allow no disruption now and cover pods on these Nodes. It evicts nothing.
@@ -36,7 +36,7 @@ func Obstacles(ctx context.Context, client kubernetes.Interface, nodes []string)
 		}
 		if slices.Sort(held); len(held) > 0 {
 			obstacles = append(obstacles, fmt.Sprintf("PodDisruptionBudget %s/%s allows no disruption now, and would hold the drain of %s.",
-				budget.Namespace, budget.Name, kube.Some(slices.Compact(held))))
+				budget.Namespace, budget.Name, model.Some(slices.Compact(held))))
 		}
 	}
 	return obstacles, nil

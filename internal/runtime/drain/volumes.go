@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Volumes returns which volumes are still attached to a drained Node, or nothing. Those of the pods
@@ -19,7 +19,7 @@ import (
 //
 // A Node stops listing a volume when its detach starts, and only the VolumeAttachment shows when that ends.
 // partial is true if Drover may not read those, and went by the Node alone.
-func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause kube.Cause, partial bool, err error) {
+func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause model.Cause, partial bool, err error) {
 	attached, err := attachmentsOf(ctx, client, node.Name)
 	if partial = apierrors.IsForbidden(err); err != nil && !partial {
 		return cause, false, fmt.Errorf("listing VolumeAttachments: %w", err)
@@ -39,7 +39,7 @@ func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node
 	for _, names := range [][]string{listed, attached} {
 		if names = slices.DeleteFunc(names, func(name string) bool { return staying[name] }); len(names) > 0 {
 			slices.Sort(names)
-			return kube.Cause{Reason: v1.ReasonWaitingForVolumes, Message: "waiting for these volumes to detach: " + kube.Some(names)}, partial, nil
+			return model.Cause{Reason: v1.ReasonWaitingForVolumes, Message: "waiting for these volumes to detach: " + model.Some(names)}, partial, nil
 		}
 	}
 	return cause, partial, nil

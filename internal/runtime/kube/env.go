@@ -2,25 +2,19 @@
 package kube
 
 import (
+	"errors"
+
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/random"
 )
-
-// Key names an object.
-type Key = client.ObjectKey
-
-// KeyOf returns an object's key.
-func KeyOf(object client.Object) Key { return client.ObjectKeyFromObject(object) }
-
-// Sibling returns the key of a named object in the same namespace. References never cross namespaces.
-func Sibling(object client.Object, name string) Key {
-	return Key{Namespace: object.GetNamespace(), Name: name}
-}
 
 // Env is a controller's whole access to the management cluster, to time and to chance.
 type Env struct {
@@ -47,10 +41,19 @@ func (e *Env) Warn(object client.Object, reason, message string) {
 
 func (e *Env) emit(object client.Object, kind, reason, message string) {
 	// Events expire, and a namespace that is being deleted takes none.
-	e.Log.Info(message, "reason", reason, "object", KeyOf(object).String())
+	e.Log.Info(message, "reason", reason, "object", model.KeyOf(object).String())
 	const maxNote = 1000
 	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
 	// message into one, unless the action tells them apart.
-	action := reason + "-" + Digest(message)[:6]
-	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", Shorten(message, maxNote))
+	action := reason + "-" + model.Digest(message)[:6]
+	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", model.Shorten(message, maxNote))
+}
+
+// Scheme returns the types that Drover reads and writes in the management cluster.
+func Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
+		panic(err) // Only a programming error can make fixed types clash.
+	}
+	return scheme
 }

@@ -3,12 +3,12 @@ package kube
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 )
 
 // Fields that select Machines. The cache and the API server know them by the same names, so one
@@ -64,7 +64,7 @@ func index[T any, O Object[T]](field string, value func(O) string) Index {
 
 // Machines lists the Machines whose field has the key's name, in the key's namespace or in all if that
 // is empty. They share memory with the cache: copy one before changing it.
-func Machines(ctx context.Context, reader client.Reader, field string, key Key) ([]v1.Machine, error) {
+func Machines(ctx context.Context, reader client.Reader, field string, key model.Key) ([]v1.Machine, error) {
 	var list v1.MachineList
 	err := reader.List(ctx, &list, client.InNamespace(key.Namespace), client.MatchingFields{field: key.Name}, client.UnsafeDisableDeepCopy)
 	if err != nil {
@@ -74,13 +74,13 @@ func Machines(ctx context.Context, reader client.Reader, field string, key Key) 
 }
 
 // WakeMachines wakes the Machines that Machines lists.
-func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key Key) {
+func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key model.Key) {
 	machines, err := Machines(ctx, reader, field, key)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot wake Machines")
 	}
 	for i := range machines {
-		loop.Wake(KeyOf(&machines[i]))
+		loop.Wake(model.KeyOf(&machines[i]))
 	}
 }
 
@@ -106,29 +106,8 @@ func Pools(ctx context.Context, reader client.Reader, namespace string) ([]v1.Po
 	return pools, nil
 }
 
-// PoolRef names a pool. It is zero for a Machine that has none.
-type PoolRef struct {
-	Kind string
-	Key
-}
-
-// RefOf names a pool.
-func RefOf(pool v1.Pool) PoolRef { return PoolRef{Kind: pool.PoolKind(), Key: KeyOf(pool)} }
-
-// PoolOf names a Machine's pool.
-func PoolOf(machine *v1.Machine) PoolRef {
-	switch {
-	case machine.Spec.DeploymentName != "":
-		return PoolRef{Kind: v1.KindMachineDeployment, Key: Sibling(machine, machine.Spec.DeploymentName)}
-	case machine.Spec.SetName != "":
-		return PoolRef{Kind: v1.KindMachineSet, Key: Sibling(machine, machine.Spec.SetName)}
-	default:
-		return PoolRef{}
-	}
-}
-
-// Field is the field that selects the pool's Machines.
-func (p PoolRef) Field() string {
+// ByPool is the field that selects a pool's Machines.
+func ByPool(p model.PoolRef) string {
 	if p.Kind == v1.KindMachineDeployment {
 		return ByDeployment
 	}
@@ -136,7 +115,7 @@ func (p PoolRef) Field() string {
 }
 
 // FindPool reads a pool, and returns nil if it does not exist.
-func FindPool(ctx context.Context, reader client.Reader, ref PoolRef) (v1.Pool, error) {
+func FindPool(ctx context.Context, reader client.Reader, ref model.PoolRef) (v1.Pool, error) {
 	var pool v1.Pool
 	switch ref.Kind {
 	case v1.KindMachineDeployment:
@@ -150,22 +129,4 @@ func FindPool(ctx context.Context, reader client.Reader, ref PoolRef) (v1.Pool, 
 		return nil, client.IgnoreNotFound(err)
 	}
 	return pool, nil
-}
-
-// InUse is the cause for a deleted object that waits for the Machines that need it, and then for the
-// infrastructure of the named clusters. With neither, the object is a cluster that waits for its own.
-func InUse(machines []v1.Machine, clusters ...string) Cause {
-	switch {
-	case len(machines) == 0 && len(clusters) > 0:
-		return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting until these WorkloadClusters are deleted and their infrastructure is gone: " +
-			Some(slices.Sorted(slices.Values(clusters)))}
-	case len(machines) == 0:
-		return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting for its own clean-up; see InfrastructureReady and status.leftovers"}
-	}
-	names := make([]string, len(machines))
-	for i := range machines {
-		names[i] = machines[i].Name
-	}
-	slices.Sort(names)
-	return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting until these Machines are gone: " + Some(names)}
 }

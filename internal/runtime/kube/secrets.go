@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"drover.dev/drover/internal/model"
 )
 
 // SecretMetadata returns an empty object for watching Secrets without their data.
@@ -21,16 +23,16 @@ type Secrets struct {
 	cached, live client.Reader
 
 	mu      sync.Mutex
-	fetched map[Key]*corev1.Secret
+	fetched map[model.Key]*corev1.Secret
 }
 
 // NewSecrets returns an empty store.
 func NewSecrets(cached, live client.Reader) *Secrets {
-	return &Secrets{cached: cached, live: live, fetched: map[Key]*corev1.Secret{}}
+	return &Secrets{cached: cached, live: live, fetched: map[model.Key]*corev1.Secret{}}
 }
 
 // Get returns a Secret, or nil if it does not exist. The caller must not change it.
-func (s *Secrets) Get(ctx context.Context, key Key) (*corev1.Secret, error) {
+func (s *Secrets) Get(ctx context.Context, key model.Key) (*corev1.Secret, error) {
 	metadata := SecretMetadata()
 	if err := s.cached.Get(ctx, key, metadata); err != nil {
 		s.Forget(key)
@@ -53,7 +55,7 @@ func (s *Secrets) Get(ctx context.Context, key Key) (*corev1.Secret, error) {
 }
 
 // Forget drops a Secret's data from memory.
-func (s *Secrets) Forget(key Key) {
+func (s *Secrets) Forget(key model.Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.fetched, key)

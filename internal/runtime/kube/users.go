@@ -7,10 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 )
 
 // AccountsUsing returns the CloudAccounts whose credentials are in the Secret.
-func AccountsUsing(ctx context.Context, reader client.Reader, secret Key) ([]Key, error) {
+func AccountsUsing(ctx context.Context, reader client.Reader, secret model.Key) ([]model.Key, error) {
 	var accounts v1.CloudAccountList
 	if err := reader.List(ctx, &accounts, client.InNamespace(secret.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing CloudAccounts: %w", err)
@@ -19,7 +20,7 @@ func AccountsUsing(ctx context.Context, reader client.Reader, secret Key) ([]Key
 }
 
 // ClustersUsing returns the WorkloadClusters whose kubeconfig is in the Secret.
-func ClustersUsing(ctx context.Context, reader client.Reader, secret Key) ([]Key, error) {
+func ClustersUsing(ctx context.Context, reader client.Reader, secret model.Key) ([]model.Key, error) {
 	var clusters v1.WorkloadClusterList
 	if err := reader.List(ctx, &clusters, client.InNamespace(secret.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
@@ -27,12 +28,27 @@ func ClustersUsing(ctx context.Context, reader client.Reader, secret Key) ([]Key
 	return naming(clusters.Items, secret, func(c *v1.WorkloadCluster) *v1.SecretRef { return c.Spec.KubeconfigSecretRef }), nil
 }
 
-func naming[T any, O Object[T]](items []T, secret Key, refOf func(O) *v1.SecretRef) []Key {
-	var keys []Key
+func naming[T any, O Object[T]](items []T, secret model.Key, refOf func(O) *v1.SecretRef) []model.Key {
+	var keys []model.Key
 	for i := range items {
 		if ref := refOf(&items[i]); ref != nil && ref.Name == secret.Name {
-			keys = append(keys, KeyOf(O(&items[i])))
+			keys = append(keys, model.KeyOf(O(&items[i])))
 		}
 	}
 	return keys
+}
+
+// BuiltIn returns the names of the clusters that have infrastructure in the account.
+func BuiltIn(ctx context.Context, reader client.Reader, account model.Key) ([]string, error) {
+	var clusters v1.WorkloadClusterList
+	if err := reader.List(ctx, &clusters, client.InNamespace(account.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
+	}
+	var names []string
+	for i := range clusters.Items {
+		if cluster := &clusters.Items[i]; model.HasInfrastructure(cluster) && cluster.Spec.Infrastructure.AccountName == account.Name {
+			names = append(names, cluster.Name)
+		}
+	}
+	return names, nil
 }

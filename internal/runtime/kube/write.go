@@ -8,10 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 )
 
 // Object is a pointer to an API type.
@@ -61,37 +63,8 @@ func Release[T any, O Object[T]](ctx context.Context, c client.Client, object O)
 	return client.IgnoreNotFound(Patch(ctx, c, object, func() { controllerutil.RemoveFinalizer(object, v1.Finalizer) }))
 }
 
-// Held reports whether the object has Drover's finalizer.
-func Held(object client.Object) bool { return controllerutil.ContainsFinalizer(object, v1.Finalizer) }
-
-// Hold adds Drover's finalizer, unless it is too late for that.
-func Hold(object client.Object) {
-	if !Deleting(object) {
-		controllerutil.AddFinalizer(object, v1.Finalizer)
-	}
-}
-
-// Deleting reports whether the object has been deleted and waits for its finalizers.
-func Deleting(object metav1.Object) bool { return object.GetDeletionTimestamp() != nil }
-
-// Annotate sets one annotation.
-func Annotate(object metav1.Object, key, value string) {
-	annotations := object.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[key] = value
-	object.SetAnnotations(annotations)
-}
-
-// Flagged reports whether the object has the annotation, with any value but "false".
-func Flagged(object metav1.Object, key string) bool {
-	value, present := object.GetAnnotations()[key]
-	return present && value != "false"
-}
-
 // Find reads an object, and returns nil if it does not exist.
-func Find[T any, O Object[T]](ctx context.Context, reader client.Reader, key Key) (O, error) {
+func Find[T any, O Object[T]](ctx context.Context, reader client.Reader, key model.Key) (O, error) {
 	object := O(new(T))
 	if err := reader.Get(ctx, key, object); err != nil {
 		return nil, client.IgnoreNotFound(err)
@@ -109,4 +82,18 @@ func DeleteUnchanged(ctx context.Context, c client.Client, object client.Object)
 // NamespaceClosed reports whether a create failed because its namespace is being deleted.
 func NamespaceClosed(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// CanAdopt asks the API server whether an owner from the cache is still there and not being deleted.
+// An orphaning delete takes references off; putting one back from a stale view would have the garbage
+// collector delete the child, and its servers with it.
+func CanAdopt[T any, O Object[T]](ctx context.Context, live client.Reader, owner O) (bool, error) {
+	current, err := Find[T, O](ctx, live, model.KeyOf(owner))
+	return current != nil && current.GetUID() == owner.GetUID() && !model.Deleting(current), err
+}
+
+// Older reports whether resource version a is known to come before b.
+func Older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
 }

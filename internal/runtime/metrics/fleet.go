@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -51,7 +52,7 @@ type Budget struct {
 type Fleet struct {
 	Cache client.Reader
 	// Budget returns false for an account that is not connected.
-	Budget func(account kube.Key) (Budget, bool)
+	Budget func(account model.Key) (Budget, bool)
 }
 
 // collector serves the Fleet that started last, as a process has one registry however many managers it runs.
@@ -124,12 +125,12 @@ func (f *Fleet) count(ctx context.Context) (tally, error) {
 		t.addMachine(&machineList.Items[i])
 	}
 	for _, pool := range pools {
-		t.add(poolsStalled, oneIf(kube.Condition(pool.PoolStatus().Conditions, v1.ConditionStalled).IsTrue()), pool.GetNamespace(), pool.PoolSpec().ClusterName)
+		t.add(poolsStalled, oneIf(model.Condition(pool.PoolStatus().Conditions, v1.ConditionStalled).IsTrue()), pool.GetNamespace(), pool.PoolSpec().ClusterName)
 	}
 	for i := range accounts.Items {
 		account := &accounts.Items[i]
 		t.addAccount(account)
-		if budget, connected := f.Budget(kube.KeyOf(account)); connected {
+		if budget, connected := f.Budget(model.KeyOf(account)); connected {
 			t.add(budgetLeft, budget.Left, account.Namespace, account.Name)
 			t.add(budgetPace, budget.Pace, account.Namespace, account.Name)
 			t.add(budgetWaiting, float64(budget.Waiting), account.Namespace, account.Name)
@@ -139,19 +140,19 @@ func (f *Fleet) count(ctx context.Context) (tally, error) {
 }
 
 func (t tally) addMachine(m *v1.Machine) {
-	phase, reason := m.Status.Phase, kube.Condition(m.Status.Conditions, v1.ConditionReady).Reason
+	phase, reason := m.Status.Phase, model.Condition(m.Status.Conditions, v1.ConditionReady).Reason
 	if phase == "" {
 		phase, reason = v1.PhasePending, v1.ReasonConnecting
 	}
 	t.add(machines, 1, m.Namespace, m.Spec.ClusterName, string(phase), reason)
-	t.add(repairsHeld, oneIf(m.Status.Repair != nil && m.Status.Repair.HeldBy != "" && !kube.Deleting(m)), m.Namespace, m.Spec.ClusterName)
+	t.add(repairsHeld, oneIf(m.Status.Repair != nil && m.Status.Repair.HeldBy != "" && !model.Deleting(m)), m.Namespace, m.Spec.ClusterName)
 	if attempt := m.Spec.Attempt; attempt != nil && attempt.Outcome == v1.OutcomeUnknown {
 		t.add(unsettledCreates, 1, m.Namespace, m.Spec.AccountName, "machine")
 	}
 }
 
 func (t tally) addAccount(a *v1.CloudAccount) {
-	if ready := kube.Condition(a.Status.Conditions, v1.ConditionReady); !ready.None() {
+	if ready := model.Condition(a.Status.Conditions, v1.ConditionReady); !ready.None() {
 		t.add(accountReady, oneIf(ready.IsTrue()), a.Namespace, a.Name, ready.Reason)
 	}
 	t.add(unsettledCreates, 0, a.Namespace, a.Name, "machine")

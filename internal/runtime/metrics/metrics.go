@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var factory = promauto.With(metrics.Registry)
@@ -42,14 +42,14 @@ var (
 )
 
 // TrackRepairs starts a cluster's counts at zero, without which a rate would miss the first repair.
-func TrackRepairs(cluster kube.Key) {
+func TrackRepairs(cluster model.Key) {
 	for _, action := range repairActions {
 		Repairs.WithLabelValues(cluster.Namespace, cluster.Name, action)
 	}
 }
 
 // ForgetRepairs drops the counts of a cluster that is gone.
-func ForgetRepairs(cluster kube.Key) {
+func ForgetRepairs(cluster model.Key) {
 	for _, action := range repairActions {
 		Repairs.DeleteLabelValues(cluster.Namespace, cluster.Name, action)
 	}

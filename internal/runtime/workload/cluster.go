@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/metrics"
 )
 
@@ -30,7 +30,7 @@ type Target struct {
 // State is what is known of a cluster at one moment.
 type State struct {
 	// Problem is set while the cluster cannot be used, and names the step that fails.
-	Problem kube.Cause
+	Problem model.Cause
 	// Pending is true while nothing is known yet, good or bad.
 	Pending bool
 	// Since is when the current connection was made.
@@ -45,7 +45,7 @@ type State struct {
 	// PublishedCA is the one in kube-public/cluster-info, as last seen.
 	PublishedCA []byte
 	// Joinable says whether the cluster has what kubeadm join needs. It is zero until that has been looked at.
-	Joinable kube.Verdict
+	Joinable model.Verdict
 }
 
 // JoinCA returns the CA for Nodes to trust. The kubeconfig's vouches only for the kubeconfig's own server.
@@ -63,7 +63,7 @@ func (s State) Reachable() bool { return s.Problem.None() }
 func (s State) Changed() bool { return s.Problem.Reason == v1.ReasonClusterChanged }
 
 // Unreachable is the Problem as a Machine reports it.
-func (s State) Unreachable(clusterName string) kube.Cause {
+func (s State) Unreachable(clusterName string) model.Cause {
 	cause := s.Problem.Via(v1.KindWorkloadCluster, clusterName)
 	if !s.Changed() {
 		cause.Reason = v1.ReasonClusterUnreachable
@@ -74,23 +74,23 @@ func (s State) Unreachable(clusterName string) kube.Cause {
 // Cluster is the live state of one WorkloadCluster. No method but Use blocks.
 type Cluster struct {
 	hub *Hub
-	key kube.Key
+	key model.Key
 
 	// mu also guards the mutable fields of the connection.
 	mu sync.Mutex
 	// connection is nil while the cluster is unusable, for the reason in unusable, or not yet read.
 	connection *connection
-	unusable   kube.Cause
+	unusable   model.Cause
 	pinnedUID  string
 	// watchers are the Machines to wake, by normalised provider id.
-	watchers map[string]kube.Key
+	watchers map[string]model.Key
 	lanes    lanes
 }
 
 // Connect starts a connection to the target, unless one is running.
 func (c *Cluster) Connect(target Target) {
 	c.change(func() {
-		c.pinnedUID, c.unusable = target.PinnedUID, kube.Cause{}
+		c.pinnedUID, c.unusable = target.PinnedUID, model.Cause{}
 		if c.connection != nil && c.connection.target.Fingerprint == target.Fingerprint && c.connection.target.ServingRequests == target.ServingRequests {
 			return
 		}
@@ -105,7 +105,7 @@ func (c *Cluster) Connect(target Target) {
 }
 
 // Disconnect ends the connection, and gives the reason to those who ask.
-func (c *Cluster) Disconnect(why kube.Cause) {
+func (c *Cluster) Disconnect(why model.Cause) {
 	c.change(func() {
 		c.hangUp()
 		c.unusable = why
@@ -114,7 +114,7 @@ func (c *Cluster) Disconnect(why kube.Cause) {
 
 // Forget ends the connection to a cluster whose object is gone.
 func (c *Cluster) Forget() {
-	c.Disconnect(kube.Cause{})
+	c.Disconnect(model.Cause{})
 	metrics.ClusterReachable.DeleteLabelValues(c.key.Namespace, c.key.Name)
 }
 
@@ -157,7 +157,7 @@ func (c *Cluster) State() State {
 }
 
 func (c *Cluster) state() State {
-	connecting := kube.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the cluster's first answer"}
+	connecting := model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the cluster's first answer"}
 	conn := c.connection
 	switch {
 	case !c.unusable.None():
@@ -168,7 +168,7 @@ func (c *Cluster) state() State {
 	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, PublishedCA: conn.facts.publishedCA, Joinable: conn.facts.joinable}
 	switch {
 	case c.pinnedUID != "" && state.UID != "" && state.UID != c.pinnedUID:
-		return State{UID: state.UID, Problem: kube.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(
+		return State{UID: state.UID, Problem: model.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(
 			"this is another cluster than the one first reached (its kube-system namespace has UID %s, not %s); restore the earlier kubeconfig, and use a new WorkloadCluster for another cluster",
 			state.UID, c.pinnedUID)}}
 	case !conn.problem.None():

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/connrotation"
 
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -39,7 +40,7 @@ type connection struct {
 	suspicion chan struct{}
 
 	link    *link
-	problem kube.Cause
+	problem model.Cause
 	facts   facts
 }
 
@@ -47,7 +48,7 @@ type connection struct {
 type facts struct {
 	uid, version, server string
 	ca, publishedCA      []byte
-	joinable             kube.Verdict
+	joinable             model.Verdict
 }
 
 // link is a working client and the Nodes cached through it.
@@ -99,7 +100,7 @@ func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 	}
 	clock := c.cluster.hub.clock
 	current := &link{client: client, nodes: nodes, since: clock.Now()}
-	c.update(func() { c.link, c.problem = current, kube.Cause{} })
+	c.update(func() { c.link, c.problem = current, model.Cause{} })
 	go c.followPrerequisites(ctx, client)
 	if c.target.ServingRequests {
 		go c.followRequests(ctx, current)

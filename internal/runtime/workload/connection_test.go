@@ -21,7 +21,7 @@ import (
 	"k8s.io/utils/clock"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 func TestMain(m *testing.M) {
@@ -70,11 +70,11 @@ func connected(t *testing.T, pinned string, test func(*testing.T, *scripted)) {
 		s := &scripted{}
 		log := funcr.New(func(_, line string) { s.outages.Add(int32(strings.Count(line, "is unreachable"))) }, funcr.Options{})
 		hub := NewHub(clock.RealClock{}, log, Hooks{
-			Cluster: func(kube.Key) {}, Requests: func(kube.Key) {}, Node: func(kube.Key, *corev1.Node) {},
-			Machine: func(key kube.Key) { s.woken.Add(int32(strings.Count(key.Name, "waiting"))) },
+			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key, *corev1.Node) {},
+			Machine: func(key model.Key) { s.woken.Add(int32(strings.Count(key.Name, "waiting"))) },
 		})
 		defer hub.stop()
-		s.Cluster = hub.Cluster(kube.Key{Name: "cluster"})
+		s.Cluster = hub.Cluster(model.Key{Name: "cluster"})
 		config := &rest.Config{Host: "https://api.invalid", WrapTransport: func(http.RoundTripper) http.RoundTripper { return s }}
 		s.Connect(Target{Config: config, PinnedUID: pinned, ServingRequests: true})
 		pass(time.Second)
@@ -119,7 +119,7 @@ func TestAHangingClusterHoldsFewWorkersAndLogsOnce(t *testing.T) {
 		var turnedAway, timedOut atomic.Int32
 		for i := range 100 {
 			go func() {
-				if err := s.Use(t.Context(), kube.Key{Name: fmt.Sprint("waiting-", i)}, getNode); errors.Is(err, ErrLater) {
+				if err := s.Use(t.Context(), model.Key{Name: fmt.Sprint("waiting-", i)}, getNode); errors.Is(err, ErrLater) {
 					turnedAway.Add(1)
 				} else if errors.Is(err, context.DeadlineExceeded) {
 					timedOut.Add(1)
@@ -131,7 +131,7 @@ func TestAHangingClusterHoldsFewWorkersAndLogsOnce(t *testing.T) {
 			t.Errorf("%d were answered at once", got)
 		}
 		pass(callTimeout)
-		if err := s.Use(t.Context(), kube.Key{}, getNode); timedOut.Load() != lanesPerCluster || s.woken.Load() == 0 || !errors.Is(err, ErrLater) {
+		if err := s.Use(t.Context(), model.Key{}, getNode); timedOut.Load() != lanesPerCluster || s.woken.Load() == 0 || !errors.Is(err, ErrLater) {
 			t.Errorf("%d timed out, %d were woken, and the next call got %v", timedOut.Load(), s.woken.Load(), err)
 		}
 		pass(time.Hour)
@@ -149,7 +149,7 @@ func TestAHangingClusterHoldsFewWorkersAndLogsOnce(t *testing.T) {
 func TestOnlyThePinnedClusterIsUsed(t *testing.T) {
 	for pinned, reason := range map[string]string{"": v1.ReasonConnecting, "other": v1.ReasonClusterChanged} {
 		connected(t, pinned, func(t *testing.T, s *scripted) {
-			if state, err := s.State(), s.Use(t.Context(), kube.Key{}, getNode); state.Problem.Reason != reason || !errors.Is(err, ErrLater) {
+			if state, err := s.State(), s.Use(t.Context(), model.Key{}, getNode); state.Problem.Reason != reason || !errors.Is(err, ErrLater) {
 				t.Errorf("got %+v and %v, want %s", state, err, reason)
 			}
 		})

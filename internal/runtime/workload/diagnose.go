@@ -13,19 +13,19 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 var errUnusable = errors.New("the kubeconfig cannot be used")
 
 // diagnose names the step at which reaching a cluster fails.
-func diagnose(err error, server string) kube.Cause {
-	cause := func(reason, step string) kube.Cause {
+func diagnose(err error, server string) model.Cause {
+	cause := func(reason, step string) model.Cause {
 		detail := err
 		if inURL, ok := errors.AsType[*url.Error](err); ok {
 			detail = inURL.Err
 		}
-		return kube.Cause{Reason: reason, Message: cloud.Clean(fmt.Sprintf("%s %s: %v", step, server, detail))}
+		return model.Cause{Reason: reason, Message: cloud.Clean(fmt.Sprintf("%s %s: %v", step, server, detail))}
 	}
 	_, dns := errors.AsType[*net.DNSError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -43,7 +43,7 @@ func diagnose(err error, server string) kube.Cause {
 		return cause(v1.ReasonConnectFailed, "no TCP connection to")
 	case errors.Is(err, context.DeadlineExceeded), strings.Contains(text, "handshake timeout"):
 		// Which of the two deadlines fires first is chance, so neither is quoted.
-		return kube.Cause{Reason: v1.ReasonNoAnswer, Message: cloud.Clean(fmt.Sprintf("no answer from %s within %s", server, callTimeout))}
+		return model.Cause{Reason: v1.ReasonNoAnswer, Message: cloud.Clean(fmt.Sprintf("no answer from %s within %s", server, callTimeout))}
 	case untrusted, strings.Contains(text, "tls:"), strings.Contains(text, "HTTP response to HTTPS client"):
 		return cause(v1.ReasonTLSFailed, "TLS failed with")
 	default:
@@ -53,16 +53,16 @@ func diagnose(err error, server string) kube.Cause {
 
 // CauseOf says why a call through Use failed. It is empty for an error that trying again should cure,
 // and for silence, which the connection itself reports.
-func CauseOf(err error) kube.Cause {
+func CauseOf(err error) model.Cause {
 	var status apierrors.APIStatus
 	switch {
 	case !errors.As(err, &status), apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		return kube.Cause{}
+		return model.Cause{}
 	case apierrors.IsForbidden(err):
-		return kube.Cause{Reason: v1.ReasonPermissionDenied, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonPermissionDenied, Message: cloud.Clean(err.Error())}
 	case apierrors.IsInvalid(err):
-		return kube.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Clean(err.Error())}
 	default:
-		return kube.Cause{Reason: v1.ReasonClusterUnreachable, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonClusterUnreachable, Message: cloud.Clean(err.Error())}
 	}
 }

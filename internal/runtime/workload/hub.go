@@ -10,19 +10,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // Hooks wake reconcilers. They must not block.
 type Hooks struct {
 	// Cluster is called when a cluster's State changes.
-	Cluster func(cluster kube.Key)
+	Cluster func(cluster model.Key)
 	// Machine is called when the Node of a Machine may have changed, or its turn to call has come.
-	Machine func(machine kube.Key)
+	Machine func(machine model.Key)
 	// Node is called when a Node is added, changed or removed.
-	Node func(cluster kube.Key, node *corev1.Node)
+	Node func(cluster model.Key, node *corev1.Node)
 	// Requests is called when a cluster's Requests change.
-	Requests func(cluster kube.Key)
+	Requests func(cluster model.Key)
 }
 
 // Hub holds the connection of every WorkloadCluster.
@@ -35,13 +35,13 @@ type Hub struct {
 	stop     context.CancelFunc
 
 	mu       sync.Mutex
-	clusters map[kube.Key]*Cluster
+	clusters map[model.Key]*Cluster
 }
 
 // NewHub returns a hub with no connections.
 func NewHub(clock clock.Clock, log logr.Logger, hooks Hooks) *Hub {
 	lifetime, stop := context.WithCancel(context.Background())
-	return &Hub{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[kube.Key]*Cluster{}}
+	return &Hub{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[model.Key]*Cluster{}}
 }
 
 // Start implements manager.Runnable. It closes every connection when the manager stops.
@@ -52,11 +52,11 @@ func (h *Hub) Start(ctx context.Context) error {
 }
 
 // Cluster returns a cluster's live state, which exists whether or not the object does.
-func (h *Hub) Cluster(key kube.Key) *Cluster {
+func (h *Hub) Cluster(key model.Key) *Cluster {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.clusters[key] == nil {
-		h.clusters[key] = &Cluster{hub: h, key: key, watchers: map[string]kube.Key{}}
+		h.clusters[key] = &Cluster{hub: h, key: key, watchers: map[string]model.Key{}}
 	}
 	return h.clusters[key]
 }

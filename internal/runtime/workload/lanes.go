@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -19,12 +20,12 @@ var ErrLater = errors.New("the cluster cannot take a call right now")
 
 type lanes struct {
 	inUse   int
-	waiting []kube.Key
+	waiting []model.Key
 }
 
 // Use runs calls against the cluster under a deadline, or returns ErrLater at once. If machine is set,
 // it is woken when a lane frees up.
-func (c *Cluster) Use(ctx context.Context, machine kube.Key, calls func(context.Context, kubernetes.Interface) error) error {
+func (c *Cluster) Use(ctx context.Context, machine model.Key, calls func(context.Context, kubernetes.Interface) error) error {
 	conn, current := c.enter(machine)
 	if current == nil {
 		return ErrLater
@@ -44,7 +45,7 @@ func (c *Cluster) Use(ctx context.Context, machine kube.Key, calls func(context.
 	return err
 }
 
-func (c *Cluster) enter(machine kube.Key) (*connection, *link) {
+func (c *Cluster) enter(machine model.Key) (*connection, *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.state().Reachable() || c.connection.link.doubted {

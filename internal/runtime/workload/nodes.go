@@ -13,7 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 const byProviderID = "providerID"
@@ -55,7 +55,7 @@ func (c *Cluster) Observe() (State, Nodes) {
 }
 
 // Watch wakes the Machine when a Node with the provider id changes. A Node of its own name wakes it anyway.
-func (c *Cluster) Watch(machine kube.Key, providerID string) {
+func (c *Cluster) Watch(machine model.Key, providerID string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if id := cloud.NormalizeProviderID(providerID); id != "" {
@@ -64,7 +64,7 @@ func (c *Cluster) Watch(machine kube.Key, providerID string) {
 }
 
 // Unwatch undoes Watch.
-func (c *Cluster) Unwatch(machine kube.Key, providerID string) {
+func (c *Cluster) Unwatch(machine model.Key, providerID string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if id := cloud.NormalizeProviderID(providerID); c.watchers[id] == machine {
@@ -104,7 +104,7 @@ func (c *Cluster) nodeChanged(item any) {
 	if watched {
 		c.hub.hooks.Machine(watcher)
 	}
-	c.hub.hooks.Machine(kube.Key{Namespace: c.key.Namespace, Name: node.Name})
+	c.hub.hooks.Machine(model.Key{Namespace: c.key.Namespace, Name: node.Name})
 	c.hub.hooks.Node(c.key, node)
 }
 

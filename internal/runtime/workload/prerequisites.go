@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -45,7 +46,7 @@ var joinRights = []struct {
 func (c *connection) followPrerequisites(ctx context.Context, client kubernetes.Interface) {
 	for wait := time.Duration(0); kube.Wait(ctx, c.cluster.hub.clock, wait, nil); {
 		missing, err := missingPrerequisites(ctx, client)
-		verdict := kube.True(v1.ReasonAsExpected, "")
+		verdict := model.True(v1.ReasonAsExpected, "")
 		switch wait = surveyEvery; {
 		case err != nil:
 			// Silence gives no verdict: the probes report it.
@@ -53,7 +54,7 @@ func (c *connection) followPrerequisites(ctx context.Context, client kubernetes.
 				continue
 			}
 		case len(missing) > 0:
-			verdict = kube.False(v1.ReasonPrerequisitesMissing, "kubeadm join will fail until these are added: "+strings.Join(missing, "; "))
+			verdict = model.False(v1.ReasonPrerequisitesMissing, "kubeadm join will fail until these are added: "+strings.Join(missing, "; "))
 		default:
 			wait = recheckEvery
 		}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -17,7 +18,7 @@ const byUndecided = "undecided"
 // Requests is a cluster's cached requests for kubelet serving certificates.
 type Requests struct {
 	// Problem says why they cannot be read.
-	Problem kube.Cause
+	Problem model.Cause
 	store   cache.Indexer
 }
 

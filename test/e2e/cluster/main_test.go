@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"drover.dev/drover/deploy"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 	"drover.dev/drover/test/lab/nodes"
 )
@@ -59,7 +59,7 @@ func startCluster(ctx context.Context) (err error) {
 	if _, err := plane.Kubectl(ctx, nil, "--namespace", deploy.DefaultNamespace, "delete", "deployment", "drover"); err != nil {
 		return err
 	}
-	scheme := controller.Scheme()
+	scheme := kube.Scheme()
 	if err := clientgoscheme.AddToScheme(scheme); err != nil {
 		return err
 	}

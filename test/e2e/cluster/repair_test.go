@@ -10,7 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // withPod returns a pool of one Node, which runs a pod.
@@ -30,7 +30,7 @@ func (w *world) awaitNode(server simcore.Server, ready corev1.ConditionStatus) {
 		return w.kubectl("", "get", "node", server.Name, `--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}`) == string(ready)
 	})
 	await(w, "the Machine to say the same", func() bool {
-		return kube.Condition(w.machines()[0].Status.Conditions, v1.ConditionReady).IsTrue() == (ready == corev1.ConditionTrue)
+		return model.Condition(w.machines()[0].Status.Conditions, v1.ConditionReady).IsTrue() == (ready == corev1.ConditionTrue)
 	})
 }
 

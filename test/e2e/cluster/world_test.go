@@ -19,7 +19,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	_ "drover.dev/drover/internal/cli"
 	"drover.dev/drover/internal/cloud/simcore"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/random"
 	"drover.dev/drover/test/lab"
 	"drover.dev/drover/test/lab/nodes"
@@ -151,7 +151,7 @@ func (w *world) awaitReady(replicas int) {
 		}
 		machines := w.machines()
 		return len(machines) == replicas && !slices.ContainsFunc(machines, func(machine v1.Machine) bool {
-			return !kube.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue()
+			return !model.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue()
 		})
 	})
 }
@@ -160,7 +160,7 @@ func (w *world) awaitReady(replicas int) {
 func node(t testing.TB, name string) *corev1.Node {
 	t.Helper()
 	found := &corev1.Node{}
-	if err := admin.Get(t.Context(), kube.Key{Name: name}, found); err != nil {
+	if err := admin.Get(t.Context(), model.Key{Name: name}, found); err != nil {
 		must(t, client.IgnoreNotFound(err))
 		return nil
 	}
@@ -181,7 +181,7 @@ func (w *world) startPod(server simcore.Server) {
 func (w *world) pod(server simcore.Server) *corev1.Pod {
 	w.Helper()
 	pod := &corev1.Pod{ObjectMeta: w.named(server.Name)}
-	must(w, admin.Get(w.Context(), kube.KeyOf(pod), pod))
+	must(w, admin.Get(w.Context(), model.KeyOf(pod), pod))
 	return pod
 }
 

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
 )
 
@@ -82,7 +82,7 @@ func (w *world) checkJoin(machine *v1.Machine) *corev1.Node {
 		"the Node has its type's CPU":         node.Status.Capacity.Cpu().Value() == 1,
 		"the disk has grown past the image":   node.Status.Capacity.StorageEphemeral().Value() > 5<<30,
 		"the token is revoked":                machine.Status.TokenExpires == nil,
-		"the cluster is Joinable":             kube.Condition(cluster.Status.Conditions, v1.ConditionJoinable).IsTrue(),
+		"the cluster is Joinable":             model.Condition(cluster.Status.Conditions, v1.ConditionJoinable).IsTrue(),
 	} {
 		if !holds {
 			t.Errorf("it is not true that %s", what)

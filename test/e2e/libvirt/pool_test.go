@@ -18,7 +18,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
@@ -49,7 +49,7 @@ func newWorld(h *host) *world {
 	t.Cleanup(w.plane.Stop)
 	// Drover runs beside the lab. Its own pods would only slow the guests down.
 	w.kubectl("", "delete", "deployment", "drover")
-	w.admin, err = client.New(w.plane.Admin, client.Options{Scheme: controller.Scheme()})
+	w.admin, err = client.New(w.plane.Admin, client.Options{Scheme: kube.Scheme()})
 	must(t, err)
 	shipped, err := w.plane.AsDrover(t.Context())
 	must(t, err)
@@ -85,12 +85,12 @@ func (w *world) kubectl(input string, arguments ...string) string {
 func (w *world) get(objects ...client.Object) {
 	w.Helper()
 	for _, object := range objects {
-		must(w.T, w.admin.Get(w.Context(), kube.KeyOf(object), object))
+		must(w.T, w.admin.Get(w.Context(), model.KeyOf(object), object))
 	}
 }
 
 func (w *world) gone(object client.Object) bool {
-	err := w.admin.Get(w.Context(), kube.KeyOf(object), object)
+	err := w.admin.Get(w.Context(), model.KeyOf(object), object)
 	return err != nil && client.IgnoreNotFound(err) == nil
 }
 
@@ -119,7 +119,7 @@ func (w *world) awaitOnly(what, before string) *v1.Machine {
 				w.Fatalf("Machine %s has failed", m.Name)
 			}
 		}
-		return len(machines.Items) == 1 && machines.Items[0].Name != before && kube.Condition(machines.Items[0].Status.Conditions, v1.ConditionReady).IsTrue()
+		return len(machines.Items) == 1 && machines.Items[0].Name != before && model.Condition(machines.Items[0].Status.Conditions, v1.ConditionReady).IsTrue()
 	})
 	return &machines.Items[0]
 }
@@ -168,12 +168,12 @@ func (w *world) powerOffAndRepair(machine *v1.Machine, node *corev1.Node) {
 	w.virsh("destroy", domainOf(machine))
 	await(w.T, "the Machine shows that its server is off", func() bool {
 		w.get(machine)
-		return kube.Condition(machine.Status.Conditions, v1.ConditionInstanceReady).Reason == v1.ReasonInstanceStopped
+		return model.Condition(machine.Status.Conditions, v1.ConditionInstanceReady).Reason == v1.ReasonInstanceStopped
 	})
 	w.kubectl(quickPolicy, "apply", "--filename=-")
 	await(w.T, "the same server has booted again, and is Ready", func() bool {
 		w.get(machine, node)
-		return node.Status.NodeInfo.BootID != boot && kube.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue()
+		return node.Status.NodeInfo.BootID != boot && model.Condition(machine.Status.Conditions, v1.ConditionReady).IsTrue()
 	})
 	w.kubectl(patientPolicy, "apply", "--filename=-")
 }

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 func everything() *v1.Infrastructure {
@@ -154,7 +154,7 @@ func bastionHeals(w *world) {
 		i.Bastion.Instance = small(&v1.OpenStackInstance{FloatingIP: &v1.OpenStackFloatingIP{Address: taken.FloatingIP}})
 	}))
 	w.awaitCluster(v1.ConditionBastionReady, v1.ReasonInvalidConfiguration, "is attached to port "+port.ID)
-	equal(w, "the cluster is Ready", kube.Condition(find[v1.WorkloadCluster](w, home).Status.Conditions, v1.ConditionReady).IsTrue(), true)
+	equal(w, "the cluster is Ready", model.Condition(find[v1.WorkloadCluster](w, home).Status.Conditions, v1.ConditionReady).IsTrue(), true)
 
 	w.call(w.T, http.MethodDelete, "network", "/v2.0/ports/"+port.ID, "", "")
 	w.awaitCluster(v1.ConditionBastionReady, v1.ReasonReady, "")
@@ -170,7 +170,7 @@ func bastionHeals(w *world) {
 	w.must(errors.Join(w.Admin.Delete(w.Context(), &corev1.Secret{ObjectMeta: w.meta(home)}), w.Admin.Delete(w.Context(), &v1.CloudAccount{ObjectMeta: w.meta(home)})))
 	w.await("the account and its Secret to name the cluster that holds them", func() bool {
 		const words = "infrastructure is gone: " + home
-		return strings.HasSuffix(kube.Condition(find[v1.CloudAccount](w, home).Status.Conditions, v1.ConditionReady).Message, words) &&
+		return strings.HasSuffix(model.Condition(find[v1.CloudAccount](w, home).Status.Conditions, v1.ConditionReady).Message, words) &&
 			strings.HasSuffix(find[corev1.Secret](w, home).Annotations[v1.AnnotationWaitingFor], words)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // RunOnSimulator runs every case on the simulator.
@@ -106,7 +106,7 @@ func noValidHost(w *world) {
 				finished++
 			case attempt.Outcome == v1.OutcomeRefused:
 				equal(w, "reason", attempt.Reason, v1.ReasonInsufficientCapacity)
-				w.must(tryEdit(w, machine.Name, func(m *v1.Machine) { kube.Annotate(m, v1.AnnotationRetry, fmt.Sprint(attempt.Number)) }))
+				w.must(tryEdit(w, machine.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationRetry, fmt.Sprint(attempt.Number)) }))
 			}
 		}
 		return finished == machines
@@ -169,7 +169,7 @@ func badCloudsYAML(w *world) {
 	} {
 		w.must(tryEdit(w, home, func(s *corev1.Secret) { s.Data = map[string][]byte{"clouds.yaml": []byte(file)} }))
 		w.await("the account to say "+words, func() bool {
-			ready := kube.Condition(find[v1.CloudAccount](w, home).Status.Conditions, v1.ConditionReady)
+			ready := model.Condition(find[v1.CloudAccount](w, home).Status.Conditions, v1.ConditionReady)
 			return ready.Reason == v1.ReasonInvalidConfiguration && strings.Contains(ready.Message, words)
 		})
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model"
 )
 
 // addressComesBack moves the only floating IP to another port, and then detaches it by deleting that port.
@@ -43,7 +43,7 @@ func leftBehind(w *world) {
 	w.awaitMachines(2, v1.ReasonReady)
 	addresses := w.list(w.T, "floatingips", w.id)
 	w.must(tryEdit(w, retained, func(m *v1.Machine) { m.Spec.DeletionPolicy = v1.DeletionRetain }))
-	w.must(tryEdit(w, abandoned, func(m *v1.Machine) { kube.Annotate(m, v1.AnnotationAbandon, "true") }))
+	w.must(tryEdit(w, abandoned, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationAbandon, "true") }))
 	for _, name := range []string{retained, abandoned} {
 		w.must(w.Admin.Delete(w.Context(), &v1.Machine{ObjectMeta: w.meta(name)}))
 	}

@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
 
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "starting the lab:", err)
 		os.Exit(1)
 	}
-	admin, adminErr := client.New(plane.Admin, client.Options{Scheme: controller.Scheme()})
+	admin, adminErr := client.New(plane.Admin, client.Options{Scheme: kube.Scheme()})
 	shipped, err := plane.AsDrover(context.Background())
 	management = Management{Plane: plane, Admin: admin, Shipped: shipped}
 	code := 1

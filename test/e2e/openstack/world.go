@@ -24,7 +24,9 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/random"
 	"drover.dev/drover/test/lab"
@@ -85,7 +87,7 @@ func (w *world) start() {
 	ctx, cancel := context.WithCancel(w.Context())
 	options := controller.Options{
 		Namespace: w.namespace, WatchNamespaces: []string{w.namespace}, MetricsAddress: "0", ProbeAddress: "0", Log: logr.Discard(),
-		Clock: w.clock, Random: random.Seeded(uint64(time.Now().UnixNano())), Drivers: controller.Drivers(), Transport: w,
+		Clock: w.clock, Random: random.Seeded(uint64(time.Now().UnixNano())), Drivers: drivers.All(), Transport: w,
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -169,7 +171,7 @@ func (w *world) create(objects ...client.Object) {
 
 func find[T any, O kube.Object[T]](w *world, name string) O {
 	w.Helper()
-	object, err := kube.Find[T, O](w.Context(), w.Admin, kube.Key{Namespace: w.namespace, Name: name})
+	object, err := kube.Find[T, O](w.Context(), w.Admin, model.Key{Namespace: w.namespace, Name: name})
 	w.must(err)
 	return object
 }
@@ -199,7 +201,7 @@ func (w *world) built() v1.InfrastructureStatus {
 func (w *world) awaitCluster(condition, reason, words string) {
 	w.Helper()
 	w.await(fmt.Sprintf("%s to show %s %q", condition, reason, words), func() bool {
-		verdict := kube.Condition(find[v1.WorkloadCluster](w, home).Status.Conditions, condition)
+		verdict := model.Condition(find[v1.WorkloadCluster](w, home).Status.Conditions, condition)
 		return verdict.Reason == reason && strings.Contains(verdict.Message, words)
 	})
 }
@@ -241,7 +243,7 @@ func (w *world) machines() []v1.Machine {
 // with counts the Machines whose Ready has the reason.
 func (w *world) with(reason string) (count int) {
 	for _, machine := range w.machines() {
-		if kube.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == reason {
+		if model.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == reason {
 			count++
 		}
 	}
@@ -261,7 +263,7 @@ func (w *world) deleteAll() {
 		w.must(w.Admin.DeleteAllOf(w.Context(), kind, client.InNamespace(w.namespace)))
 	}
 	for _, machine := range w.machines() {
-		if machine.Spec.SetName == "" && !kube.Flagged(&machine, v1.AnnotationBastion) {
+		if machine.Spec.SetName == "" && !model.Flagged(&machine, v1.AnnotationBastion) {
 			w.must(client.IgnoreNotFound(w.Admin.Delete(w.Context(), &machine)))
 		}
 	}

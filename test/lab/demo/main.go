@@ -21,7 +21,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/cloud/vultr/vultrsim"
-	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/random"
 	"drover.dev/drover/test/lab"
@@ -73,7 +73,7 @@ func (d *demo) run(ctx context.Context, exit bool) (err error) {
 		return err
 	}
 	defer d.plane.Stop()
-	if d.reader, err = client.New(d.plane.Admin, client.Options{Scheme: controller.Scheme()}); err != nil {
+	if d.reader, err = client.New(d.plane.Admin, client.Options{Scheme: kube.Scheme()}); err != nil {
 		return err
 	}
 	d.say(fmt.Sprintf("Starting a simulated Vultr that loses every third reply to a create, and lists servers %s late", listLag))
@@ -162,14 +162,14 @@ func (d *demo) bringUp(ctx context.Context, manifest string) error {
 		default:
 		}
 		var pool v1.MachineDeployment
-		if err := d.reader.Get(ctx, kube.Key{Namespace: namespace, Name: "pool"}, &pool); err != nil {
+		if err := d.reader.Get(ctx, model.Key{Namespace: namespace, Name: "pool"}, &pool); err != nil {
 			return err
 		}
 		if now := progress(&pool.Status, len(d.cloud.Live())); now != last {
 			last = now
 			d.say(now)
 		}
-		if kube.Condition(pool.Status.Conditions, v1.ConditionReady).IsTrue() {
+		if model.Condition(pool.Status.Conditions, v1.ConditionReady).IsTrue() {
 			return nil
 		}
 	}
@@ -179,7 +179,7 @@ func (d *demo) bringUp(ctx context.Context, manifest string) error {
 // progress also explains the wait that follows some kills, which would look like a hang.
 func progress(pool *v1.PoolStatus, servers int) string {
 	line := fmt.Sprintf("%d of %d Machines Ready, %d servers", pool.ReadyReplicas, pool.Replicas, servers)
-	switch reason := kube.Condition(pool.Conditions, v1.ConditionReady).Reason; {
+	switch reason := model.Condition(pool.Conditions, v1.ConditionReady).Reason; {
 	case servers == 0 || int(pool.ReadyReplicas) < servers:
 		// A server is on its way, and may be the one in doubt.
 	case reason == v1.ReasonCreateUnsettled:

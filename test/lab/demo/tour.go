@@ -13,6 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -46,7 +47,7 @@ func (d *demo) awaitRefusal(ctx context.Context) error {
 	defer cancel()
 	for kube.Wait(ctx, clock.RealClock{}, 250*time.Millisecond, nil) {
 		var cluster v1.WorkloadCluster
-		if err := d.reader.Get(ctx, kube.Key{Namespace: namespace, Name: "home"}, &cluster); err != nil {
+		if err := d.reader.Get(ctx, model.Key{Namespace: namespace, Name: "home"}, &cluster); err != nil {
 			return err
 		}
 		if cause := cluster.Status.Cause; strings.HasPrefix(cause, v1.ReasonInvalidConfiguration) && strings.Contains(cause, "next attempt") {

@@ -19,6 +19,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/runtime/workload"
 	"drover.dev/drover/test/lab"
 )
 
@@ -93,7 +94,7 @@ func Run(t *testing.T, plane *lab.ControlPlane, after netip.Addr, register func(
 				server.UserData, err = bootstrap.Render(in)
 			}
 			if err == nil {
-				err = bootstrap.Publish(t.Context(), plane.Client, in.Token, &v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: c.name}}, time.Now().Add(time.Hour))
+				err = workload.PublishToken(t.Context(), plane.Client, in.Token.Secret(&v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: c.name}}, time.Now().Add(time.Hour)))
 			}
 			if err != nil {
 				t.Fatal(err)

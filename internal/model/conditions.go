@@ -1,4 +1,4 @@
-package kube
+package model
 
 import (
 	"fmt"
@@ -87,17 +87,6 @@ func Since(conditions []metav1.Condition, kind string) time.Time {
 	}
 	return time.Time{}
 }
-
-// Time returns a time as the API stores it, so that it compares equal after a round trip.
-func Time(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
-
-// MicroTime is Time with microseconds.
-func MicroTime(t time.Time) *metav1.MicroTime {
-	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
-}
-
-// Timestamp spells a time for a message.
-func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Shorten cuts text to at most limit bytes.
 func Shorten(text string, limit int) string {

@@ -1,12 +1,9 @@
-package kube
+package model
 
 import (
-	"context"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -17,11 +14,6 @@ func Stamp(object metav1.Object) { Annotate(object, v1.AnnotationUID, string(obj
 // Stamped reports whether the object carries its own UID.
 func Stamped(object metav1.Object) bool {
 	return object.GetAnnotations()[v1.AnnotationUID] == string(object.GetUID())
-}
-
-// Restored reports whether the object carries the stamp of another.
-func Restored(object metav1.Object) bool {
-	return object.GetAnnotations()[v1.AnnotationUID] != "" && !Stamped(object)
 }
 
 // Outranks reports whether a has the better claim to an id that both carry: the one that was stamped
@@ -69,31 +61,4 @@ func isKind(kind string) func(metav1.OwnerReference) bool {
 	return func(reference metav1.OwnerReference) bool {
 		return reference.Kind == kind && reference.APIVersion == v1.GroupVersion.String()
 	}
-}
-
-// MachineRestored is Restored for a Machine, which until its first create carries its pool's UID, having
-// had none of its own when the pool made it. pool may be nil.
-func MachineRestored(machine *v1.Machine, pool v1.Pool) bool {
-	return Restored(machine) && (pool == nil || machine.Annotations[v1.AnnotationUID] != string(pool.GetUID()))
-}
-
-// Collectable reports whether a Machine was restored with a stale reference to its set. The garbage collector
-// deletes such a one, and it then leaves its instance running. pool and set may be nil.
-func Collectable(machine *v1.Machine, pool v1.Pool, set *v1.MachineSet) bool {
-	stale := Owner(machine, v1.KindMachineSet) != nil && (set == nil || !OwnedBy(machine, v1.KindMachineSet, set))
-	return stale && MachineRestored(machine, pool)
-}
-
-// Older reports whether resource version a is known to come before b.
-func Older(a, b string) bool {
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return err == nil && order < 0
-}
-
-// CanAdopt asks the API server whether an owner from the cache is still there and not being deleted.
-// An orphaning delete takes references off; putting one back from a stale view would have the garbage
-// collector delete the child, and its servers with it.
-func CanAdopt[T any, O Object[T]](ctx context.Context, live client.Reader, owner O) (bool, error) {
-	current, err := Find[T, O](ctx, live, KeyOf(owner))
-	return current != nil && current.GetUID() == owner.GetUID() && !Deleting(current), err
 }

@@ -1,4 +1,4 @@
-package kube
+package model
 
 import (
 	"crypto/sha256"

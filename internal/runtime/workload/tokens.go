@@ -1,0 +1,49 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model/bootstrap"
+)
+
+// PublishToken creates or renews the Secret of a join token.
+func PublishToken(ctx context.Context, client kubernetes.Interface, wanted *corev1.Secret) error {
+	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
+	_, err := secrets.Create(ctx, wanted, metav1.CreateOptions{})
+	if taken := err; apierrors.IsAlreadyExists(taken) {
+		var existing *corev1.Secret
+		switch existing, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{}); {
+		case err != nil:
+		case existing.Labels[v1.LabelMachineID] != wanted.Labels[v1.LabelMachineID]:
+			// Six characters can collide, and the other token is not ours to overwrite.
+			err = taken
+		default:
+			existing.Data = wanted.Data
+			_, err = secrets.Update(ctx, existing, metav1.UpdateOptions{})
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("publishing the join token: %w", err)
+	}
+	return nil
+}
+
+// RevokeToken removes a Machine's token from the cluster, if it is there.
+func RevokeToken(ctx context.Context, client kubernetes.Interface, machineID string) error {
+	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
+	existing, err := secrets.Get(ctx, bootstrap.TokenSecretName(machineID), metav1.GetOptions{})
+	if err == nil && existing.Labels[v1.LabelMachineID] == machineID {
+		err = secrets.Delete(ctx, existing.Name, metav1.DeleteOptions{})
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("revoking the join token: %w", err)
+	}
+	return nil
+}
