@@ -63,15 +63,15 @@ type Listener interface {
 // News is a notice for one instance or, if empty, word that a listing would show a change.
 type News struct{ InstanceID, Notice string }
 
-// Claimer is a Driver whose instances are claims on a fixed stock. Its listings give the Vacancies. The
+// Claimer is a Driver whose instances are claims on a fixed stock. Its listings give the FreeHosts. The
 // core records one in the attempt, and Create then claims that one or none.
 type Claimer interface {
-	// Fits reports whether a vacancy with these labels may serve the spec. It makes no call.
+	// Fits reports whether a free host with these labels may serve the spec. It makes no call.
 	Fits(labels map[string]string, spec InstanceSpec) bool
 }
 
-// Vacancy is something that can be claimed. Its ID is never offered again once it has been.
-type Vacancy struct {
+// FreeHost is something that can be claimed. Its ID is never offered again once it has been.
+type FreeHost struct {
 	ID     string
 	Labels map[string]string
 }
@@ -130,8 +130,8 @@ type InstanceSpec struct {
 	Placement v1.Placement
 	Instance  v1.Instance
 	UserData  []byte
-	// Vacancy is what a Claimer is to claim.
-	Vacancy string
+	// FreeHost is what a Claimer is to claim.
+	FreeHost string
 	// Replay is true if this attempt's create may have been sent before.
 	Replay bool
 	// Network is zero unless the cluster has infrastructure in this account.
@@ -183,7 +183,7 @@ type Page struct {
 	Instances []Instance
 	// Notices are for instances of any page, by id.
 	Notices   map[string]string
-	Vacancies []Vacancy
+	FreeHosts []FreeHost
 	Next      string
 }
 

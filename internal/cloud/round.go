@@ -13,10 +13,10 @@ type Preparer interface {
 	Prepare(round *Round, spec InstanceSpec)
 	// CleanUp works toward the removal of all that Prepare made, once the instance is gone.
 	CleanUp(round *Round, spec InstanceSpec)
-	// Intact reports whether a listed instance shows all that Mend can give back. It makes no call.
+	// Intact reports whether a listed instance shows all that Reattach can give back. It makes no call.
 	Intact(spec InstanceSpec, instance Instance) bool
-	// Mend works toward giving a running instance back what Prepare made and someone has taken away.
-	Mend(round *Round, spec InstanceSpec)
+	// Reattach works toward giving a running instance back what Prepare made and someone has taken away.
+	Reattach(round *Round, spec InstanceSpec)
 	// Survey returns all that Prepare has made in the account, for any Machine, unless the round fails.
 	Survey(round *Round) []Resource
 }
@@ -79,8 +79,8 @@ func (r *Round) Create(name, subject string, create func() error) bool {
 	return !r.Failed(subject, err)
 }
 
-// Lasting reports whether the error is a refusal that will not pass by itself. It may be nil.
-func (e *Error) Lasting() bool {
+// Permanent reports whether the error is a refusal that will not pass by itself. It may be nil.
+func (e *Error) Permanent() bool {
 	return e != nil && e.Refused && slices.Contains([]Class{Invalid, NoCapacity, OverQuota, Unauthorized}, e.Class)
 }
 

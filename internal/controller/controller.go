@@ -27,7 +27,7 @@ import (
 	"drover.dev/drover/internal/controller/infra"
 	"drover.dev/drover/internal/controller/machine"
 	"drover.dev/drover/internal/controller/pool"
-	"drover.dev/drover/internal/controller/secrethold"
+	"drover.dev/drover/internal/controller/secret"
 	"drover.dev/drover/internal/controller/serving"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
@@ -153,14 +153,14 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: local}
 	accounts := &account.Reconciler{Env: env, Loop: loop()}
 	approver := &serving.Reconciler{Env: env, Loop: loop()}
-	secrets := &secrethold.Reconciler{Env: env, Loop: loop()}
+	secrets := &secret.Reconciler{Env: env, Loop: loop()}
 	repairs := &health.Reconciler{Env: env, Loop: loop(), Machines: machines.Loop}
 
 	permits := gate.New(machines.Loop.Wake)
 	registry := account.NewRegistry(options.Clock, options.Log, withAccess(options, local), options.Transport, account.Hooks{
 		Machine: machines.Loop.Wake, Machines: machines.Loop.Stagger, Listed: accounts.Loop.Wake,
 	})
-	hub := workload.NewHub(options.Clock, options.Log, workload.Hooks{
+	connections := workload.NewClusterCache(options.Clock, options.Log, workload.Hooks{
 		Machine: machines.Loop.Wake,
 		Node:    func(cluster model.Key, _ *corev1.Node) { repairs.Changed(cluster) },
 		Cluster: func(key model.Key) {
@@ -172,16 +172,16 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 		},
 		Requests: approver.Loop.Wake,
 	})
-	machines.Accounts, machines.Hub, machines.Gate = registry, hub, permits
-	pools.Accounts, pools.Hub, pools.Gate = registry, hub, permits
-	repairs.Accounts, repairs.Hub = registry, hub
-	clusters.Hub, accounts.Accounts = hub, registry
-	approver.Hub = hub
+	machines.Accounts, machines.Clusters, machines.Gate = registry, connections, permits
+	pools.Accounts, pools.Clusters, pools.Gate = registry, connections, permits
+	repairs.Accounts, repairs.Clusters = registry, connections
+	clusters.Clusters, accounts.Accounts = connections, registry
+	approver.Clusters = connections
 
 	networks := &infra.Reconciler{Env: env, Loop: loop(), Accounts: registry}
 	fleet := &metrics.Fleet{Cache: env.Client, Budget: registry.Budget}
 
-	return []manager.Runnable{registry, hub, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approver.Register(host),
+	return []manager.Runnable{registry, connections, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approver.Register(host),
 		machines.Register(host), pools.Register(host), clusters.Register(host), accounts.Register(host), secrets.Register(host))
 }
 

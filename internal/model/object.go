@@ -22,12 +22,14 @@ func Sibling(object metav1.Object, name string) Key {
 	return Key{Namespace: object.GetNamespace(), Name: name}
 }
 
-// Held reports whether the object has Drover's finalizer.
-func Held(object metav1.Object) bool { return slices.Contains(object.GetFinalizers(), v1.Finalizer) }
+// HasFinalizer reports whether the object has Drover's finalizer.
+func HasFinalizer(object metav1.Object) bool {
+	return slices.Contains(object.GetFinalizers(), v1.Finalizer)
+}
 
-// Hold adds Drover's finalizer, unless it is too late for that.
-func Hold(object metav1.Object) {
-	if !Deleting(object) && !Held(object) {
+// AddFinalizer adds Drover's finalizer, unless it is too late for that.
+func AddFinalizer(object metav1.Object) {
+	if !Deleting(object) && !HasFinalizer(object) {
 		object.SetFinalizers(append(object.GetFinalizers(), v1.Finalizer))
 	}
 }

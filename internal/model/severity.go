@@ -6,8 +6,8 @@ import (
 	v1 "drover.dev/drover/api/v1"
 )
 
-// Gravity ranks reasons, so that a summary repeats the one that most needs a person.
-func Gravity(reason string) int {
+// Severity ranks reasons, so that a summary repeats the one that most needs a person.
+func Severity(reason string) int {
 	switch reason {
 	case "":
 		return 0
@@ -36,7 +36,7 @@ type Worst struct {
 
 // Consider shows it one object's cause.
 func (w *Worst) Consider(kind, name string, cause Cause) {
-	if cmp.Or(cmp.Compare(Gravity(cause.Reason), Gravity(w.cause.Reason)), cmp.Compare(w.name, name)) > 0 && !cause.None() {
+	if cmp.Or(cmp.Compare(Severity(cause.Reason), Severity(w.cause.Reason)), cmp.Compare(w.name, name)) > 0 && !cause.None() {
 		*w = Worst{cause: cause, kind: kind, name: name}
 	}
 }

@@ -28,9 +28,9 @@ func Latest(times ...time.Time) time.Time {
 	return latest
 }
 
-// Gathering is how long to gather changes for work that reads that many Machines. Were it fixed, the cost of
+// DebounceFor is how long to gather changes for work that reads that many Machines. Were it fixed, the cost of
 // each Machine's change would grow with the fleet.
-func Gathering(least time.Duration, machines int) time.Duration {
+func DebounceFor(least time.Duration, machines int) time.Duration {
 	return max(least, time.Duration(machines)*400*time.Microsecond)
 }
 

@@ -207,7 +207,7 @@ func TestWrongAccountOrEndpoint(t *testing.T) {
 
 				equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 2)
 				equal(w, "servers", len(w.cloud.Live()), 2)
-				equal(w, "the deleted Machine is held", model.Held(get[v1.Machine](w, names[0])), true)
+				equal(w, "the deleted Machine is held", model.HasFinalizer(get[v1.Machine](w, names[0])), true)
 				equal(w, "the other's phase", get[v1.Machine](w, names[1]).Status.Phase, v1.PhaseJoined)
 				test.fixIt(w)
 				w.awaitSkipping(5*time.Second, "the pool to recover", func() bool { return w.poolIsReady(3) })

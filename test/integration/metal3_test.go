@@ -116,7 +116,7 @@ func metal3Subject(t *testing.T) conformance.Subject {
 		Prepare: func(ctx context.Context, driver cloud.Driver, spec *cloud.InstanceSpec) error {
 			page, err := driver.List(ctx, "")
 			if err == nil {
-				spec.Vacancy = page.Vacancies[0].ID
+				spec.FreeHost = page.FreeHosts[0].ID
 			}
 			return err
 		},

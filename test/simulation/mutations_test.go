@@ -39,7 +39,7 @@ var breakages = []struct {
 	{"only a refusal allows a new attempt", 33, []cut{{"controller/machine/protocol.go", "case sent.Failure.Refused:", "case true:"}}},
 	{"not found is lag until the settle timeout", 3, []cut{{"controller/machine/protocol.go", "return f.everSeen() || !f.now.Before(f.deadline())", "return true"}}},
 	{"write Discarding before the delete", 99, []cut{{"controller/machine/protocol.go", "instance != nil && instance.State == cloud.Failed:\n",
-		"instance != nil && instance.State == cloud.Failed:\nreturn step{destroy: []string{instance.ID}, hurry: true}\n"}}},
+		"instance != nil && instance.State == cloud.Failed:\nreturn step{destroy: []string{instance.ID}, fastPoll: true}\n"}}},
 	{"replace an abandoned Machine", 33, []cut{{"controller/machine/protocol.go", `f.amend(v1.OutcomeAbandoned, ""`, `f.amend(v1.OutcomeRefused, ""`}}},
 	{"remember an unsettled attempt", 33, []cut{{"controller/machine/delete.go", "if next.remember && p.account != nil {", "if false {"}}},
 	{"read the Machine before a delete", 372, []cut{

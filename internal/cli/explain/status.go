@@ -122,9 +122,9 @@ func byNeed(a, b Node) int {
 		case n.Kind != v1.KindMachine:
 			return 1000
 		case !n.Ready:
-			return 100 + model.Gravity(n.Reason)
+			return 100 + model.Severity(n.Reason)
 		}
-		return model.Gravity(n.Reason)
+		return model.Severity(n.Reason)
 	}
 	if order := cmp.Compare(rank(b), rank(a)); order != 0 || a.Kind != v1.KindMachine {
 		return order

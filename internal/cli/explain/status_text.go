@@ -94,7 +94,7 @@ func verdict(node Node) terminal.Cell {
 
 // colourOf tells what passes by itself from what needs a person.
 func colourOf(reason string) terminal.Colour {
-	if model.Gravity(reason) <= model.Gravity(v1.ReasonNodeNotJoined) {
+	if model.Severity(reason) <= model.Severity(v1.ReasonNodeNotJoined) {
 		return terminal.Yellow
 	}
 	return terminal.Red

@@ -147,7 +147,7 @@ func (f *Fleet) notes(e *Explanation, shell Shell) []Note {
 			}
 		}
 	}
-	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Compare(model.Gravity(b.Reason), model.Gravity(a.Reason)) })
+	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Compare(model.Severity(b.Reason), model.Severity(a.Reason)) })
 	return notes
 }
 

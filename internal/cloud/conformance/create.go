@@ -94,7 +94,7 @@ func onePlacementRefused(b *Bench) {
 		b.Cloud.Set(func(d *simcore.Dials) { d.Refuse = simcore.RefuseIn(spec.Placement, refusal.Reply) })
 		_, err := b.Driver.Create(b.Context(), spec)
 		b.WantRefusal(err, refusal.Class, refusal.Pattern)
-		Equal(b, refusal.Pattern+" lasts", cloud.Classify(err).Lasting(), true)
+		Equal(b, refusal.Pattern+" lasts", cloud.Classify(err).Permanent(), true)
 	}
 	Equal(b, "requests", b.Cloud.Calls(simcore.OpCreate), len(b.Subject.Refusals))
 	Equal(b, "servers", len(b.Cloud.Created()), 0)

@@ -52,9 +52,9 @@ func withoutTags() map[string]*string {
 
 func secretName(attemptID string) string { return "drover-" + attemptID }
 
-// Create claims the host that the attempt recorded. It is safe to replay, as a vacancy is filled only once.
+// Create claims the host that the attempt recorded. It is safe to replay, as a free host is filled only once.
 func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
-	h, err := d.host(ctx, spec.Vacancy)
+	h, err := d.host(ctx, spec.FreeHost)
 	if err != nil && !cloud.Is(err, cloud.NotFound) {
 		return "", unsent(err)
 	}
@@ -62,7 +62,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 	switch {
 	case h != nil && h.instanceID() == id:
 		return id, nil
-	case h == nil || h.vacancy() != spec.Vacancy:
+	case h == nil || h.freeHost() != spec.FreeHost:
 		_ = d.deleteSecret(ctx, spec.Owner.Attempt) // An earlier try may have left it, and it also goes with the host.
 		failure := cloud.Refusal(cloud.Busy, "the chosen BareMetalHost was taken or changed before it could be claimed")
 		failure.Final = true

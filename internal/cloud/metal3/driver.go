@@ -120,19 +120,19 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	hosts, next, err := d.list(ctx, url.Values{"limit": {"500"}, "continue": {cursor}})
 	page := cloud.Page{Next: next}
 	// A host on which an image failed may itself be at fault, so it is offered last.
-	var doubtful []cloud.Vacancy
+	var doubtful []cloud.FreeHost
 	for i := range hosts {
 		switch h := &hosts[i]; {
 		case h.instanceID() != "":
 			page.Instances = append(page.Instances, h.instance())
 		case !h.free():
 		case h.failedBefore():
-			doubtful = append(doubtful, cloud.Vacancy{ID: h.vacancy(), Labels: h.Labels})
+			doubtful = append(doubtful, cloud.FreeHost{ID: h.freeHost(), Labels: h.Labels})
 		default:
-			page.Vacancies = append(page.Vacancies, cloud.Vacancy{ID: h.vacancy(), Labels: h.Labels})
+			page.FreeHosts = append(page.FreeHosts, cloud.FreeHost{ID: h.freeHost(), Labels: h.Labels})
 		}
 	}
-	page.Vacancies = append(page.Vacancies, doubtful...)
+	page.FreeHosts = append(page.FreeHosts, doubtful...)
 	return page, err
 }
 
@@ -150,7 +150,7 @@ func (d *driver) Listen(ctx context.Context, tell func(cloud.News)) error {
 	})
 }
 
-// host reads the host that an instance's or a vacancy's id begins with.
+// host reads the host that an instance's or a free host's id begins with.
 func (d *driver) host(ctx context.Context, id string) (*host, error) {
 	name, _, _ := strings.Cut(id, "/")
 	var h host

@@ -61,8 +61,8 @@ type image struct {
 	Format       string `json:"format,omitempty"`
 }
 
-// vacancy names this host with this spec. Any claim changes the generation, so a vacancy is filled once.
-func (h *host) vacancy() string { return fmt.Sprintf("%s/%s/%d", h.Name, h.UID, h.Generation) }
+// freeHost names this host with this spec. Any claim changes the generation, so a free host is filled once.
+func (h *host) freeHost() string { return fmt.Sprintf("%s/%s/%d", h.Name, h.UID, h.Generation) }
 
 // instanceID names Drover's claim on the host, or is "" without one. A host serves many Machines in turn.
 func (h *host) instanceID() string {

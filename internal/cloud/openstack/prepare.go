@@ -58,8 +58,8 @@ func (*driver) Intact(spec cloud.InstanceSpec, instance cloud.Instance) bool {
 		slices.ContainsFunc(instance.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeExternalIP })
 }
 
-// Mend attaches the floating IP again, or allocates another if Drover's own has been released.
-func (d *driver) Mend(round *cloud.Round, spec cloud.InstanceSpec) {
+// Reattach attaches the floating IP again, or allocates another if Drover's own has been released.
+func (d *driver) Reattach(round *cloud.Round, spec cloud.InstanceSpec) {
 	o, parts := d.outfit(round, spec), portsOf(spec)
 	if settingsOf(spec.Instance).FloatingIP == nil || len(parts) == 0 {
 		return

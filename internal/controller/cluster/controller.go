@@ -22,14 +22,14 @@ import (
 	"drover.dev/drover/internal/runtime/workload"
 )
 
-// gather is how long changes to a cluster's Machines are gathered into one status write.
-const gather = time.Second
+// debounce is how long changes to a cluster's Machines are gathered into one status write.
+const debounce = time.Second
 
 // Reconciler keeps each WorkloadCluster's identity, connection, token key, status and finalizer.
 type Reconciler struct {
 	*kube.Env
-	Loop *kube.Loop
-	Hub  *workload.Hub
+	Loop     *kube.Loop
+	Clusters *workload.ClusterCache
 	// Namespace is Drover's own, the only one in which local clusters are honoured.
 	Namespace string
 	// Local reaches the management cluster.
@@ -39,12 +39,12 @@ type Reconciler struct {
 // Register adds the controller to the host.
 func (r *Reconciler) Register(host kube.Host) error {
 	memberChanged := func(member client.Object, clusterName string) {
-		r.Loop.Gather(model.Sibling(member, clusterName), gather)
+		r.Loop.Debounce(model.Sibling(member, clusterName), debounce)
 	}
 	return r.Loop.Run(kube.Controller(host, "workloadcluster").
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
 			if key := model.KeyOf(model.Either(after, before)); before != nil && after != nil && recounted(before, after) {
-				r.Loop.Gather(key, gather)
+				r.Loop.Debounce(key, debounce)
 			} else {
 				r.Loop.Wake(key)
 			}
@@ -88,21 +88,21 @@ func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.Pa
 
 // Reconcile makes one pass over a WorkloadCluster.
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
-	live := r.Hub.Cluster(key)
+	live := r.Clusters.Cluster(key)
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil {
 		return time.Time{}, err
 	}
 	if cluster == nil {
 		live.Forget()
-		r.Loop.Weigh(key, 0)
+		r.Loop.SetSize(key, 0)
 		return time.Time{}, nil
 	}
 	machines, err := kube.Machines(ctx, r.Client, kube.ByCluster, key)
 	if err != nil {
 		return time.Time{}, err
 	}
-	r.Loop.Weigh(key, len(machines))
+	r.Loop.SetSize(key, len(machines))
 	next, err := r.connect(ctx, cluster, live)
 	if err != nil {
 		return time.Time{}, err
@@ -144,7 +144,7 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 		live.Disconnect(problem)
 	}
 	if err := kube.Patch(ctx, r.Client, cluster, func() {
-		model.Hold(cluster)
+		model.AddFinalizer(cluster)
 		model.Stamp(cluster)
 		if cluster.Spec.ID == "" {
 			cluster.Spec.ID = v1.ID(r.Random.ID())
@@ -270,7 +270,7 @@ func joinedUnseen(leftover v1.Leftover, nodes workload.Nodes, machines []v1.Mach
 
 func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) error {
 	machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, model.KeyOf(cluster))
-	if err != nil || len(machines) > 0 || !model.Held(cluster) {
+	if err != nil || len(machines) > 0 || !model.HasFinalizer(cluster) {
 		return err
 	}
 	secret, err := kube.Find[corev1.Secret](ctx, r.Live, bootstrap.KeySecret(cluster))
@@ -280,5 +280,5 @@ func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) e
 	if err != nil {
 		return fmt.Errorf("deleting the token key: %w", err)
 	}
-	return kube.Release(ctx, r.Client, cluster)
+	return kube.RemoveFinalizer(ctx, r.Client, cluster)
 }

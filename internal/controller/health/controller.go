@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// gather is how long changes are gathered into one pass, which reads every Machine of the cluster.
-	gather = 250 * time.Millisecond
+	// debounce is how long changes are gathered into one pass, which reads every Machine of the cluster.
+	debounce = 250 * time.Millisecond
 	// batch is the most Machines that one pass writes.
 	batch = 100
 	// unsettledFor is when to look again at an account whose listing is pending or has just failed.
@@ -33,7 +33,7 @@ type Reconciler struct {
 	*kube.Env
 	Loop     *kube.Loop
 	Accounts *account.Registry
-	Hub      *workload.Hub
+	Clusters *workload.ClusterCache
 	// Machines is the loop that keeps the status that Machines are judged by.
 	Machines *kube.Loop
 
@@ -65,7 +65,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 }
 
 // Changed says that a Machine or a Node of the cluster has changed.
-func (r *Reconciler) Changed(cluster model.Key) { r.Loop.Gather(cluster, gather) }
+func (r *Reconciler) Changed(cluster model.Key) { r.Loop.Debounce(cluster, debounce) }
 
 // Reconcile makes one pass over the Machines of a cluster.
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
@@ -78,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	if err != nil {
 		return time.Time{}, err
 	}
-	r.Loop.Weigh(key, len(machines))
+	r.Loop.SetSize(key, len(machines))
 	var objects v1.MachineHealthCheckList
 	if err := r.Client.List(ctx, &objects, client.InNamespace(key.Namespace)); err != nil {
 		return time.Time{}, fmt.Errorf("listing MachineHealthChecks: %w", err)
@@ -114,14 +114,14 @@ type ward struct {
 	missing, paused model.Cause
 	unpaused        time.Time
 
-	standings map[string]account.Standing
-	// unsettled is true if some account's standing may change without any object's changing, and pending
+	accountHealth map[string]account.Health
+	// unsettled is true if some account's health may change without any object's changing, and pending
 	// if that is because it has not been listed yet.
 	unsettled, pending bool
 }
 
 func (r *Reconciler) observe(key model.Key, cluster *v1.WorkloadCluster, now time.Time) *ward {
-	w := &ward{key: key, accounts: r.Accounts, standings: map[string]account.Standing{}}
+	w := &ward{key: key, accounts: r.Accounts, accountHealth: map[string]account.Health{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if cluster == nil {
@@ -131,7 +131,7 @@ func (r *Reconciler) observe(key model.Key, cluster *v1.WorkloadCluster, now tim
 		return w
 	}
 	metrics.TrackRepairs(key)
-	w.state, w.nodes = r.Hub.Cluster(key).Observe()
+	w.state, w.nodes = r.Clusters.Cluster(key).Observe()
 	if r.unpaused == nil {
 		r.unpaused = map[model.Key]time.Time{}
 	}
@@ -145,16 +145,16 @@ func (r *Reconciler) observe(key model.Key, cluster *v1.WorkloadCluster, now tim
 	return w
 }
 
-func (w *ward) standing(machine *v1.Machine) account.Standing {
+func (w *ward) health(machine *v1.Machine) account.Health {
 	name := machine.Spec.AccountName
-	standing, known := w.standings[name]
+	health, known := w.accountHealth[name]
 	if !known {
-		standing = w.accounts.Account(model.Sibling(machine, name)).Standing()
-		w.standings[name] = standing
-		w.unsettled = w.unsettled || standing.Pending || standing.Recent
-		w.pending = w.pending || standing.Pending
+		health = w.accounts.Account(model.Sibling(machine, name)).Health()
+		w.accountHealth[name] = health
+		w.unsettled = w.unsettled || health.Pending || health.Recent
+		w.pending = w.pending || health.Pending
 	}
-	return standing
+	return health
 }
 
 // admit returns the Machines that are the policies' business.
@@ -193,8 +193,8 @@ func (w *ward) blindness(p *patient) model.Cause {
 		instance.Reason == v1.ReasonDuplicateIdentity, instance.Reason == v1.ReasonInstanceNotOwned:
 		return instance.Cause
 	}
-	if standing := w.standing(m); !standing.Pending && !standing.Recent && !standing.Problem.None() {
-		return standing.Problem.Via(v1.KindCloudAccount, m.Spec.AccountName)
+	if health := w.health(m); !health.Pending && !health.Recent && !health.Problem.None() {
+		return health.Problem.Via(v1.KindCloudAccount, m.Spec.AccountName)
 	}
 	return model.Cause{}
 }
@@ -211,7 +211,7 @@ func (r *Reconciler) apply(ctx context.Context, w *ward, patients []*patient, tr
 			continue
 		}
 		// One failed listing postpones the step, and leaves the timers running.
-		if standing := w.standing(p.machine); p.blind.None() && (standing.Pending || standing.Recent) {
+		if health := w.health(p.machine); p.blind.None() && (health.Pending || health.Recent) {
 			continue
 		}
 		// After an outage of the management cluster, the status may lack a Node that has long since joined.

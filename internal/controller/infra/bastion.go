@@ -117,7 +117,7 @@ func (p *pass) removeBastion(ctx context.Context, current *v1.Machine) (model.Ve
 		return none, nil
 	}
 	progress, err := p.pursue(ctx, cloud.InfrastructureSpec{Part: cloud.PartBastion}, true)
-	if progress.Round != nil && progress.Round.Failure.Lasting() {
+	if progress.Round != nil && progress.Round.Failure.Permanent() {
 		return progress.Cause(v1.ReasonDeleting).False(), err
 	}
 	p.status.BastionSecurityGroupID = ""

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// gather is how long changes to a cluster's Machines are gathered into one pass.
-	gather = 500 * time.Millisecond
+	// debounce is how long changes to a cluster's Machines are gathered into one pass.
+	debounce = 500 * time.Millisecond
 	// awaitAccount is when to look again at an account that cannot be used. That costs no cloud call.
 	awaitAccount = 5 * time.Second
 )
@@ -34,7 +34,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 		For(&v1.WorkloadCluster{}).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			machine := model.Either(after, before)
-			r.Loop.Gather(model.Sibling(machine, machine.Spec.ClusterName), gather)
+			r.Loop.Debounce(model.Sibling(machine, machine.Spec.ClusterName), debounce)
 		})),
 		4, r.Reconcile)
 }
@@ -58,15 +58,15 @@ type pass struct {
 // Reconcile makes one pass over a WorkloadCluster.
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
-	if err != nil || cluster == nil || !model.HasInfrastructure(cluster) || !model.Held(cluster) {
-		r.Loop.Weigh(key, 0)
+	if err != nil || cluster == nil || !model.HasInfrastructure(cluster) || !model.HasFinalizer(cluster) {
+		r.Loop.SetSize(key, 0)
 		return time.Time{}, err
 	}
 	p, err := r.observe(ctx, cluster)
 	if err != nil {
 		return time.Time{}, err
 	}
-	r.Loop.Weigh(key, len(p.machines))
+	r.Loop.SetSize(key, len(p.machines))
 	bastion, err := p.keepBastion(ctx)
 	if err != nil {
 		return time.Time{}, err
@@ -97,7 +97,7 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (
 	p.builder, unfit = validation.Builder(p.view.Driver)
 	switch p.blind = p.view.Blind(p.status.Resources); {
 	case p.account == nil:
-		p.view.Standing = account.Standing{}
+		p.view.Health = account.Health{}
 		p.blind = model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + cluster.Namespace}
 	case p.view.Driver != nil && unfit != nil:
 		p.blind = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}

@@ -52,13 +52,13 @@ func (p *pass) build(ctx context.Context) (model.Verdict, error) {
 	return verdict, err
 }
 
-// judge says whether a part is ready. Once built, it stays so through updates and passing failures, for
+// judge says whether a part is ready. Once built, it stays so through updates and transient failures, for
 // which the verdict is zero.
 func judge(progress account.Progress, built bool) model.Verdict {
 	switch round := progress.Round; {
 	case progress.Reached:
 		return model.True(v1.ReasonReady, "")
-	case built && (round == nil || (len(round.Missing) == 0 && !round.Failure.Lasting())):
+	case built && (round == nil || (len(round.Missing) == 0 && !round.Failure.Permanent())):
 		return model.Verdict{}
 	default:
 		return progress.Cause(v1.ReasonBuilding).False()

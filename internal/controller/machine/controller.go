@@ -25,7 +25,7 @@ type Reconciler struct {
 	*kube.Env
 	Loop     *kube.Loop
 	Accounts *account.Registry
-	Hub      *workload.Hub
+	Clusters *workload.ClusterCache
 	Gate     *gate.Gate
 
 	mu   sync.Mutex
@@ -45,13 +45,13 @@ func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "machine").
 		For(&v1.Machine{}).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
-			if before == nil || after == nil || before.Generation != after.Generation || model.Held(before) != model.Held(after) ||
+			if before == nil || after == nil || before.Generation != after.Generation || model.HasFinalizer(before) != model.HasFinalizer(after) ||
 				before.Status.CredentialsVersion != after.Status.CredentialsVersion {
 				r.wake(ctx, kube.ByAccount, model.KeyOf(model.Either(after, before)))
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
-			if before == nil || after == nil || before.Generation != after.Generation || model.Stamped(before) != model.Stamped(after) || model.Held(before) != model.Held(after) {
+			if before == nil || after == nil || before.Generation != after.Generation || model.Stamped(before) != model.Stamped(after) || model.HasFinalizer(before) != model.HasFinalizer(after) {
 				r.wake(ctx, kube.ByCluster, model.KeyOf(model.Either(after, before)))
 			}
 		})).
@@ -143,7 +143,7 @@ func (r *Reconciler) remember(p *pass) {
 
 func (r *Reconciler) forget(key model.Key, last trace) {
 	r.Accounts.Account(model.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
-	r.Hub.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName}).Unwatch(key, last.providerID)
+	r.Clusters.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName}).Unwatch(key, last.providerID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.last, key)

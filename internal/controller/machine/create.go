@@ -40,10 +40,10 @@ func (p *pass) launch(ctx context.Context, next step) error {
 		return err
 	}
 	// A Node from the attempt's own second would pass for the new instance's.
-	if old := p.nodes.Named(p.machine.Name); old != nil && p.putOff(old.CreationTimestamp.Add(time.Second)) {
+	if old := p.nodes.Named(p.machine.Name); old != nil && p.deferUntil(old.CreationTimestamp.Add(time.Second)) {
 		return nil
 	}
-	if _, _, found := p.findVacancy(false); !found {
+	if _, _, found := p.findFreeHost(false); !found {
 		return nil
 	}
 	permit, permitted := p.permit()
@@ -54,7 +54,7 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	if !ready {
 		return err
 	}
-	placement, vacancy, found := p.findVacancy(true, permit.Placement)
+	placement, freeHost, found := p.findFreeHost(true, permit.Placement)
 	if !found {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (p *pass) launch(ctx context.Context, next step) error {
 	}
 	attempt := &v1.Attempt{
 		Number: permit.Number, ID: v1.ID(p.Random.ID()), Time: *model.MicroTime(p.Clock.Now()),
-		Placement: placement, Host: vacancy, Account: p.view.Identity, Outcome: v1.OutcomeSending,
+		Placement: placement, Host: freeHost, Account: p.view.Identity, Outcome: v1.OutcomeSending,
 	}
 	if err := kube.Patch(ctx, p.Client, p.machine, func() {
 		model.Stamp(p.machine)
@@ -132,7 +132,7 @@ func (p *pass) closed() model.Cause {
 	case m.Spec.SetName != "" && p.pool == nil:
 		ref := model.PoolOf(m)
 		return model.Cause{Reason: v1.ReasonPoolNotFound, Message: "it does not exist"}.Via(ref.Kind, ref.Name)
-	case p.cluster.Spec.ID == "" || !model.Held(p.cluster) || (p.account != nil && !model.Held(p.account)) || p.state.Pending:
+	case p.cluster.Spec.ID == "" || !model.HasFinalizer(p.cluster) || (p.account != nil && !model.HasFinalizer(p.account)) || p.state.Pending:
 		// The first answer, or its timeout, comes within seconds, and may show another cluster or an older version.
 		return model.Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
 	default:
@@ -179,5 +179,5 @@ func (p *pass) instanceSpec(attempt *v1.Attempt) cloud.InstanceSpec {
 	if pool := model.PoolOf(m); pool.Kind != "" {
 		owner.Pool = cloud.PoolID(owner.Cluster, pool.Kind, pool.Name)
 	}
-	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, Vacancy: attempt.Host, Instance: m.Spec.Instance}
+	return cloud.InstanceSpec{Name: m.Name, Owner: owner, Placement: attempt.Placement, FreeHost: attempt.Host, Instance: m.Spec.Instance}
 }

@@ -23,13 +23,13 @@ import (
 // tearDown takes a deleted Machine one step toward being gone, and says what it waits for.
 func (p *pass) tearDown(ctx context.Context) error {
 	m := p.machine
-	if !model.Held(m) {
+	if !model.HasFinalizer(m) {
 		return nil
 	}
 	// It was deleted by the garbage collector, rather than by anyone's wish.
 	if model.Collectable(m, p.pool, p.set) {
 		p.Warn(m, v1.ReasonRestored, "Deleted through a stale owner reference after a restore; its instance and Node are kept")
-		return kube.Release(ctx, p.Client, m)
+		return kube.RemoveFinalizer(ctx, p.Client, m)
 	}
 	next, err := p.advance(ctx, decideTeardown)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 	case err != nil:
 		return err
 	case finished:
-		return kube.Release(ctx, p.Client, m)
+		return kube.RemoveFinalizer(ctx, p.Client, m)
 	default:
 		return p.report(ctx)
 	}
@@ -76,7 +76,7 @@ func (p *pass) dismantle(ctx context.Context, next step) (finished bool, err err
 		p.judgeRevision()
 		p.keepNode(ctx)
 		next.destroy = nil
-		p.cloud.Hurry(string(m.Spec.ID), len(next.lookup) > 0)
+		p.cloud.FastPoll(string(m.Spec.ID), len(next.lookup) > 0)
 		return false, p.act(ctx, next)
 	}
 	if !next.done {

@@ -12,8 +12,8 @@ import (
 
 const moment = 2 * time.Second
 
-// putOff reports whether that time is yet to come, and if so arranges to come back then.
-func (p *pass) putOff(until time.Time) bool {
+// deferUntil reports whether that time is yet to come, and if so arranges to come back then.
+func (p *pass) deferUntil(until time.Time) bool {
 	// Further away, it is another clock's time.
 	if !p.now.Before(until) || until.Sub(p.now) > lookupAfter {
 		return false

@@ -17,7 +17,7 @@ func (p *pass) holdIfCopy(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if model.Deleting(p.machine) {
-		return true, kube.Release(ctx, p.Client, p.machine)
+		return true, kube.RemoveFinalizer(ctx, p.Client, p.machine)
 	}
 	name := "Machine " + original.Name
 	if original.Namespace != p.machine.Namespace {
@@ -62,7 +62,7 @@ func (p *pass) claim(ctx context.Context) error {
 		return err
 	}
 	return kube.Patch(ctx, p.Client, m, func() {
-		model.Hold(m)
+		model.AddFinalizer(m)
 		if m.Spec.ID == "" {
 			m.Spec.ID = v1.ID(p.Random.ID())
 		}

@@ -22,8 +22,8 @@ func (p *pass) mend(ctx context.Context, instance *cloud.Instance) error {
 	if record := p.status.Resources; preparer.Intact(spec, *instance) && (record == nil || len(record.Unsettled) == 0) {
 		return nil
 	}
-	progress, err := p.pursue(ctx, account.Job{Goal: "mended", Recheck: remendAfter, Step: func(round *cloud.Round) { preparer.Mend(round, spec) }})
-	if progress.Round != nil && progress.Round.Failure.Lasting() {
+	progress, err := p.pursue(ctx, account.Job{Goal: "mended", Recheck: remendAfter, Step: func(round *cloud.Round) { preparer.Reattach(round, spec) }})
+	if progress.Round != nil && progress.Round.Failure.Permanent() {
 		p.instance = progress.Cause("").False()
 	}
 	return err

@@ -15,7 +15,7 @@ const clockSkew = time.Minute
 // namesakes returns the untagged instances that may be the attempt's, on a cloud whose tags arrive late:
 // those that have the Machine's name and are not older than the attempt.
 func (f facts) namesakes() []*cloud.Instance {
-	return slices.DeleteFunc(slices.Clone(f.view.Namesakes), func(instance *cloud.Instance) bool {
+	return slices.DeleteFunc(slices.Clone(f.view.UntaggedByName), func(instance *cloud.Instance) bool {
 		return !instance.Created.IsZero() && instance.Created.Before(f.attempt().Time.Add(-clockSkew))
 	})
 }

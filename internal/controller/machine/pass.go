@@ -66,7 +66,7 @@ func (r *Reconciler) observe(ctx context.Context, machine *v1.Machine) (*pass, e
 	if machine.Spec.SetName != "" {
 		p.set, errs[3] = kube.Find[v1.MachineSet](ctx, r.Client, model.Sibling(machine, machine.Spec.SetName))
 	}
-	p.cloud, p.workload = r.Accounts.Account(accountKey), r.Hub.Cluster(clusterKey)
+	p.cloud, p.workload = r.Accounts.Account(accountKey), r.Clusters.Cluster(clusterKey)
 	p.state, p.nodes = p.workload.Observe()
 	if p.cluster == nil {
 		p.state = workload.State{Problem: model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist in namespace " + machine.Namespace}}
@@ -102,7 +102,7 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if p.putOff(p.replyDue()) {
+	if p.deferUntil(p.replyDue()) {
 		return nil
 	}
 	if p.instance.Reason == v1.ReasonCreating && p.machine.Launched() && p.probing() {
@@ -161,7 +161,7 @@ func (p *pass) facts() facts {
 	if f.view = p.view; p.account == nil {
 		// The account may have arrived, and connected, since this pass looked for it.
 		p.view.Driver = nil
-		p.view.Standing = account.Standing{Problem: model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + m.Namespace}}
+		p.view.Health = account.Health{Problem: model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + m.Namespace}}
 	}
 	if p.cluster != nil {
 		f.clusterID = string(p.cluster.Spec.ID)
@@ -211,7 +211,7 @@ func (p *pass) providerID() string {
 func (p *pass) note(next step) {
 	p.instance = next.verdict
 	p.wakeAt(next.wake)
-	p.cloud.Hurry(string(p.machine.Spec.ID), next.hurry)
+	p.cloud.FastPoll(string(p.machine.Spec.ID), next.fastPoll)
 	if instance := next.instance; instance != nil {
 		p.status.SeenInstanceID = instance.ID
 		if len(instance.Addresses) > 0 {

@@ -57,7 +57,7 @@ type step struct {
 	// verdict is InstanceReady, and instance is the Machine's own if it is in sight.
 	verdict  model.Verdict
 	instance *cloud.Instance
-	hurry    bool
+	fastPoll bool
 	wake     time.Time
 }
 
@@ -83,7 +83,7 @@ func (f facts) amend(outcome v1.Outcome, instanceID string, cause model.Cause) s
 // A user can give two Machines of different clusters one id, so the cluster or the attempt must match too.
 func (f facts) tagged() []*cloud.Instance {
 	var ours []*cloud.Instance
-	for _, seen := range slices.Concat(f.view.Tagged, []account.Sighting{f.view.Bound}) {
+	for _, seen := range slices.Concat(f.view.Tagged, []account.Observation{f.view.Bound}) {
 		instance := seen.Instance
 		if instance == nil || instance.Owner.Machine != string(f.machine.Spec.ID) || (f.attempt() != nil && instance.ID == f.attempt().InstanceID) {
 			continue
@@ -180,11 +180,11 @@ func withoutInstance(f facts) step {
 	}
 	switch {
 	case !f.view.Fresh:
-		return step{hurry: true}
+		return step{fastPoll: true}
 	case f.machine.Spec.ProviderID != "":
 		return notOwned("spec.providerID was set by hand, and no instance with that id carries this Machine's id")
 	case len(found) > 0:
-		return step{destroy: idsOf(found), hurry: true, verdict: model.False(v1.ReasonWaitingToCreate, "removing the remains of an earlier attempt")}
+		return step{destroy: idsOf(found), fastPoll: true, verdict: model.False(v1.ReasonWaitingToCreate, "removing the remains of an earlier attempt")}
 	case f.restored():
 		return awaitRestored(f)
 	default:
@@ -224,7 +224,7 @@ func (f facts) adopt(instance *cloud.Instance) step {
 func awaitRestored(f facts) step {
 	deadline := f.restoredAt.Add(f.settle)
 	if f.now.Before(deadline) {
-		return step{hurry: true, wake: deadline, verdict: model.Unknown(v1.ReasonRestored,
+		return step{fastPoll: true, wake: deadline, verdict: model.Unknown(v1.ReasonRestored,
 			"restored from a backup taken before it had an instance; waiting for one with its id until "+model.Timestamp(deadline))}
 	}
 	return step{record: &v1.Attempt{
@@ -253,11 +253,11 @@ func unsettled(f facts) step {
 		return f.amend(v1.OutcomeAccepted, namesakes[i].ID, model.Cause{})
 	}
 	if len(namesakes) > 0 && f.is(v1.OutcomeUnknown) {
-		return step{hurry: true, verdict: model.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
+		return step{fastPoll: true, verdict: model.Unknown(v1.ReasonCreateUnsettled, fmt.Sprintf(
 			"instance %s has this Machine's name but not its tags; sending no other create, and waiting for its tags or its Node", namesakes[0].ID))}
 	}
 	deadline := model.Latest(attempt.Time.Time, f.restoredAt).Add(f.settle)
-	next := step{hurry: true, verdict: model.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")}
+	next := step{fastPoll: true, verdict: model.False(v1.ReasonCreating, "waiting for the cloud's reply to the create")}
 	switch {
 	case f.now.Before(deadline):
 		next.wake = deadline
@@ -292,7 +292,7 @@ func abandoned(f facts) step {
 	if bound := f.view.Bound; bound.Listed && bound.ID == f.attempt().InstanceID {
 		late = append(late, bound.Instance)
 	}
-	return step{destroy: idsOf(late), hurry: len(late) > 0, verdict: model.False(v1.ReasonCreateUnconfirmed, f.attempt().Message)}
+	return step{destroy: idsOf(late), fastPoll: len(late) > 0, verdict: model.False(v1.ReasonCreateUnconfirmed, f.attempt().Message)}
 }
 
 func discarding(f facts) step {
@@ -307,11 +307,11 @@ func discarding(f facts) step {
 }
 
 // remove is the step toward an instance's being gone. conclusive is false while "not found" may be lag.
-func remove(seen account.Sighting, conclusive bool) (next step, gone bool) {
+func remove(seen account.Observation, conclusive bool) (next step, gone bool) {
 	if seen.Instance == nil && ((seen.Delete.Worked && seen.Missed) || (conclusive && seen.Misses >= 2)) {
 		return step{}, true
 	}
-	next = step{hurry: true, instance: seen.Instance}
+	next = step{fastPoll: true, instance: seen.Instance}
 	if seen.Instance != nil {
 		next.destroy = idsOf([]*cloud.Instance{seen.Instance})
 	}
@@ -354,13 +354,13 @@ func accepted(f facts) step {
 	case instance == nil:
 		return missing(f)
 	}
-	next := step{instance: instance, verdict: describe(instance), hurry: !ran || instance.State == cloud.Starting || instance.State == cloud.Deleting}
+	next := step{instance: instance, verdict: describe(instance), fastPoll: !ran || instance.State == cloud.Starting || instance.State == cloud.Deleting}
 	if !ran && instance.State == cloud.Stopped {
 		// Some clouds show a server as off until its first boot.
 		next.verdict = model.False(v1.ReasonInstanceStarting, fmt.Sprintf("the instance has not started yet (the cloud says: %s)", instance.Detail))
 	}
 	if until := underRepair(f.machine.Status.Repair, instance); f.now.Before(until) {
-		next.hurry, next.wake = true, until
+		next.fastPoll, next.wake = true, until
 	}
 	if !bound.Listed {
 		next.lookup = []string{bound.ID}
@@ -387,7 +387,7 @@ func underRepair(repair *v1.Repair, instance *cloud.Instance) time.Time {
 
 func missing(f facts) step {
 	bound, ran := f.view.Bound, f.machine.Spec.ProviderID != ""
-	next := step{hurry: true, lookup: []string{bound.ID}}
+	next := step{fastPoll: true, lookup: []string{bound.ID}}
 	switch {
 	case bound.Misses >= 2 && !ran && f.restored() && len(f.tagged()) > 0:
 		return f.amend(v1.OutcomeDiscarding, "", model.Cause{Reason: v1.ReasonRestored, Message: "a later attempt took this one's place after the backup"})

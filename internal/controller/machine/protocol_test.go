@@ -42,7 +42,7 @@ func listed(state cloud.State) given {
 
 func another(attempt string) given {
 	return func(f *facts) {
-		f.view.Tagged = append(f.view.Tagged, account.Sighting{ID: "i2", Listed: true, Instance: instanceOf("i2", attempt, cloud.Running)})
+		f.view.Tagged = append(f.view.Tagged, account.Observation{ID: "i2", Listed: true, Instance: instanceOf("i2", attempt, cloud.Running)})
 	}
 }
 

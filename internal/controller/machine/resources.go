@@ -40,7 +40,7 @@ func (p *pass) prepare(ctx context.Context, permit launch.Permit) (prepared map[
 		return progress.Round.Known, true, nil
 	}
 	cause := progress.Cause(v1.ReasonCreating)
-	if progress.Round != nil && progress.Round.Failure.Lasting() {
+	if progress.Round != nil && progress.Round.Failure.Permanent() {
 		p.instance = cause.False()
 		return nil, false, p.refuse(ctx, permit, cause)
 	}

@@ -61,7 +61,7 @@ func (p *pass) report(ctx context.Context) error {
 	if status.Phase != v1.PhaseFailed {
 		status.FailureMessage = ""
 	}
-	if p.putOff(p.newsDue(ready)) {
+	if p.deferUntil(p.newsDue(ready)) {
 		return nil
 	}
 	return kube.UpdateStatus(ctx, p.Client, m, func() { m.Status = *status })

@@ -28,7 +28,7 @@ func decideTeardown(f facts) step {
 		return unsettled(f)
 	case f.is(v1.OutcomeAbandoned):
 		next := abandoned(f)
-		next.done, next.remember = !next.hurry, true
+		next.done, next.remember = !next.fastPoll, true
 		return next
 	case f.anothers():
 		return step{done: true}
@@ -37,7 +37,7 @@ func decideTeardown(f facts) step {
 	bound, others := f.view.Bound, f.tagged()
 	next, gone := remove(bound, !f.mayLag())
 	next.destroy = append(next.destroy, idsOf(others)...)
-	next.hurry = next.hurry || len(others) > 0
+	next.fastPoll = next.fastPoll || len(others) > 0
 	next.done = gone && len(others) == 0
 	// Unless the cloud accepted our delete, an instance that was never seen, or is still young, may turn up.
 	next.remember = !bound.Delete.Worked && (!f.everSeen() || f.now.Before(f.deadline()))

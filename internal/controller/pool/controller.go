@@ -30,7 +30,7 @@ type Reconciler struct {
 	*kube.Env
 	Deployments, Sets *kube.Loop
 	Accounts          *account.Registry
-	Hub               *workload.Hub
+	Clusters          *workload.ClusterCache
 	Gate              *gate.Gate
 
 	memories memories
@@ -101,14 +101,14 @@ func (r *Reconciler) loop(kind string) *kube.Loop {
 }
 
 // poolChanged wakes a pool. A pass reads every Machine, so routine changes are gathered, and for longer
-// in a larger pool. They wait less than with Loop.Gather, as each pass lets the next creates go.
+// in a larger pool. They wait less than with Loop.Debounce, as each pass lets the next creates go.
 func (r *Reconciler) poolChanged(ref model.PoolRef, routine bool) {
 	loop := r.loop(ref.Kind)
 	if !routine {
 		loop.Wake(ref.Key)
 		return
 	}
-	loop.WakeAfter(ref.Key, 50*time.Millisecond+time.Duration(loop.Weight(ref.Key))*150*time.Microsecond)
+	loop.WakeAfter(ref.Key, 50*time.Millisecond+time.Duration(loop.Size(ref.Key))*150*time.Microsecond)
 }
 
 // WakeCluster wakes the pools of a cluster whose connection has changed.
@@ -150,7 +150,7 @@ func (r *Reconciler) reconcile(ctx context.Context, ref model.PoolRef) (time.Tim
 	}
 	if pool == nil {
 		r.memories.forget(ref)
-		r.loop(ref.Kind).Weigh(ref.Key, 0)
+		r.loop(ref.Kind).SetSize(ref.Key, 0)
 		return time.Time{}, nil
 	}
 	p := &pass{Reconciler: r, ref: ref, pool: pool, now: r.Clock.Now(), memory: r.memories.of(ref, pool.GetUID())}

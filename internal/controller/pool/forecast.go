@@ -146,7 +146,7 @@ func (p *pass) pretend(round int) {
 
 // stuck reports whether a Machine's deletion waits for something that does not pass by itself.
 func (p *pass) stuck(name string) bool {
-	return model.Gravity(model.Trouble(p.machineNamed(name)).Reason) > model.Gravity(v1.ReasonDraining)
+	return model.Severity(model.Trouble(p.machineNamed(name)).Reason) > model.Severity(v1.ReasonDraining)
 }
 
 // outOfBudget names the Machines that use up the budget, if a forecast ends with work left that nothing else holds.

@@ -127,7 +127,7 @@ func (p *pass) newMachine(name string) *v1.Machine {
 		machine.Spec.DeploymentName = p.ref.Name
 	}
 	inPlaceOf(&spec.Template).applyTo(machine)
-	model.Hold(machine)
+	model.AddFinalizer(machine)
 	model.SetOwner(machine, v1.KindMachineSet, p.current)
 	model.Annotate(machine, v1.AnnotationUID, string(p.pool.GetUID()))
 	return machine

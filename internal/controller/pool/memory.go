@@ -24,10 +24,10 @@ type memory struct {
 	uid         types.UID
 	poolVersion string
 
-	// The cache is behind until it has seen version wanted, and shows none of the doomed as live.
-	wanted  string
-	doomed  []types.UID
-	askedAt time.Time
+	// The cache is behind until it has seen version wanted, and shows none of the pending deletes as live.
+	wanted         string
+	pendingDeletes []types.UID
+	askedAt        time.Time
 	// The cache was last compared with the API server at this generation of the pool, and nobody else has
 	// acted for the pool unless status.decisions differs from this. Another's create can land after the
 	// comparison; its name is then refused, unless status.nameCounter has moved past it.
@@ -99,7 +99,7 @@ func (m *memory) expect(machine *v1.Machine, now time.Time) {
 }
 
 func (m *memory) expectGone(machine *v1.Machine, now time.Time) {
-	m.doomed, m.askedAt = append(m.doomed, machine.UID), now
+	m.pendingDeletes, m.askedAt = append(m.pendingDeletes, machine.UID), now
 }
 
 // fingerprint is remembered, as a Machine's blueprint cannot change.
@@ -126,7 +126,7 @@ func (p *pass) readMachines(ctx context.Context) (bool, error) {
 	}
 	slices.SortFunc(p.machines, byName)
 	m := p.memory
-	p.loop(p.ref.Kind).Weigh(p.ref.Key, len(machines))
+	p.loop(p.ref.Kind).SetSize(p.ref.Key, len(machines))
 	if len(m.fingerprints) > 2*len(machines) {
 		clear(m.fingerprints)
 		clear(m.futile)
@@ -146,12 +146,12 @@ func (p *pass) caughtUp() bool {
 	if m.wanted != "" && (p.seen == "" || kube.Older(p.seen, m.wanted)) {
 		return false
 	}
-	if len(m.doomed) > 0 && slices.ContainsFunc(p.machines, func(machine *v1.Machine) bool {
-		return !model.Deleting(machine) && slices.Contains(m.doomed, machine.UID)
+	if len(m.pendingDeletes) > 0 && slices.ContainsFunc(p.machines, func(machine *v1.Machine) bool {
+		return !model.Deleting(machine) && slices.Contains(m.pendingDeletes, machine.UID)
 	}) {
 		return false
 	}
-	m.wanted, m.doomed = "", nil
+	m.wanted, m.pendingDeletes = "", nil
 	return true
 }
 
@@ -174,7 +174,7 @@ func (p *pass) compare(ctx context.Context) (bool, error) {
 	}
 	m := p.memory
 	m.compared, m.generation, m.decisions = true, p.pool.GetGeneration(), p.pool.PoolStatus().Decisions
-	m.names, m.wanted, m.doomed = p.pool.PoolStatus().NameCounter, "", nil
+	m.names, m.wanted, m.pendingDeletes = p.pool.PoolStatus().NameCounter, "", nil
 	exists := make(map[types.UID]bool, len(live))
 	for i := range live {
 		exists[live[i].UID] = true

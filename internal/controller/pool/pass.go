@@ -185,17 +185,17 @@ func (p *pass) pausedBehind() model.Cause {
 // blindness says why the health of the pool's Machines is not known, or nothing.
 func (p *pass) blindness() model.Cause {
 	spec := p.pool.PoolSpec()
-	if state := p.Hub.Cluster(model.Sibling(p.pool, spec.ClusterName)).State(); !state.Reachable() && p.target.Blueprint.Bootstrap.ExpectsNode() {
+	if state := p.Clusters.Cluster(model.Sibling(p.pool, spec.ClusterName)).State(); !state.Reachable() && p.target.Blueprint.Bootstrap.ExpectsNode() {
 		return state.Unreachable(spec.ClusterName)
 	}
 	checked := map[string]bool{}
 	for _, machine := range p.machines {
 		if name := machine.Spec.AccountName; machine.Launched() && !checked[name] {
 			checked[name] = true
-			if standing := p.Accounts.Account(model.Sibling(p.pool, name)).Standing(); !standing.Problem.None() {
+			if health := p.Accounts.Account(model.Sibling(p.pool, name)).Health(); !health.Problem.None() {
 				// A first listing changes no object, so no event would tell of it.
 				p.wakeAt(p.now.Add(2 * time.Second))
-				return standing.Problem.Via(v1.KindCloudAccount, name)
+				return health.Problem.Via(v1.KindCloudAccount, name)
 			}
 		}
 	}

@@ -27,10 +27,10 @@ func (p *pass) prepare(ctx context.Context) (bool, error) {
 		}
 	}
 	restoring := p.awaitRestore()
-	p.frozen = p.standstill(restoring, p.Hub.Cluster(model.Sibling(p.pool, spec.ClusterName)).State())
+	p.frozen = p.standstill(restoring, p.Clusters.Cluster(model.Sibling(p.pool, spec.ClusterName)).State())
 	capacity := p.capacityAnnotations()
 	return true, p.patch(ctx, func() {
-		model.Hold(p.pool)
+		model.AddFinalizer(p.pool)
 		if restoring.None() {
 			model.Stamp(p.pool)
 			// The next backup must not carry the release along.
@@ -129,7 +129,7 @@ func (p *pass) awaitRestore() model.Cause {
 	var unlisted, unclaimed []string
 	for name := range accounts {
 		account := p.Accounts.Account(model.Sibling(p.pool, name))
-		if !account.Standing().Problem.None() {
+		if !account.Health().Problem.None() {
 			unlisted = append(unlisted, name)
 		}
 		for _, instance := range account.Tagged() {

@@ -124,7 +124,7 @@ func (p *pass) createSet(ctx context.Context) error {
 // record makes a set's object reflect the deployment.
 func (p *pass) record(set *v1.MachineSet, replicas int32) {
 	template := p.pool.PoolSpec().Template.DeepCopy()
-	model.Hold(set)
+	model.AddFinalizer(set)
 	model.SetOwner(set, v1.KindMachineDeployment, p.pool)
 	if set.UID != "" {
 		model.Stamp(set)

@@ -125,7 +125,7 @@ func (p *pass) progressDue() time.Time {
 	if model.Condition(is.Conditions, v1.ConditionReady).IsTrue() || !equality.Semantic.DeepEqual(decisive(was), decisive(is)) {
 		return time.Time{}
 	}
-	return p.memory.reported.Add(model.Gathering(time.Second, len(p.machines)))
+	return p.memory.reported.Add(model.DebounceFor(time.Second, len(p.machines)))
 }
 
 func abnormal(cause model.Cause) model.Verdict {
@@ -170,7 +170,7 @@ func (p *pass) withSchedule(worst model.Cause) model.Cause {
 		worst.Message += "; next attempt at " + model.Timestamp(create.NextAttempt.Time)
 	case replace.NextAttempt != nil && replace.Reason == worst.Reason:
 		worst.Message += "; next replacement at " + model.Timestamp(replace.NextAttempt.Time) + " at the earliest"
-	case replace.NextAttempt != nil && model.Gravity(worst.Reason) < model.Gravity(replace.Reason):
+	case replace.NextAttempt != nil && model.Severity(worst.Reason) < model.Severity(replace.Reason):
 		worst.Message += fmt.Sprintf("; it replaces %s, which failed with %s", replace.Machine, replace.Reason)
 	}
 	return worst

@@ -21,7 +21,7 @@ import (
 // tearDown deletes what a deleted pool owns, and keeps the pool until that is gone, so that it can say
 // what it waits for and still pass on a new timeout.
 func (p *pass) tearDown(ctx context.Context) error {
-	if !model.Held(p.pool) {
+	if !model.HasFinalizer(p.pool) {
 		return nil
 	}
 	release := func() error {

@@ -23,8 +23,8 @@ import (
 
 const (
 	workers = 16
-	// gather is how long changes of Machines are gathered into one pass.
-	gather = 100 * time.Millisecond
+	// debounce is how long changes of Machines are gathered into one pass.
+	debounce = 100 * time.Millisecond
 	// listed is how many pending requests a cluster's status shows.
 	listed = 16
 	// soon is when to come back to a cluster that was busy, and later to one that refused an approval.
@@ -35,8 +35,8 @@ const (
 // Reconciler judges the requests of each WorkloadCluster.
 type Reconciler struct {
 	*kube.Env
-	Loop *kube.Loop
-	Hub  *workload.Hub
+	Loop     *kube.Loop
+	Clusters *workload.ClusterCache
 }
 
 // Register adds the controller to the host.
@@ -47,7 +47,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 			if before == nil || after == nil || running(before) != running(after) ||
 				!equality.Semantic.DeepEqual(before.Status.NodeRef, after.Status.NodeRef) || !slices.Equal(before.Status.Addresses, after.Status.Addresses) {
 				machine := model.Either(after, before)
-				r.Loop.Gather(model.Sibling(machine, machine.Spec.ClusterName), gather)
+				r.Loop.Debounce(model.Sibling(machine, machine.Spec.ClusterName), debounce)
 			}
 		})),
 		workers, r.Reconcile)
@@ -64,10 +64,10 @@ type outcome struct {
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
 	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil || cluster == nil {
-		r.Loop.Weigh(key, 0)
+		r.Loop.SetSize(key, 0)
 		return time.Time{}, err
 	}
-	live := r.Hub.Cluster(key)
+	live := r.Clusters.Cluster(key)
 	var result outcome
 	switch state, requests := live.State(), live.Requests(); {
 	case cluster.Spec.ServingCertificates.Approval == v1.ApprovalNone:
@@ -104,7 +104,7 @@ func (r *Reconciler) decide(ctx context.Context, cluster *v1.WorkloadCluster, li
 	if err != nil {
 		return result, err
 	}
-	r.Loop.Weigh(model.KeyOf(cluster), len(machines))
+	r.Loop.SetSize(model.KeyOf(cluster), len(machines))
 	fleet := fleetOf(machines, cluster.Spec.ServingCertificates)
 	var ours, others []v1.PendingCertificate
 	var honest []*certificatesv1.CertificateSigningRequest

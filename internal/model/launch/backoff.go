@@ -16,8 +16,8 @@ const (
 	longestCapacity = 2 * time.Minute
 	// jitterShare is how much longer than the schedule a delay may be. Shorter would break the bounds on calls.
 	jitterShare = 0.1
-	// passingTolerance is how many creates in a row may fail for passing reasons before probing begins.
-	passingTolerance = 3
+	// transientTolerance is how many creates in a row may fail for transient reasons before probing begins.
+	transientTolerance = 3
 )
 
 // Delay is the wait after that many failures in a row. jitter is in [0, 1).
@@ -26,18 +26,18 @@ func Delay(failures int32, reason string, jitter float64) time.Duration {
 	if reason == v1.ReasonInsufficientCapacity {
 		limit = longestCapacity
 	}
-	if Passing(reason) {
-		if failures < passingTolerance {
+	if Transient(reason) {
+		if failures < transientTolerance {
 			return 0
 		}
-		failures -= passingTolerance - 1
+		failures -= transientTolerance - 1
 	}
 	delay := min(float64(firstDelay)*math.Pow(growth, float64(failures-1)), float64(limit)/(1+jitterShare))
 	return time.Duration(delay * (1 + jitterShare*jitter))
 }
 
-// Passing reports whether a create that failed for this reason may well work if tried again at once.
-func Passing(reason string) bool {
+// Transient reports whether a create that failed for this reason may well work if tried again at once.
+func Transient(reason string) bool {
 	return reason == v1.ReasonCloudUnavailable || reason == v1.ReasonThrottled || reason == v1.ReasonCreateUnsettled
 }
 
@@ -90,7 +90,7 @@ func Advance(history History, tries []Try, market Market, now time.Time, jitter 
 	var last *Try
 	for i, try := range news {
 		if !try.failed() {
-			// It ends a run of passing failures. Once probing has begun, only a running instance ends that.
+			// It ends a run of transient failures. Once probing has begun, only a running instance ends that.
 			if try.Outcome == v1.OutcomeAccepted && backoff.NextAttempt == nil {
 				*backoff = v1.Backoff{CountedThrough: backoff.CountedThrough}
 			}
@@ -118,7 +118,7 @@ func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64)
 	// Creates that were already under way when the backoff began are the same failure, not new ones.
 	sameBatch := backoff.NextAttempt != nil && try.Time.Before(backoff.NextAttempt)
 	backoff.CountedThrough = model.MicroTime(try.Time.Time)
-	if sameBatch && Passing(try.Reason) {
+	if sameBatch && Transient(try.Reason) {
 		return backoff
 	}
 	backoff.Machine, backoff.Reason, backoff.Message = try.Machine, try.Reason, try.Message
@@ -135,8 +135,8 @@ func fail(backoff v1.Backoff, try Try, swept int, now time.Time, jitter float64)
 	}
 	backoff.Failures++
 	failures := backoff.Failures
-	if backoff.NextAttempt != nil && Passing(try.Reason) {
-		failures = max(failures, passingTolerance)
+	if backoff.NextAttempt != nil && Transient(try.Reason) {
+		failures = max(failures, transientTolerance)
 	}
 	if delay := Delay(failures, try.Reason, jitter); delay > 0 {
 		backoff.NextAttempt = model.MicroTime(now.Add(delay))

@@ -22,7 +22,7 @@ const (
 // refused reports whether the create failed in a way that may be its placement's fault, whatever the cloud's words.
 // A lack of capacity is the account's knowledge, as it holds for every pool.
 func (t Try) refused() bool {
-	return t.failed() && !Passing(t.Reason) && t.Reason != v1.ReasonInsufficientCapacity
+	return t.failed() && !Transient(t.Reason) && t.Reason != v1.ReasonInsufficientCapacity
 }
 
 // remember returns the record with a refusal added as its latest.

@@ -222,7 +222,7 @@ func (a *Account) Capacity(instanceType string, instance v1.Instance, done func(
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.session
-	if !a.standing().Problem.None() {
+	if !a.health().Problem.None() {
 		return capacity, false, time.Time{}
 	}
 	lookup := s.capacities[instanceType]

@@ -66,7 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 		metrics.Orphans.DeleteLabelValues(key.Namespace, key.Name)
 		return time.Time{}, nil
 	}
-	if err := kube.Patch(ctx, r.Client, object, func() { model.Hold(object) }); err != nil {
+	if err := kube.Patch(ctx, r.Client, object, func() { model.AddFinalizer(object) }); err != nil {
 		return time.Time{}, err
 	}
 	version, err := r.connect(ctx, object, live)
@@ -89,16 +89,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	status := object.Status.DeepCopy()
 	status.ObservedGeneration, status.CredentialsVersion = object.Generation, version
 	live.admit(machines, status)
-	standing := live.Standing()
+	health := live.Health()
 	var next time.Time
-	if standing.Problem.None() {
+	if health.Problem.None() {
 		if next, err = r.sweep(ctx, object, live, status); err != nil {
 			return time.Time{}, err
 		}
 	}
-	ready := readiness(object, standing, machines, built)
+	ready := readiness(object, health, machines, built)
 	if ready.IsTrue() {
-		ready.Message = live.deafness()
+		ready.Message = live.ListenProblem()
 	}
 	model.SetCondition(&status.Conditions, v1.ConditionReady, ready, object.Generation, r.Clock.Now())
 	return next, kube.UpdateStatus(ctx, r.Client, object, func() { object.Status = *status })
@@ -133,18 +133,18 @@ func (r *Reconciler) release(ctx context.Context, object *v1.CloudAccount) error
 		log.FromContext(ctx).Info("No longer watching for the instance of an unsettled create, as the account is deleted",
 			"machine", create.MachineName, "machineID", create.MachineID)
 	}
-	return kube.Release(ctx, r.Client, object)
+	return kube.RemoveFinalizer(ctx, r.Client, object)
 }
 
-func readiness(object *v1.CloudAccount, standing Standing, machines []v1.Machine, built []string) model.Verdict {
+func readiness(object *v1.CloudAccount, health Health, machines []v1.Machine, built []string) model.Verdict {
 	switch {
-	case standing.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
+	case health.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
 		// A restart is no news.
 		return model.Verdict{}
-	case standing.Pending:
-		return standing.Problem.Unknown()
-	case !standing.Problem.None():
-		return standing.Problem.False()
+	case health.Pending:
+		return health.Problem.Unknown()
+	case !health.Problem.None():
+		return health.Problem.False()
 	case model.Deleting(object):
 		return model.InUse(machines, built...).False()
 	default:

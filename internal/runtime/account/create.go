@@ -84,8 +84,8 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 		if failure == nil {
 			delete(a.soldOut, spec.Placement)
 		}
-		if spec.Vacancy != "" {
-			s.holds[spec.Vacancy] = vacancyHold{sent: s.now()}
+		if spec.FreeHost != "" {
+			s.reservations[spec.FreeHost] = hostReservation{sent: s.now()}
 			s.outdate()
 		}
 		if t.follower.sent.AttemptID == spec.Owner.Attempt {

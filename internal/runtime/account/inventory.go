@@ -15,8 +15,8 @@ import (
 
 const (
 	restingPace = 30 * time.Second
-	// hurriedPace is the quickest that a Machine asks for.
-	hurriedPace = time.Second
+	// fastPace is the quickest that a Machine asks for.
+	fastPace = time.Second
 	// promptPace lets one listing answer a burst of news.
 	promptPace = 250 * time.Millisecond
 	// listingShare is the most of the budget that listings may use, unless the driver says otherwise.
@@ -36,7 +36,7 @@ type inventory struct {
 	byMachine map[string][]*cloud.Instance
 	// untagged holds, by name, the instances whose tags may be yet to come. It is nil unless tags can be late.
 	untagged  map[string][]*cloud.Instance
-	vacancies []cloud.Vacancy
+	freeHosts []cloud.FreeHost
 }
 
 func (i *inventory) add(instance *cloud.Instance) {
@@ -81,7 +81,7 @@ func (s *session) keepListing() {
 			if remaining <= 0 {
 				break
 			}
-			if !kube.Wait(s.ctx, registry.clock, remaining, s.hurried) {
+			if !kube.Wait(s.ctx, registry.clock, remaining, s.repace) {
 				return
 			}
 		}
@@ -102,7 +102,7 @@ func (s *session) pace(failures int) time.Duration {
 		now := s.now()
 		for _, f := range s.account.followers {
 			// Every new instance leads here, and every pass over a Machine waits for this lock.
-			if pace = min(pace, f.pace(now)); pace <= hurriedPace {
+			if pace = min(pace, f.pace(now)); pace <= fastPace {
 				break
 			}
 		}
@@ -143,7 +143,7 @@ func (s *session) list(began time.Time) (*inventory, *cloud.Error) {
 			listed.add(&page.Instances[i])
 		}
 		maps.Copy(notices, page.Notices)
-		listed.vacancies = append(listed.vacancies, page.Vacancies...)
+		listed.freeHosts = append(listed.freeHosts, page.FreeHosts...)
 		if page.Next == "" {
 			for id, instance := range listed.byID {
 				instance.Notice = cmp.Or(instance.Notice, notices[id])
@@ -203,14 +203,14 @@ func (s *session) publish(listed *inventory, failure *cloud.Error) {
 		}
 		s.failure = failure
 		if failure != nil {
-			passing := failure.Class == cloud.Unavailable || failure.Class == cloud.Throttled
-			s.blip = passing && s.inventory != nil && s.now().Sub(s.inventory.began) < blipGrace
+			transient := failure.Class == cloud.Unavailable || failure.Class == cloud.Throttled
+			s.blip = transient && s.inventory != nil && s.now().Sub(s.inventory.began) < blipGrace
 			return
 		}
 		first := s.inventory == nil
 		s.inventory = listed
 		metrics.InventoryTimestamp.WithLabelValues(a.key.Namespace, a.key.Name).Set(float64(listed.began.Unix()))
-		s.settleHolds()
+		s.settleReservations()
 		for id := range s.settleRecords() {
 			changed.ids[id] = true
 			if instance := listed.byID[id]; instance != nil {

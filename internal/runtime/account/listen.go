@@ -29,7 +29,7 @@ func (s *session) keepListening(listener cloud.Listener) {
 		failure := cloud.Classify(listener.Listen(ctx, s.hear))
 		cancel()
 		a.mu.Lock()
-		s.deaf = messageOf(failure)
+		s.listenProblem = messageOf(failure)
 		a.mu.Unlock()
 		pause := began.Add(time.Second / 2).Sub(s.now())
 		if failure != nil {
@@ -62,15 +62,15 @@ func (s *session) hear(news cloud.News) {
 // outdate asks for a listing as soon as the budget allows one.
 func (s *session) outdate() {
 	s.outdated = true
-	kube.Signal(s.hurried)
+	kube.Signal(s.repace)
 }
 
-// deafness says why the cloud's news cannot be received, or is "".
-func (a *Account) deafness() string {
+// ListenProblem says why the cloud's news cannot be received, or is "".
+func (a *Account) ListenProblem() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.session == nil || a.session.deaf == "" {
+	if a.session == nil || a.session.listenProblem == "" {
 		return ""
 	}
-	return "changes are seen only with each listing, as listening for them fails: " + a.session.deaf
+	return "changes are seen only with each listing, as listening for them fails: " + a.session.listenProblem
 }

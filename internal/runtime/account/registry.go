@@ -133,21 +133,21 @@ func (a *Account) endSession() {
 	clear(a.soldOut)
 }
 
-// change runs edit under the lock, and wakes every follower if that changed the account's standing.
+// change runs edit under the lock, and wakes every follower if that changed the account's health.
 func (a *Account) change(edit func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	before := a.standing()
+	before := a.health()
 	edit()
-	if a.standing() != before {
+	if a.health() != before {
 		for _, f := range a.followers {
 			a.registry.hooks.Machine(f.machine)
 		}
 	}
 }
 
-// Standing says whether an account's inventory can be believed.
-type Standing struct {
+// Health says whether an account's inventory can be believed.
+type Health struct {
 	// Problem is set while nothing may be created, deleted or repaired on the inventory's word.
 	Problem model.Cause
 	// Pending is true while nothing is known yet, good or bad.
@@ -156,27 +156,27 @@ type Standing struct {
 	Recent bool
 }
 
-// Standing says whether the inventory can be believed.
-func (a *Account) Standing() Standing {
+// Health says whether the inventory can be believed.
+func (a *Account) Health() Health {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.standing()
+	return a.health()
 }
 
-func (a *Account) standing() Standing {
+func (a *Account) health() Health {
 	s := a.session
 	switch {
 	case !a.unusable.None():
-		return Standing{Problem: a.unusable}
+		return Health{Problem: a.unusable}
 	case s != nil && !s.rejected.None():
-		return Standing{Problem: s.rejected}
+		return Health{Problem: s.rejected}
 	case s != nil && s.failure != nil:
 		problem := model.Cause{Reason: s.failure.Class.Reason(), Message: "cannot list the account: " + s.failure.Message}
-		return Standing{Problem: problem, Recent: s.blip && s.admitted}
+		return Health{Problem: problem, Recent: s.blip && s.admitted}
 	case s == nil || !s.admitted:
-		return Standing{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
+		return Health{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
 	default:
-		return Standing{}
+		return Health{}
 	}
 }
 

@@ -23,8 +23,8 @@ type session struct {
 	budget      *budget
 	ctx         context.Context
 	stop        context.CancelFunc
-	// hurried tells the lister to reconsider its pace.
-	hurried chan struct{}
+	// repace tells the lister to reconsider its pace.
+	repace chan struct{}
 
 	identity string
 	// admitted is set once the identity is found to be the one that the account's Machines were made under.
@@ -37,14 +37,14 @@ type session struct {
 	failure *cloud.Error
 	blip    bool
 
-	records    map[string]*record
-	capacities map[string]*capacityLookup
-	holds      map[string]vacancyHold
-	notices    map[string]notice
-	// outdated is true if the cloud has changed since the last listing began. deaf is why it cannot tell us.
-	outdated bool
-	deaf     string
-	jobs     map[string]job
+	records      map[string]*record
+	capacities   map[string]*capacityLookup
+	reservations map[string]hostReservation
+	notices      map[string]notice
+	// outdated is true if the cloud has changed since the last listing began. listenProblem is why it cannot tell us.
+	outdated      bool
+	listenProblem string
+	jobs          map[string]job
 
 	suspicion suspicion
 }
@@ -53,9 +53,9 @@ func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerpri
 	ctx, stop := context.WithCancel(a.registry.lifetime)
 	return &session{
 		account: a, provider: provider, driver: driver, fingerprint: fingerprint,
-		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, hurried: make(chan struct{}, 1),
+		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, repace: make(chan struct{}, 1),
 		records: map[string]*record{}, capacities: map[string]*capacityLookup{},
-		holds: map[string]vacancyHold{}, notices: map[string]notice{},
+		reservations: map[string]hostReservation{}, notices: map[string]notice{},
 	}
 }
 

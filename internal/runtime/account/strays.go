@@ -80,8 +80,8 @@ func (s strays) decide() sweeping {
 	if s.policy.Policy != v1.OrphanDelete || s.restoring || ours > limit {
 		plan.expired = nil
 	}
-	for _, doomed := range [][]*cloud.Instance{plan.late, plan.expired} {
-		slices.SortFunc(doomed, func(a, b *cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
+	for _, pendingDeletes := range [][]*cloud.Instance{plan.late, plan.expired} {
+		slices.SortFunc(pendingDeletes, func(a, b *cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	// Ours come first, since only the listed ones keep their start time.
 	slices.SortFunc(plan.orphans, func(a, b v1.Orphan) int {

@@ -24,7 +24,7 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *A
 	status.UnsettledCreates = slices.DeleteFunc(status.UnsettledCreates, func(create v1.UnsettledCreate) bool {
 		return !now.Before(create.Until.Time)
 	})
-	found, err := r.findStrays(ctx, object, live, status)
+	found, err := r.findUnowned(ctx, object, live, status)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -84,7 +84,7 @@ func (r *Reconciler) mayDelete(ctx context.Context, object *v1.CloudAccount, ins
 	return current != nil && current.ResourceVersion == object.ResourceVersion, err
 }
 
-func (r *Reconciler) findStrays(ctx context.Context, object *v1.CloudAccount, live *Account, status *v1.CloudAccountStatus) (strays, error) {
+func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, live *Account, status *v1.CloudAccountStatus) (strays, error) {
 	found := strays{now: r.Clock.Now(), policy: object.Spec.Orphans, status: status, annotations: object.Annotations, clusters: map[string]*v1.WorkloadCluster{}}
 	var clusters v1.WorkloadClusterList
 	if err := r.Client.List(ctx, &clusters, client.InNamespace(object.Namespace), client.UnsafeDisableDeepCopy); err != nil {

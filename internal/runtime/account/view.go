@@ -14,8 +14,8 @@ type follower struct {
 	machine    model.Key
 	since      time.Time
 	instanceID string
-	// hurriedSince is set while an instance is on its way in or out.
-	hurriedSince  time.Time
+	// fastSince is set while an instance is on its way in or out.
+	fastSince     time.Time
 	awaitsListing bool
 	// pastLag is true once "not found" for the instance can no longer be lag.
 	pastLag bool
@@ -26,20 +26,20 @@ type follower struct {
 
 func (f *follower) pace(now time.Time) time.Duration {
 	switch {
-	case f.hurriedSince.IsZero():
+	case f.fastSince.IsZero():
 		return restingPace
-	case now.Sub(f.hurriedSince) < restingPace:
-		return hurriedPace
-	case now.Sub(f.hurriedSince) < time.Hour:
-		return 2 * hurriedPace
+	case now.Sub(f.fastSince) < restingPace:
+		return fastPace
+	case now.Sub(f.fastSince) < time.Hour:
+		return 2 * fastPace
 	default:
 		// An instance that has been on its way for an hour is stuck, and not worth the calls.
 		return restingPace
 	}
 }
 
-// Sighting is all that is known about one instance id.
-type Sighting struct {
+// Observation is all that is known about one instance id.
+type Observation struct {
 	ID string
 	// Instance is nil unless the last listing, or a lookup since, showed it.
 	Instance *cloud.Instance
@@ -59,7 +59,7 @@ type Sighting struct {
 
 // View is what an account knows that bears on one Machine, at one moment.
 type View struct {
-	Standing
+	Health
 	// Fresh is true if the inventory is young and began after the Machine was first followed.
 	Fresh bool
 	// Listed is when the inventory began.
@@ -70,11 +70,11 @@ type View struct {
 	Identity string
 	Former   []string
 	// Bound is the instance that was asked about by id, and Tagged are the others that carry the Machine's id.
-	Bound  Sighting
-	Tagged []Sighting
-	// Namesakes have the Machine's name and lack its tags, on a cloud whose tags can be late.
-	Namesakes []*cloud.Instance
-	Sent      Sent
+	Bound  Observation
+	Tagged []Observation
+	// UntaggedByName have the Machine's name and lack its tags, on a cloud whose tags can be late.
+	UntaggedByName []*cloud.Instance
+	Sent           Sent
 
 	session *session
 }
@@ -101,10 +101,10 @@ func (a *Account) Follow(machine model.Key, machineID, instanceID string) *View 
 	if s := a.session; s != nil && s.inventory != nil {
 		tooOld := now.Sub(s.inventory.began) > 2*max(restingPace, s.affordablePace())
 		view.Fresh = !tooOld && !s.inventory.began.Before(f.since)
-		view.Listed, view.Namesakes = s.inventory.began, s.inventory.untagged[machine.Name]
+		view.Listed, view.UntaggedByName = s.inventory.began, s.inventory.untagged[machine.Name]
 		for _, instance := range s.inventory.byMachine[machineID] {
 			if instance.ID != instanceID {
-				view.Tagged = append(view.Tagged, s.sighting(instance.ID))
+				view.Tagged = append(view.Tagged, s.observation(instance.ID))
 			}
 		}
 	}
@@ -137,18 +137,18 @@ func (a *Account) Peek(instanceID string) *View {
 }
 
 func (a *Account) view(instanceID string) *View {
-	view := &View{Standing: a.standing(), Bound: Sighting{ID: instanceID}, session: a.session}
+	view := &View{Health: a.health(), Bound: Observation{ID: instanceID}, session: a.session}
 	if s := a.session; s != nil {
 		view.Driver, view.Identity, view.Former = s.driver, s.identity, s.former
 		if s.inventory != nil && instanceID != "" {
-			view.Bound = s.sighting(instanceID)
+			view.Bound = s.observation(instanceID)
 		}
 	}
 	return view
 }
 
-func (s *session) sighting(id string) Sighting {
-	seen := Sighting{ID: id, Instance: s.inventory.byID[id]}
+func (s *session) observation(id string) Observation {
+	seen := Observation{ID: id, Instance: s.inventory.byID[id]}
 	seen.Listed = seen.Instance != nil
 	if r := s.records[id]; r != nil {
 		seen.Delete, seen.Disown, seen.Configure = r.calls[Delete], r.calls[Disown], r.calls[Configure]
@@ -166,19 +166,19 @@ func (s *session) sighting(id string) Sighting {
 	return seen
 }
 
-// Hurry says whether a Machine's instance is on its way in or out, which quickens the listings.
-func (a *Account) Hurry(machineID string, hurry bool) {
+// FastPoll says whether a Machine's instance is on its way in or out, which quickens the listings.
+func (a *Account) FastPoll(machineID string, fastPoll bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f := a.followers[machineID]
 	switch {
 	case f == nil:
-	case !hurry:
-		f.hurriedSince = time.Time{}
-	case f.hurriedSince.IsZero():
-		f.hurriedSince = a.registry.clock.Now()
+	case !fastPoll:
+		f.fastSince = time.Time{}
+	case f.fastSince.IsZero():
+		f.fastSince = a.registry.clock.Now()
 		if a.session != nil {
-			kube.Signal(a.session.hurried)
+			kube.Signal(a.session.repace)
 		}
 	}
 }

@@ -29,8 +29,8 @@ type Loop struct {
 	// early are the objects woken before the queue is known. A controller starts its sources side by side,
 	// so a watch can deliver every existing object first, and no other event may ever follow.
 	early map[model.Key]bool
-	// weights are how many Machines the last pass over an object read.
-	weights map[model.Key]int
+	// sizes are how many Machines the last pass over an object read.
+	sizes   map[model.Key]int
 	failing map[model.Key]bool
 }
 
@@ -41,7 +41,7 @@ type alarm struct {
 
 // NewLoop returns a loop that is not yet running.
 func NewLoop(clock clock.WithDelayedExecution) *Loop {
-	return &Loop{clock: clock, alarms: map[model.Key]alarm{}, early: map[model.Key]bool{}, weights: map[model.Key]int{}, failing: map[model.Key]bool{}}
+	return &Loop{clock: clock, alarms: map[model.Key]alarm{}, early: map[model.Key]bool{}, sizes: map[model.Key]int{}, failing: map[model.Key]bool{}}
 }
 
 // Wake queues an object.
@@ -71,25 +71,25 @@ func (l *Loop) Stagger(keys []model.Key) {
 	}
 }
 
-// Weigh notes how many Machines a pass over the object reads.
-func (l *Loop) Weigh(key model.Key, machines int) {
+// SetSize notes how many Machines a pass over the object reads.
+func (l *Loop) SetSize(key model.Key, machines int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.weights[key] = machines; machines == 0 {
-		delete(l.weights, key)
+	if l.sizes[key] = machines; machines == 0 {
+		delete(l.sizes, key)
 	}
 }
 
-// Weight is what Weigh last noted.
-func (l *Loop) Weight(key model.Key) int {
+// Size is what SetSize last noted.
+func (l *Loop) Size(key model.Key) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.weights[key]
+	return l.sizes[key]
 }
 
-// Gather is WakeAfter with a delay that suits the object's weight.
-func (l *Loop) Gather(key model.Key, least time.Duration) {
-	l.WakeAfter(key, model.Gathering(least, l.Weight(key)))
+// Debounce is WakeAfter with a delay that suits the object's size.
+func (l *Loop) Debounce(key model.Key, least time.Duration) {
+	l.WakeAfter(key, model.DebounceFor(least, l.Size(key)))
 }
 
 // Failing reports whether the last pass over an object failed, so that its status may be out of date.

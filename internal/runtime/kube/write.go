@@ -58,8 +58,8 @@ func save[T any, O Object[T]](object O, change func(), write func(client.Patch) 
 // is as large as the rest of a Machine, and is decoded and encoded again at each write.
 func Untrack(object metav1.Object) { object.SetManagedFields([]metav1.ManagedFieldsEntry{{}}) }
 
-// Release removes Drover's finalizer.
-func Release[T any, O Object[T]](ctx context.Context, c client.Client, object O) error {
+// RemoveFinalizer removes Drover's finalizer.
+func RemoveFinalizer[T any, O Object[T]](ctx context.Context, c client.Client, object O) error {
 	return client.IgnoreNotFound(Patch(ctx, c, object, func() { controllerutil.RemoveFinalizer(object, v1.Finalizer) }))
 }
 

@@ -73,8 +73,8 @@ func (s State) Unreachable(clusterName string) model.Cause {
 
 // Cluster is the live state of one WorkloadCluster. No method but Use blocks.
 type Cluster struct {
-	hub *Hub
-	key model.Key
+	clusters *ClusterCache
+	key      model.Key
 
 	// mu also guards the mutable fields of the connection.
 	mu sync.Mutex
@@ -95,7 +95,7 @@ func (c *Cluster) Connect(target Target) {
 			return
 		}
 		c.hangUp()
-		ctx, stop := context.WithCancel(c.hub.lifetime)
+		ctx, stop := context.WithCancel(c.clusters.lifetime)
 		c.connection = &connection{cluster: c, target: target, stop: stop, suspicion: make(chan struct{}, 1)}
 		if !target.Local {
 			c.connection.facts = facts{server: target.Config.Host, ca: directCA(target.Config)}
@@ -142,11 +142,11 @@ func (c *Cluster) change(edit func()) {
 	metrics.ClusterReachable.WithLabelValues(c.key.Namespace, c.key.Name).Set(reachable)
 	switch {
 	case after.Reachable() && !before.Reachable():
-		c.hub.log.Info("Connected to the cluster", "cluster", c.key, "version", after.Version)
+		c.clusters.log.Info("Connected to the cluster", "cluster", c.key, "version", after.Version)
 	case !after.Reachable() && !after.Pending && (before.Reachable() || before.Pending):
-		c.hub.log.Info("The cluster is unreachable", "cluster", c.key, "reason", after.Problem.Reason, "cause", after.Problem.Message)
+		c.clusters.log.Info("The cluster is unreachable", "cluster", c.key, "reason", after.Problem.Reason, "cause", after.Problem.Message)
 	}
-	c.hub.hooks.Cluster(c.key)
+	c.clusters.hooks.Cluster(c.key)
 }
 
 // State returns what is known of the cluster.

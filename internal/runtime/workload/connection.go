@@ -72,7 +72,7 @@ func (c *connection) run(ctx context.Context) {
 		if linked {
 			wait = time.Second
 		}
-		if !kube.Wait(ctx, c.cluster.hub.clock, wait, nil) {
+		if !kube.Wait(ctx, c.cluster.clusters.clock, wait, nil) {
 			return
 		}
 		wait = min(2*wait, longestWait)
@@ -98,7 +98,7 @@ func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	clock := c.cluster.hub.clock
+	clock := c.cluster.clusters.clock
 	current := &link{client: client, nodes: nodes, since: clock.Now()}
 	c.update(func() { c.link, c.problem = current, model.Cause{} })
 	go c.followPrerequisites(ctx, client)

@@ -69,12 +69,12 @@ func connected(t *testing.T, pinned string, test func(*testing.T, *scripted)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scripted{}
 		log := funcr.New(func(_, line string) { s.outages.Add(int32(strings.Count(line, "is unreachable"))) }, funcr.Options{})
-		hub := NewHub(clock.RealClock{}, log, Hooks{
+		clusters := NewClusterCache(clock.RealClock{}, log, Hooks{
 			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key, *corev1.Node) {},
 			Machine: func(key model.Key) { s.woken.Add(int32(strings.Count(key.Name, "waiting"))) },
 		})
-		defer hub.stop()
-		s.Cluster = hub.Cluster(model.Key{Name: "cluster"})
+		defer clusters.stop()
+		s.Cluster = clusters.Cluster(model.Key{Name: "cluster"})
 		config := &rest.Config{Host: "https://api.invalid", WrapTransport: func(http.RoundTripper) http.RoundTripper { return s }}
 		s.Connect(Target{Config: config, PinnedUID: pinned, ServingRequests: true})
 		pass(time.Second)

@@ -68,7 +68,7 @@ func (c *Cluster) leave() {
 	// One for each free lane, as some of those woken will no longer need theirs.
 	free := min(lanesPerCluster-c.lanes.inUse, len(c.lanes.waiting))
 	for _, machine := range c.lanes.waiting[:free] {
-		c.hub.hooks.Machine(machine)
+		c.clusters.hooks.Machine(machine)
 	}
 	c.lanes.waiting = c.lanes.waiting[free:]
 }

@@ -102,10 +102,10 @@ func (c *Cluster) nodeChanged(item any) {
 	watcher, watched := c.watchers[cloud.NormalizeProviderID(node.Spec.ProviderID)]
 	c.mu.Unlock()
 	if watched {
-		c.hub.hooks.Machine(watcher)
+		c.clusters.hooks.Machine(watcher)
 	}
-	c.hub.hooks.Machine(model.Key{Namespace: c.key.Namespace, Name: node.Name})
-	c.hub.hooks.Node(c.key, node)
+	c.clusters.hooks.Machine(model.Key{Namespace: c.key.Namespace, Name: node.Name})
+	c.clusters.hooks.Node(c.key, node)
 }
 
 func indexByProviderID(item any) ([]string, error) {

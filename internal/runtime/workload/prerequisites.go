@@ -44,7 +44,7 @@ var joinRights = []struct {
 
 // followPrerequisites keeps the verdict on joining current. It never affects the link.
 func (c *connection) followPrerequisites(ctx context.Context, client kubernetes.Interface) {
-	for wait := time.Duration(0); kube.Wait(ctx, c.cluster.hub.clock, wait, nil); {
+	for wait := time.Duration(0); kube.Wait(ctx, c.cluster.clusters.clock, wait, nil); {
 		missing, err := missingPrerequisites(ctx, client)
 		verdict := model.True(v1.ReasonAsExpected, "")
 		switch wait = surveyEvery; {

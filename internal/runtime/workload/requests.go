@@ -50,13 +50,13 @@ func (c *Cluster) Requests() Requests {
 
 // followRequests keeps the link's requests cached. A failure, such as a missing permission, leaves the link up.
 func (c *connection) followRequests(ctx context.Context, current *link) {
-	hub := c.cluster.hub
-	changed := func() { hub.hooks.Requests(c.cluster.key) }
+	clusters := c.cluster.clusters
+	changed := func() { clusters.hooks.Requests(c.cluster.key) }
 	set := func(requests Requests) {
 		c.update(func() { current.requests = requests })
 		changed()
 	}
-	for again := true; again; again = kube.Wait(ctx, hub.clock, longestWait, nil) {
+	for again := true; again; again = kube.Wait(ctx, clusters.clock, longestWait, nil) {
 		watching, fail := context.WithCancelCause(ctx)
 		store, err := follow(watching, current.client.CertificatesV1().CertificateSigningRequests(),
 			"spec.signerName="+certificatesv1.KubeletServingSignerName, fail, cache.InformerOptions{

@@ -13,28 +13,28 @@ import (
 	"drover.dev/drover/internal/model"
 )
 
-// rack is a driver on which every vacancy fits.
+// rack is a driver on which every free host fits.
 type rack struct{ cloud.Driver }
 
 func (rack) Traits() cloud.Traits                            { return cloud.Traits{Rate: 1, Burst: 1} }
 func (rack) Fits(map[string]string, cloud.InstanceSpec) bool { return true }
 
-func TestAMachineThatWaitsLearnsWhenVacanciesComeAndGo(t *testing.T) {
-	for name, test := range map[string]struct{ before, after []cloud.Vacancy }{
-		"a host is freed":                     {after: []cloud.Vacancy{{ID: "host"}}},
-		"the last is claimed before its turn": {before: []cloud.Vacancy{{ID: "host"}}},
+func TestAMachineThatWaitsLearnsWhenFreeHostsComeAndGo(t *testing.T) {
+	for name, test := range map[string]struct{ before, after []cloud.FreeHost }{
+		"a host is freed":                     {after: []cloud.FreeHost{{ID: "host"}}},
+		"the last is claimed before its turn": {before: []cloud.FreeHost{{ID: "host"}}},
 	} {
 		var woken []model.Key
 		clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
 		hooks := Hooks{Machine: func(model.Key) {}, Machines: func(keys []model.Key) { woken = keys }}
 		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(model.Key{Name: "rack"})
 		a.session = newSession(a, v1.ProviderMetal3, rack{}, "")
-		a.session.publish(&inventory{began: clock.Now(), vacancies: test.before}, nil)
+		a.session.publish(&inventory{began: clock.Now(), freeHosts: test.before}, nil)
 
 		machine := model.Key{Name: "waiting"}
-		offered := a.Follow(machine, "id", "").Vacancy(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
+		offered := a.Follow(machine, "id", "").FreeHost(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
 		clock.Step(time.Second)
-		a.session.publish(&inventory{began: clock.Now(), vacancies: test.after}, nil)
+		a.session.publish(&inventory{began: clock.Now(), freeHosts: test.after}, nil)
 		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []model.Key{machine}) {
 			t.Errorf("%s: it was offered %q, and the next listing woke %v", name, offered, woken)
 		}

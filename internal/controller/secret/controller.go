@@ -1,5 +1,5 @@
-// Package secrethold keeps a deleted Secret until the Machines that need its credentials are gone.
-package secrethold
+// Package secret keeps a deleted Secret until the Machines that need its credentials are gone.
+package secret
 
 import (
 	"context"
@@ -64,7 +64,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	}
 	secret.TypeMeta = kube.SecretMetadata().TypeMeta
 	needed, awaited, err := need(ctx, r.Client, secret)
-	if err == nil && !needed && model.Held(secret) {
+	if err == nil && !needed && model.HasFinalizer(secret) {
 		// Letting go cannot be undone, so a lagging cache must not decide it.
 		needed, awaited, err = need(ctx, r.Live, secret)
 	}
@@ -72,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 		return time.Time{}, err
 	}
 	var next time.Time
-	if needed && model.Deleting(secret) && model.Held(secret) {
+	if needed && model.Deleting(secret) && model.HasFinalizer(secret) {
 		next = r.Clock.Now().Add(recheck)
 	}
 	return next, client.IgnoreNotFound(kube.Patch(ctx, r.Client, secret, func() {
@@ -83,7 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 			// An annotation, as a namespace that is being deleted takes no Events.
 			model.Annotate(secret, v1.AnnotationWaitingFor, awaited.Message)
 		default:
-			model.Hold(secret)
+			model.AddFinalizer(secret)
 		}
 	}))
 }

@@ -25,8 +25,8 @@ type Hooks struct {
 	Requests func(cluster model.Key)
 }
 
-// Hub holds the connection of every WorkloadCluster.
-type Hub struct {
+// ClusterCache holds the connection of every WorkloadCluster.
+type ClusterCache struct {
 	clock clock.Clock
 	log   logr.Logger
 	hooks Hooks
@@ -38,25 +38,25 @@ type Hub struct {
 	clusters map[model.Key]*Cluster
 }
 
-// NewHub returns a hub with no connections.
-func NewHub(clock clock.Clock, log logr.Logger, hooks Hooks) *Hub {
+// NewClusterCache returns a cache with no connections.
+func NewClusterCache(clock clock.Clock, log logr.Logger, hooks Hooks) *ClusterCache {
 	lifetime, stop := context.WithCancel(context.Background())
-	return &Hub{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[model.Key]*Cluster{}}
+	return &ClusterCache{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[model.Key]*Cluster{}}
 }
 
 // Start implements manager.Runnable. It closes every connection when the manager stops.
-func (h *Hub) Start(ctx context.Context) error {
+func (h *ClusterCache) Start(ctx context.Context) error {
 	<-ctx.Done()
 	h.stop()
 	return nil
 }
 
 // Cluster returns a cluster's live state, which exists whether or not the object does.
-func (h *Hub) Cluster(key model.Key) *Cluster {
+func (h *ClusterCache) Cluster(key model.Key) *Cluster {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.clusters[key] == nil {
-		h.clusters[key] = &Cluster{hub: h, key: key, watchers: map[string]model.Key{}}
+		h.clusters[key] = &Cluster{clusters: h, key: key, watchers: map[string]model.Key{}}
 	}
 	return h.clusters[key]
 }
