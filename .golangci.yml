@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errchkjson
     - errorlint
@@ -25,6 +26,52 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        api:
+          files: ["**/api/v1/**", "!$test"]
+          deny:
+            - {pkg: drover.dev/drover/internal, desc: imports run downward only}
+        cloud:
+          files: ["**/internal/cloud/**", "!$test", "!**/*sim/**", "!**/simcore/**", "!**/conformance/**"]
+          deny:
+            - {pkg: drover.dev/drover/internal/model, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/runtime, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/controller, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/cli, desc: imports run downward only}
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          deny:
+            - {pkg: drover.dev/drover/internal/runtime, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/controller, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/cli, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/cloud/drivers, desc: imports run downward only}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the model has no client and no clock}
+            - {pkg: k8s.io/client-go/kubernetes, desc: the model has no client and no clock}
+            - {pkg: k8s.io/client-go/rest, desc: the model has no client and no clock}
+            - {pkg: k8s.io/utils/clock, desc: the model has no client and no clock}
+            - {pkg: net/http, desc: the model has no client and no clock}
+            - {pkg: os$, desc: the model has no client and no clock}
+            - {pkg: math/rand, desc: the model has no client and no clock}
+        runtime:
+          files: ["**/internal/runtime/**"]
+          deny:
+            - {pkg: drover.dev/drover/internal/controller, desc: imports run downward only}
+            - {pkg: drover.dev/drover/internal/cli, desc: imports run downward only}
+        controllers:
+          files: ["**/internal/controller/*/**"]
+          deny:
+            - {pkg: drover.dev/drover/internal/controller, desc: controllers never import one another}
+            - {pkg: drover.dev/drover/internal/cli, desc: imports run downward only}
+        cli:
+          files: ["**/internal/cli/**"]
+          deny:
+            - {pkg: drover.dev/drover/internal/controller/, desc: the commands only run the controllers}
+        shipped:
+          files: ["**/internal/**", "**/cmd/**", "!$test", "!**/*sim/**", "!**/simcore/**", "!**/conformance/**"]
+          deny:
+            - {pkg: drover.dev/drover/test, desc: no simulator is linked into the binary}
+            - {pkg: drover.dev/drover/internal/cloud/simcore, desc: no simulator is linked into the binary}
     gocyclo:
       min-complexity: 25
     gosec:

@@ -71,3 +71,11 @@ type Text = string
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=255
 type CloudName = string
+
+// ObjectRef names an object in the same namespace by kind and name.
+type ObjectRef struct {
+	// Kind of the object.
+	Kind string `json:"kind"`
+	// Name of the object.
+	Name string `json:"name"`
+}

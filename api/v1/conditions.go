@@ -166,6 +166,8 @@ const (
 const (
 	// ReasonClusterUnreachable is how a Machine reports that its cluster cannot be used.
 	ReasonClusterUnreachable = "ClusterUnreachable"
+	// ReasonClusterSlow means that the cluster answers probes, but takes seconds over a write.
+	ReasonClusterSlow = "ClusterSlow"
 	// ReasonClusterNotFound means that the WorkloadCluster does not exist.
 	ReasonClusterNotFound = "ClusterNotFound"
 	// ReasonClusterChanged means that the kubeconfig leads to another cluster than at first.

@@ -167,4 +167,8 @@ type InfrastructureStatus struct {
 	// Resources is set once anything may have been created.
 	// +optional
 	Resources *Resources `json:"resources,omitempty"`
+
+	// CausedBy is the object to look at next, if InfrastructureReady repeats another's trouble.
+	// +optional
+	CausedBy ObjectRef `json:"causedBy,omitzero"`
 }

@@ -83,38 +83,6 @@ type Instance struct {
 // +kubebuilder:validation:MaxLength=255
 type TagValue = string
 
-// Providers lists the clouds whose block is set.
-func (i *Instance) Providers() []Provider {
-	var providers []Provider
-	if i.Vultr != nil {
-		providers = append(providers, ProviderVultr)
-	}
-	if i.OpenStack != nil {
-		providers = append(providers, ProviderOpenStack)
-	}
-	if i.DigitalOcean != nil {
-		providers = append(providers, ProviderDigitalOcean)
-	}
-	if i.Hetzner != nil {
-		providers = append(providers, ProviderHetzner)
-	}
-	if i.AWS != nil {
-		providers = append(providers, ProviderAWS)
-	}
-	if i.Metal3 != nil {
-		providers = append(providers, ProviderMetal3)
-	}
-	if i.Libvirt != nil {
-		providers = append(providers, ProviderLibvirt)
-	}
-	return providers
-}
-
-// BareMetal reports whether the instance is a physical server, which takes longer to start.
-func (i *Instance) BareMetal() bool {
-	return i.Metal3 != nil || (i.Vultr != nil && i.Vultr.BareMetal)
-}
-
 // Placement is one choice among an instance's types, zones and capacity types.
 type Placement struct {
 	// Type is the instance type.

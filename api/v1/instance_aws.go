@@ -1,5 +1,10 @@
 package v1
 
+import (
+	"slices"
+	"strings"
+)
+
 // AWSInstance holds the settings that only EC2 has.
 type AWSInstance struct {
 	// Subnets gives, for each availability zone, the id of the subnet to launch in. Unset, it is the
@@ -62,3 +67,14 @@ type AWSAccount struct {
 	// +optional
 	InterruptionQueueURL string `json:"interruptionQueueURL,omitempty"`
 }
+
+func (b *AWSInstance) normalize() {
+	slices.Sort(b.SecurityGroupIDs)
+	b.RootVolume = nilIfEmpty(b.RootVolume)
+}
+
+func (b *AWSInstance) inZone(zone string) []string { return strings.Fields(b.Subnets[zone]) }
+
+func (b *AWSInstance) dropZones() { b.Subnets = nil }
+
+func (*AWSInstance) bareMetal() bool { return false }

@@ -1,5 +1,10 @@
 package v1
 
+import (
+	"slices"
+	"strings"
+)
+
 // DigitalOceanInstance holds the settings that only DigitalOcean has.
 type DigitalOceanInstance struct {
 	// SSHKeys are SSH keys stored in the account, by id or fingerprint.
@@ -21,3 +26,11 @@ type DigitalOceanInstance struct {
 	// +optional
 	Monitoring bool `json:"monitoring,omitempty"`
 }
+
+func (b *DigitalOceanInstance) normalize() { slices.Sort(b.SSHKeys) }
+
+func (b *DigitalOceanInstance) inZone(zone string) []string { return strings.Fields(b.VPCs[zone]) }
+
+func (b *DigitalOceanInstance) dropZones() { b.VPCs = nil }
+
+func (*DigitalOceanInstance) bareMetal() bool { return false }

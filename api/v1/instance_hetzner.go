@@ -1,5 +1,10 @@
 package v1
 
+import (
+	"fmt"
+	"slices"
+)
+
 // HetznerID is the number by which Hetzner Cloud knows a resource.
 //
 // +kubebuilder:validation:Minimum=1
@@ -39,3 +44,19 @@ type HetznerInstance struct {
 	// +optional
 	DisablePublicIPv6 bool `json:"disablePublicIPv6,omitempty"`
 }
+
+func (b *HetznerInstance) normalize() {
+	slices.Sort(b.SSHKeyIDs)
+	slices.Sort(b.FirewallIDs)
+}
+
+func (b *HetznerInstance) inZone(zone string) []string {
+	if len(b.Networks[zone]) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprint(b.Networks[zone])}
+}
+
+func (b *HetznerInstance) dropZones() { b.Networks = nil }
+
+func (*HetznerInstance) bareMetal() bool { return false }

@@ -57,3 +57,17 @@ type LibvirtInstance struct {
 	// +optional
 	DisableConsoleLog bool `json:"disableConsoleLog,omitempty"`
 }
+
+func (b *LibvirtInstance) normalize() {
+	for _, name := range []*string{&b.StoragePool, &b.Network} {
+		if *name == LibvirtDefault {
+			*name = ""
+		}
+	}
+}
+
+func (*LibvirtInstance) inZone(string) []string { return nil }
+
+func (*LibvirtInstance) dropZones() {}
+
+func (*LibvirtInstance) bareMetal() bool { return false }

@@ -24,3 +24,11 @@ type Metal3Instance struct {
 	// +optional
 	ImageFormat string `json:"imageFormat,omitempty"`
 }
+
+func (b *Metal3Instance) normalize() { b.HostSelector = nilIfEmpty(b.HostSelector) }
+
+func (*Metal3Instance) inZone(string) []string { return nil }
+
+func (*Metal3Instance) dropZones() {}
+
+func (*Metal3Instance) bareMetal() bool { return true }

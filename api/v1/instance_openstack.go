@@ -1,6 +1,9 @@
 package v1
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // OpenStackInstance holds the settings that only OpenStack has. Whatever it names is given by name or by id.
 type OpenStackInstance struct {
@@ -107,3 +110,26 @@ type OpenStackFloatingIP struct {
 	// +optional
 	Address string `json:"address,omitempty"`
 }
+
+func (b *OpenStackInstance) normalize() {
+	slices.Sort(b.SecurityGroups)
+	for _, port := range b.Ports {
+		slices.Sort(port.SecurityGroups)
+		slices.Sort(port.Zones)
+	}
+}
+
+func (b *OpenStackInstance) inZone(zone string) []string {
+	var ports []string
+	for _, port := range b.Ports {
+		if port.In(zone) {
+			port.Zones, port.SecurityGroups = nil, slices.Sorted(slices.Values(port.SecurityGroups))
+			ports = append(ports, fmt.Sprintf("%q", port))
+		}
+	}
+	return ports
+}
+
+func (b *OpenStackInstance) dropZones() { b.Ports = nil }
+
+func (*OpenStackInstance) bareMetal() bool { return false }

@@ -1,5 +1,7 @@
 package v1
 
+import "slices"
+
 // VultrInstance holds the settings that only Vultr has.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.bareMetal) && self.bareMetal && has(self.firewallGroupID))",message="Vultr has no firewall groups for bare metal",fieldPath=".firewallGroupID"
@@ -32,3 +34,11 @@ type VultrInstance struct {
 //
 // +kubebuilder:validation:MaxItems=16
 type CloudNames []CloudName
+
+func (b *VultrInstance) normalize() { slices.Sort(b.SSHKeyIDs) }
+
+func (b *VultrInstance) inZone(zone string) []string { return b.VPCs[zone] }
+
+func (b *VultrInstance) dropZones() { b.VPCs = nil }
+
+func (b *VultrInstance) bareMetal() bool { return b.BareMetal }

@@ -190,6 +190,10 @@ type MachineStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// CausedBy is the object to look at next, if Ready repeats another's trouble.
+	// +optional
+	CausedBy ObjectRef `json:"causedBy,omitzero"`
+
 	// FailureReason is InstanceLost or CreateUnconfirmed, for a Machine that can never work.
 	// +optional
 	FailureReason string `json:"failureReason,omitempty"`

@@ -117,6 +117,10 @@ type MachineHealthCheckStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// CausedBy is the object to look at next, if Ready repeats another's trouble.
+	// +optional
+	CausedBy ObjectRef `json:"causedBy,omitzero"`
+
 	// ExpectedMachines counts the Machines that the check governs.
 	// +optional
 	ExpectedMachines int32 `json:"expectedMachines"`
@@ -140,6 +144,9 @@ type Repair struct {
 	// Next says what Drover will do about it and when, or why it will not.
 	// +optional
 	Next string `json:"next,omitempty"`
+	// NextAt is when Drover will take that step, if it waits only for time.
+	// +optional
+	NextAt *metav1.Time `json:"nextAt,omitempty"`
 	// Since is when the symptom's timer started.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`

@@ -138,6 +138,15 @@ type PoolStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// CausedBy is the object to look at next, if Ready, or else UpToDate, repeats another's trouble.
+	// +optional
+	CausedBy ObjectRef `json:"causedBy,omitzero"`
+
+	// TargetSet is the MachineSet of the revision that a deployment is working toward. Its Machines compare
+	// themselves with that one. It is the template's, unless the deployment is paused.
+	// +optional
+	TargetSet string `json:"targetSet,omitempty"`
+
 	// Selector is spec.selector as text, for the scale subresource.
 	// +optional
 	Selector string `json:"selector,omitempty"`

@@ -112,6 +112,10 @@ type WorkloadClusterStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// CausedBy is the object to look at next, if Ready, or else MachinesReady, repeats another's trouble.
+	// +optional
+	CausedBy ObjectRef `json:"causedBy,omitzero"`
+
 	// Cause is the first thing wrong with the cluster or its Machines, and names the object to look at.
 	// +optional
 	Cause string `json:"cause,omitempty"`

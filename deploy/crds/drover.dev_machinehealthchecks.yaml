@@ -229,6 +229,20 @@ spec:
               observedGeneration: 0
             description: Status counts the Machines under the policy.
             properties:
+              causedBy:
+                description: CausedBy is the object to look at next, if Ready repeats
+                  another's trouble.
+                properties:
+                  kind:
+                    description: Kind of the object.
+                    type: string
+                  name:
+                    description: Name of the object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               conditions:
                 description: Conditions has Ready, RepairAllowed and Overlapping.
                 items:

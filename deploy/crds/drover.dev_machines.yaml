@@ -1339,6 +1339,20 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              causedBy:
+                description: CausedBy is the object to look at next, if Ready repeats
+                  another's trouble.
+                properties:
+                  kind:
+                    description: Kind of the object.
+                    type: string
+                  name:
+                    description: Name of the object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               conditions:
                 description: Conditions has BootstrapReady, InstanceReady, NodeReady,
                   Healthy, UpToDate and Ready.
@@ -1491,6 +1505,11 @@ spec:
                   next:
                     description: Next says what Drover will do about it and when,
                       or why it will not.
+                    type: string
+                  nextAt:
+                    description: NextAt is when Drover will take that step, if it
+                      waits only for time.
+                    format: date-time
                     type: string
                   reason:
                     description: Reason is the symptom. It is empty once the Machine

@@ -1417,6 +1417,20 @@ spec:
                 description: BackoffInputs changes with the template, the Secrets
                   and the retry annotation, which ends both backoffs.
                 type: string
+              causedBy:
+                description: CausedBy is the object to look at next, if Ready, or
+                  else UpToDate, repeats another's trouble.
+                properties:
+                  kind:
+                    description: Kind of the object.
+                    type: string
+                  name:
+                    description: Name of the object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               conditions:
                 description: Conditions has Ready, which names the worst Machine and
                   its cause, and UpToDate, Reconciling and Stalled.
@@ -1650,6 +1664,11 @@ spec:
                   that were made to replace others.
                 format: int32
                 type: integer
+              targetSet:
+                description: |-
+                  TargetSet is the MachineSet of the revision that a deployment is working toward. Its Machines compare
+                  themselves with that one. It is the template's, unless the deployment is paused.
+                type: string
               upToDateReplicas:
                 description: UpToDateReplicas counts those that need no replacing.
                 format: int32

@@ -1013,6 +1013,20 @@ spec:
                 description: Cause is the first thing wrong with the cluster or its
                   Machines, and names the object to look at.
                 type: string
+              causedBy:
+                description: CausedBy is the object to look at next, if Ready, or
+                  else MachinesReady, repeats another's trouble.
+                properties:
+                  kind:
+                    description: Kind of the object.
+                    type: string
+                  name:
+                    description: Name of the object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               conditions:
                 description: Conditions has Reachable and InfrastructureReady, which
                   make Ready, and others that only inform.
@@ -1083,6 +1097,20 @@ spec:
                   bastionSecurityGroupID:
                     description: BastionSecurityGroupID is the bastion's group.
                     type: string
+                  causedBy:
+                    description: CausedBy is the object to look at next, if InfrastructureReady
+                      repeats another's trouble.
+                    properties:
+                      kind:
+                        description: Kind of the object.
+                        type: string
+                      name:
+                        description: Name of the object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
                   endpoint:
                     description: Endpoint is the load balancer's host:port.
                     type: string

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -48,7 +48,7 @@ func (c *cluster) annotate(ctx context.Context, object client.Object, key, value
 
 // sayf prints one line of a command's outcome.
 func sayf(command *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(command.OutOrStdout(), terminal.Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(command.OutOrStdout(), sanitize.Line(fmt.Sprintf(format, args...)))
 }
 
 // consent is the value of --yes.
@@ -63,7 +63,7 @@ func (yes *consent) ask(command *cobra.Command, question string) error {
 	if *yes {
 		return nil
 	}
-	command.PrintErr(terminal.Safe(question) + " [y/N] ")
+	command.PrintErr(sanitize.Line(question) + " [y/N] ")
 	// A read cannot be cancelled, and Ctrl-C must still end the command.
 	answers := make(chan string, 1)
 	go func() {

@@ -20,6 +20,7 @@ import (
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/drivers"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // checkResult is what check prints.
@@ -143,10 +144,10 @@ func (r explainingReader) Get(ctx context.Context, key client.ObjectKey, into cl
 func (r checkResult) text(screen terminal.Screen) string {
 	var text strings.Builder
 	for _, problem := range slices.Concat(r.Problems, r.Untried) {
-		fmt.Fprintln(&text, terminal.Safe(problem.Error()))
+		fmt.Fprintln(&text, sanitize.Line(problem.Error()))
 	}
 	for _, warning := range r.Warnings {
-		fmt.Fprintln(&text, screen.Paint(terminal.Yellow, "warning:"), terminal.Safe(warning.Error()))
+		fmt.Fprintln(&text, screen.Paint(terminal.Yellow, "warning:"), sanitize.Line(warning.Error()))
 	}
 	switch {
 	case len(r.Problems) > 0:

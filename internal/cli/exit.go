@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // The exit codes, which exitCodesHelp describes.
@@ -51,7 +51,7 @@ func usageErrorf(format string, args ...any) error {
 }
 
 func clusterErrorf(format string, args ...any) error {
-	return &exitError{ExitNoCluster, errors.New(terminal.Safe(fmt.Sprintf(format, args...)))}
+	return &exitError{ExitNoCluster, errors.New(sanitize.Line(fmt.Sprintf(format, args...)))}
 }
 
 // report prints a command's error, if any, and returns its exit code.
@@ -66,6 +66,6 @@ func report(ctx context.Context, errOut io.Writer, err error) int {
 	if errors.As(err, &exit) && exit.err == nil {
 		return exit.code
 	}
-	fmt.Fprintln(errOut, "drover:", terminal.SafeLines(err.Error()))
+	fmt.Fprintln(errOut, "drover:", sanitize.Lines(err.Error()))
 	return exit.code
 }

@@ -14,7 +14,7 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/migrate"
-	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 func importCommand() *cobra.Command {
@@ -72,10 +72,10 @@ func printImport(command *cobra.Command, result migrate.Result) error {
 		return err
 	}
 	for _, note := range slices.Concat(result.Notes, checked.Problems) {
-		command.PrintErrln(terminal.Safe(note.Error()))
+		command.PrintErrln(sanitize.Line(note.Error()))
 	}
 	for _, warning := range checked.Warnings {
-		command.PrintErrln("warning:", terminal.Safe(warning.Error()))
+		command.PrintErrln("warning:", sanitize.Line(warning.Error()))
 	}
 	if result.Skipped+len(checked.Problems) > 0 {
 		return fmt.Errorf("translated %s and skipped %d; the output has %s", explain.Plural(result.Pools, "pool"), result.Skipped, explain.Plural(len(checked.Problems), "problem"))

@@ -11,7 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 type orphansOptions struct {
@@ -81,7 +81,7 @@ func (o *orphansOptions) run(command *cobra.Command, c *cluster, accounts ...*v1
 	requests, count := map[explain.Ref][]string{}, 0
 	for _, orphan := range found.Orphans {
 		if orphan.Kept == "" {
-			requests[orphan.Account] = append(requests[orphan.Account], account.DeletionRequest(orphan.Orphan))
+			requests[orphan.Account] = append(requests[orphan.Account], inventory.DeletionRequest(orphan.Orphan))
 			count++
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // format is the value of -o. The zero value is text for people.
@@ -67,7 +68,7 @@ func encodeJSON(result any) ([]byte, error) {
 		return nil, err
 	}
 	for _, r := range plain.String() {
-		if r != '\n' && terminal.Acts(r) {
+		if r != '\n' && sanitize.Acts(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

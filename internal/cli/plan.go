@@ -18,7 +18,7 @@ import (
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/preview"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/drain"
 	"drover.dev/drover/internal/runtime/workload"
@@ -147,7 +147,7 @@ func (c *cluster) drainWarnings(ctx context.Context, fleet *explain.Fleet, objec
 		warnings, err = drain.Obstacles(ctx, api, object.Machines.Drains)
 	}
 	if err != nil {
-		return []string{"PodDisruptionBudgets were not checked: " + cloud.Clean(err.Error())}
+		return []string{"PodDisruptionBudgets were not checked: " + sanitize.Message(err.Error())}
 	}
 	return warnings
 }

@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 func rolloutStatusCommand(where *clusterFlags) *cobra.Command {
@@ -60,7 +61,7 @@ the rollout, or when the timeout passes.`,
 		case last.State == explain.Progressing:
 			return exitQuietly(ExitUnsettled)
 		default:
-			return &exitError{ExitUnsettled, fmt.Errorf("the rollout is %s: %s; see: %s", last.State, terminal.Safe(last.Message), why)}
+			return &exitError{ExitUnsettled, fmt.Errorf("the rollout is %s: %s; see: %s", last.State, sanitize.Line(last.Message), why)}
 		}
 	})
 }

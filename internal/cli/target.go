@@ -16,6 +16,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -51,7 +52,7 @@ func parseTarget(args []string, allowed ...string) (target, error) {
 		}
 	}
 	if len(validation.IsDNS1123Subdomain(t.name)) > 0 {
-		return t, usageErrorf("%q is not an object's name; use lower-case letters, digits, hyphens and dots", model.Shorten(t.name, 80))
+		return t, usageErrorf("%q is not an object's name; use lower-case letters, digits, hyphens and dots", sanitize.Shorten(t.name, 80))
 	}
 	return t, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/drivers"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 )
@@ -26,9 +26,6 @@ const asideTimeout = 10 * time.Second
 
 // searchedLines is how far back to look for the bootstrap's own lines. cloud-init prints host keys after them.
 const searchedLines = 500
-
-// consoleClouds are those whose drivers read console logs. For the others, no Secret is read.
-var consoleClouds = []v1.Provider{v1.ProviderOpenStack, v1.ProviderAWS, v1.ProviderLibvirt}
 
 type whyOptions struct {
 	clusterFlags
@@ -127,7 +124,7 @@ func (o *whyOptions) explain(command *cobra.Command, c *cluster, object client.O
 // console returns nil where the cloud offers no console log.
 func (c *cluster) console(ctx context.Context, fleet *explain.Fleet, machine *v1.Machine, lines int) *explain.Console {
 	account, _ := fleet.Get(explain.Ref{Kind: v1.KindCloudAccount, Namespace: machine.Namespace, Name: machine.Spec.AccountName}).(*v1.CloudAccount)
-	if account == nil || !slices.Contains(consoleClouds, account.Spec.Provider) {
+	if account == nil || !keepsConsoles(account) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, asideTimeout)
@@ -136,11 +133,22 @@ func (c *cluster) console(ctx context.Context, fleet *explain.Fleet, machine *v1
 	log, err := c.readConsole(ctx, account, machine.Spec.Attempt.InstanceID, max(lines, searchedLines))
 	console.Failure = bootstrap.Failure(log)
 	if console.Lines = cloud.ConsoleTail(log, lines); err != nil {
-		console.Error = "It cannot be read from here: " + cloud.Clean(err.Error())
+		console.Error = "It cannot be read from here: " + sanitize.Message(err.Error())
 	} else if strings.TrimSpace(log) == "" {
 		console.Error = "It is empty so far."
 	}
 	return console
+}
+
+// keepsConsoles asks a driver that has no credentials, so that no Secret is read in vain.
+func keepsConsoles(account *v1.CloudAccount) bool {
+	factory := drivers.All()[account.Spec.Provider]
+	if factory == nil {
+		return false
+	}
+	driver, err := factory(cloud.Config{Account: account.Spec, Namespace: account.Namespace, Offline: true})
+	_, reads := driver.(cloud.ConsoleReader)
+	return err == nil && reads
 }
 
 func (c *cluster) readConsole(ctx context.Context, account *v1.CloudAccount, instanceID string, lines int) (string, error) {

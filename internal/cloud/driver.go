@@ -137,7 +137,7 @@ type InstanceSpec struct {
 	// Network is zero unless the cluster has infrastructure in this account.
 	Network Network
 	// Prepared is what a Preparer resolved and made for this attempt.
-	Prepared map[string]string
+	Prepared Prepared
 }
 
 // State is an instance's state, reduced to what Drover acts on.

@@ -2,13 +2,10 @@ package cloud
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
-	"strings"
 	"time"
-	"unicode"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // Class sorts errors by what the caller should do about them.
@@ -73,11 +70,13 @@ func (e *Error) Error() string { return e.Message }
 
 // Refusal is an error for a call that is proven to have had no effect.
 func Refusal(class Class, message string) *Error {
-	return &Error{Class: class, Refused: true, Message: Clean(message)}
+	return &Error{Class: class, Refused: true, Message: sanitize.Message(message)}
 }
 
 // Advise puts what to do about the error before the cloud's words.
-func (e *Error) Advise(advice string) { e.Message = Clean(advice + "; the cloud says: " + e.Message) }
+func (e *Error) Advise(advice string) {
+	e.Message = sanitize.Message(advice + "; the cloud says: " + e.Message)
+}
 
 // Classify returns err as an *Error. One that no driver classified has an unknown outcome.
 func Classify(err error) *Error {
@@ -87,30 +86,10 @@ func Classify(err error) *Error {
 	if classified, ok := errors.AsType[*Error](err); ok {
 		return classified
 	}
-	return &Error{Class: Unavailable, Message: Clean(err.Error())}
+	return &Error{Class: Unavailable, Message: sanitize.Message(err.Error())}
 }
 
 // Is reports whether err is of the class.
 func Is(err error, class Class) bool {
 	return err != nil && Classify(err).Class == class
-}
-
-const maxMessage = 500
-
-var (
-	// A cloud may quote the request back, and user data holds a join token, plain or in base64.
-	secretText = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/]{80,}=*`)
-	// The local port differs on every try, and would rewrite every status that quotes the error.
-	localAddress = regexp.MustCompile(`(\[[0-9a-f:]+\]|[0-9.]+):[0-9]+->`)
-)
-
-// Clean makes text from outside safe for a status, a log or a terminal.
-func Clean(text string) string {
-	text = secretText.ReplaceAllString(text, "[redacted]")
-	text = localAddress.ReplaceAllString(text, "")
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
-	if runes := []rune(text); len(runes) > maxMessage {
-		return fmt.Sprintf("%s...", string(runes[:maxMessage]))
-	}
-	return text
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const maxErrorBody = 64 << 10
@@ -72,7 +74,7 @@ func (e *Exchange) Classify(err error, words string) *Error {
 			err = e.transportErr
 		}
 		neverSent := e.dialed.Load() && !e.connected.Load()
-		return &Error{Class: Unavailable, Refused: neverSent, Message: Clean("no reply from the cloud: " + err.Error())}
+		return &Error{Class: Unavailable, Refused: neverSent, Message: sanitize.Message("no reply from the cloud: " + err.Error())}
 	case e.Status < http.StatusMultipleChoices:
 		// The SDK's error may quote the body, and a create's reply holds the root password.
 		return &Error{Class: Unavailable, Message: fmt.Sprintf("the cloud's reply (HTTP %d) could not be read", e.Status)}
@@ -80,7 +82,7 @@ func (e *Exchange) Classify(err error, words string) *Error {
 	if words == "" {
 		words = http.StatusText(e.Status)
 	}
-	failure := &Error{Class: Unavailable, Message: Clean(fmt.Sprintf("%s (HTTP %d)", words, e.Status))}
+	failure := &Error{Class: Unavailable, Message: sanitize.Message(fmt.Sprintf("%s (HTTP %d)", words, e.Status))}
 	if e.Status < http.StatusBadRequest || e.Status >= http.StatusInternalServerError || e.Status == http.StatusRequestTimeout {
 		return failure
 	}

@@ -4,7 +4,7 @@ import v1 "drover.dev/drover/api/v1"
 
 // Builder is a Driver that can build a cluster's infrastructure.
 type Builder interface {
-	// Build works toward one part's being as the spec says. What it has built is in the round's Known.
+	// Build works toward one part's being as the spec says. What it has built is in the round's Built.
 	Build(round *Round, spec InfrastructureSpec)
 	// Remove works toward the removal of all that Build made for the part, whatever the spec said then.
 	Remove(round *Round, spec InfrastructureSpec)
@@ -21,14 +21,11 @@ const (
 	PartBastion Part = "bastion"
 )
 
-// The keys of Known under which Build leaves its results.
-const (
-	BuiltNetwork = "built network"
-	BuiltSubnet  = "built subnet"
-	// BuiltGroups is ids, separated by spaces.
-	BuiltGroups   = "built groups"
-	BuiltEndpoint = "built endpoint"
-)
+// Built is what exists of a part. The bastion's has only its security group.
+type Built struct {
+	Network
+	Endpoint string
+}
 
 // InfrastructureSpec is everything that one part needs.
 type InfrastructureSpec struct {

@@ -1,18 +1,25 @@
 package cloud
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
 
-// NormalizeProviderID reduces the spellings of one instance to one: controller managers differ in
-// letter case, in the number of slashes, and in whether a zone or region comes before the id.
+// NormalizeProviderID reduces the spellings of one instance to one. Controller managers differ in letter case,
+// in the number of slashes, and in whether one zone or region comes before the id. That is dropped only before
+// an id that is unique by itself: any other path, such as a namespace and a host, is what makes it unique.
 func NormalizeProviderID(providerID string) string {
 	scheme, path, found := strings.Cut(strings.ToLower(strings.TrimSpace(providerID)), "://")
-	path = strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || unicode.IsSpace(r) })
-	id := path[strings.LastIndex(path, "/")+1:]
-	if !found || id == "" {
+	parts := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || unicode.IsSpace(r) })
+	if !found || len(parts) == 0 {
 		return ""
 	}
-	return scheme + "://" + id
+	if len(parts) == 2 && generatedID.MatchString(parts[1]) {
+		parts = parts[1:]
+	}
+	return scheme + "://" + strings.Join(parts, "/")
 }
+
+// generatedID matches a UUID, and an id such as EC2's.
+var generatedID = regexp.MustCompile(`^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|i-[0-9a-f]+)$`)

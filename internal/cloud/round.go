@@ -3,13 +3,15 @@ package cloud
 import (
 	"context"
 	"slices"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // Preparer is a Driver whose instances need resources of their own, such as ports and volumes. They
 // belong to the Machine, not to an attempt, so a failed create leaks nothing.
 type Preparer interface {
-	// Prepare works toward having all that a create of the spec needs. The round that finishes leaves in
-	// Known what Create gets as InstanceSpec.Prepared.
+	// Prepare works toward having all that a create of the spec needs. Create gets the Prepared of the
+	// round that finishes.
 	Prepare(round *Round, spec InstanceSpec)
 	// CleanUp works toward the removal of all that Prepare made, once the instance is gone.
 	CleanUp(round *Round, spec InstanceSpec)
@@ -19,6 +21,15 @@ type Preparer interface {
 	Reattach(round *Round, spec InstanceSpec)
 	// Survey returns all that Prepare has made in the account, for any Machine, unless the round fails.
 	Survey(round *Round) []Resource
+}
+
+// Name is what a user calls a resource of some kind.
+type Name struct{ Kind, Name string }
+
+// Prepared is the ids of what a create needs. Ports and volumes are in the order of the spec.
+type Prepared struct {
+	Image, Type, Group string
+	Ports, Volumes     []string
 }
 
 // Resource is something that a Preparer made for a Machine.
@@ -34,8 +45,11 @@ type Round struct {
 	Call func(request func(context.Context) error) error
 	// Permitted names the resources whose creates are recorded, and may be sent once in this round.
 	Permitted []string
-	// Known is what the driver has resolved. It is handed on from round to round while the goal stays.
-	Known map[string]string
+	// Resolved has the ids that the driver has looked up. It is handed on from round to round while the goal stays.
+	Resolved map[Name]string
+	// Prepared and Built are the results.
+	Prepared Prepared
+	Built    Built
 
 	// Seen names the resources that exist, Missing those that need a permit, and Unsure those whose
 	// create may have worked.
@@ -51,7 +65,7 @@ func (r *Round) Finished() bool { return r.Waiting == "" && r.Failure == nil }
 // Wait notes that something is not as it should be yet.
 func (r *Round) Wait(what string) {
 	if r.Waiting == "" {
-		r.Waiting = Clean(what)
+		r.Waiting = sanitize.Message(what)
 	}
 }
 
@@ -59,7 +73,7 @@ func (r *Round) Wait(what string) {
 func (r *Round) Failed(subject string, err error) bool {
 	if err != nil && r.Failure == nil {
 		failure := *Classify(err)
-		failure.Message = Clean(subject + ": " + failure.Message)
+		failure.Message = sanitize.Message(subject + ": " + failure.Message)
 		r.Failure = &failure
 	}
 	return err != nil

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -43,8 +44,22 @@ func FuzzNormalizeProviderID(f *testing.F) {
 	})
 }
 
-func TestCleanHidesTokensAndControlCharacters(t *testing.T) {
-	if got, want := Clean("bad\x1b[2J token\nabcdef.0123456789abcdef here"), "bad [2J token [redacted] here"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+func TestProviderIDsAreTheSameOnlyForOneInstance(t *testing.T) {
+	const uuid = "0b6b6f4e-52f4-4d7c-9a53-7d0c1f3a9e11"
+	for _, c := range []struct {
+		a, b string
+		same bool
+	}{
+		{"aws:///eu-west-1a/i-0abc", "aws:///i-0abc", true},
+		{"openstack://RegionOne/" + uuid, "openstack:///" + strings.ToUpper(uuid), true},
+		{"hcloud://42", "hcloud:///42/", true},
+		{"metal3://rack-a/host-1/worker", "metal3://rack-b/host-1/worker", false},
+		{"metal3://rack/host-1/worker", "metal3://rack/host-2/worker", false},
+		{"metal3://rack-a/worker", "metal3://rack-b/worker", false},
+		{"hcloud://42", "digitalocean://42", false},
+	} {
+		if same := NormalizeProviderID(c.a) == NormalizeProviderID(c.b); same != c.same {
+			t.Errorf("%s and %s: got %t", c.a, c.b, same)
+		}
 	}
 }

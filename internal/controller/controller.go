@@ -22,13 +22,14 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/controller/approver"
+	"drover.dev/drover/internal/controller/cloudaccount"
 	"drover.dev/drover/internal/controller/cluster"
 	"drover.dev/drover/internal/controller/health"
 	"drover.dev/drover/internal/controller/infra"
 	"drover.dev/drover/internal/controller/machine"
 	"drover.dev/drover/internal/controller/pool"
 	"drover.dev/drover/internal/controller/secret"
-	"drover.dev/drover/internal/controller/serving"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/gate"
@@ -55,6 +56,8 @@ type Options struct {
 	Random    *random.Source
 	Drivers   map[v1.Provider]cloud.Factory
 	Transport http.RoundTripper
+	// WrapHost, if set, lets the caller see every event and every pass.
+	WrapHost func(kube.Host) kube.Host
 }
 
 // Run runs the controllers until ctx ends or the lease is lost.
@@ -120,6 +123,7 @@ func managerOptions(options Options) manager.Options {
 			DefaultNamespaces: namespaces,
 			DefaultTransform:  cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
+				&v1.Machine{}:         {Transform: kube.TrimMachine},
 				kube.SecretMetadata(): {Field: fields.AndSelectors(skipped...), Transform: kube.TrimSecret},
 			},
 		},
@@ -137,7 +141,11 @@ func register(ctx context.Context, mgr manager.Manager, options Options) error {
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Secrets: kube.NewSecrets(mgr.GetClient(), mgr.GetAPIReader()),
 		Events: mgr.GetEventRecorder("drover"), Log: options.Log, Clock: options.Clock, Random: options.Random,
 	}
-	background, err := Wire(ctx, metrics.Timed{Host: kube.Managed{Manager: mgr}}, env, mgr.GetConfig(), options)
+	var host kube.Host = metrics.Timed{Host: kube.Managed{Manager: mgr}}
+	if options.WrapHost != nil {
+		host = options.WrapHost(host)
+	}
+	background, err := Wire(ctx, host, env, mgr.GetConfig(), options)
 	for _, runnable := range background {
 		err = errors.Join(err, mgr.Add(runnable))
 	}
@@ -151,8 +159,8 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	machines := &machine.Reconciler{Env: env, Loop: loop()}
 	pools := &pool.Reconciler{Env: env, Deployments: loop(), Sets: loop()}
 	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: local}
-	accounts := &account.Reconciler{Env: env, Loop: loop()}
-	approver := &serving.Reconciler{Env: env, Loop: loop()}
+	accounts := &cloudaccount.Reconciler{Env: env, Loop: loop()}
+	approvals := &approver.Reconciler{Env: env, Loop: loop()}
 	secrets := &secret.Reconciler{Env: env, Loop: loop()}
 	repairs := &health.Reconciler{Env: env, Loop: loop(), Machines: machines.Loop}
 
@@ -164,24 +172,24 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 		Machine: machines.Loop.Wake,
 		Node:    func(cluster model.Key, _ *corev1.Node) { repairs.Changed(cluster) },
 		Cluster: func(key model.Key) {
-			approver.Loop.Wake(key)
+			approvals.Loop.Wake(key)
 			clusters.Loop.Wake(key)
 			repairs.Loop.Wake(key)
 			kube.WakeMachines(ctx, env.Client, machines.Loop, kube.ByCluster, key)
 			pools.WakeCluster(ctx, key)
 		},
-		Requests: approver.Loop.Wake,
+		Requests: approvals.Loop.Wake,
 	})
 	machines.Accounts, machines.Clusters, machines.Gate = registry, connections, permits
 	pools.Accounts, pools.Clusters, pools.Gate = registry, connections, permits
 	repairs.Accounts, repairs.Clusters = registry, connections
 	clusters.Clusters, accounts.Accounts = connections, registry
-	approver.Clusters = connections
+	approvals.Clusters = connections
 
 	networks := &infra.Reconciler{Env: env, Loop: loop(), Accounts: registry}
 	fleet := &metrics.Fleet{Cache: env.Client, Budget: registry.Budget}
 
-	return []manager.Runnable{registry, connections, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approver.Register(host),
+	return []manager.Runnable{registry, connections, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approvals.Register(host),
 		machines.Register(host), pools.Register(host), clusters.Register(host), accounts.Register(host), secrets.Register(host))
 }
 

@@ -8,6 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const maxMessage = 2000
@@ -16,6 +19,8 @@ const maxMessage = 2000
 type Cause struct {
 	Reason  string
 	Message string
+	// By is the object whose trouble the message repeats, if there is one.
+	By v1.ObjectRef
 }
 
 // None reports whether nothing is wrong.
@@ -23,8 +28,15 @@ func (c Cause) None() bool { return c.Reason == "" }
 
 // Via returns the cause as seen from the next object up, which names this one.
 func (c Cause) Via(kind, name string) Cause {
-	return Cause{Reason: c.Reason, Message: fmt.Sprintf("%s %s: %s", kind, name, c.Message)}
+	if c.None() {
+		return c
+	}
+	by := v1.ObjectRef{Kind: kind, Name: name}
+	return Cause{Reason: c.Reason, Message: Naming(by) + c.Message, By: by}
 }
+
+// Naming is what stands before the words that a message repeats from an object.
+func Naming(by v1.ObjectRef) string { return by.Kind + " " + by.Name + ": " }
 
 // False returns the cause as a False verdict.
 func (c Cause) False() Verdict { return Verdict{Status: metav1.ConditionFalse, Cause: c} }
@@ -57,18 +69,41 @@ func (v Verdict) IsTrue() bool { return v.Status == metav1.ConditionTrue }
 // IsFalse reports whether the verdict is False.
 func (v Verdict) IsFalse() bool { return v.Status == metav1.ConditionFalse }
 
-// SetCondition records a verdict. The transition time moves only when the status does.
-func SetCondition(conditions *[]metav1.Condition, kind string, verdict Verdict, generation int64, now time.Time) {
+// Conditions records verdicts on one generation of an object, at one time.
+type Conditions struct {
+	List       *[]metav1.Condition
+	Generation int64
+	Now        time.Time
+}
+
+// Set records a verdict, and returns the one that now stands. The transition time moves only when the status does.
+func (c Conditions) Set(kind string, verdict Verdict) Verdict {
 	if verdict.Status == "" {
-		if kept := meta.FindStatusCondition(*conditions, kind); kept != nil {
-			kept.ObservedGeneration = generation
+		if kept := meta.FindStatusCondition(*c.List, kind); kept != nil {
+			kept.ObservedGeneration = c.Generation
 		}
-		return
+		return Condition(*c.List, kind)
 	}
-	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: kind, Status: verdict.Status, Reason: verdict.Reason, Message: Shorten(verdict.Message, maxMessage),
-		ObservedGeneration: generation, LastTransitionTime: *Time(now),
+	verdict.Message = sanitize.Shorten(verdict.Message, maxMessage)
+	meta.SetStatusCondition(c.List, metav1.Condition{
+		Type: kind, Status: verdict.Status, Reason: verdict.Reason, Message: verdict.Message,
+		ObservedGeneration: c.Generation, LastTransitionTime: *Time(c.Now),
 	})
+	return verdict
+}
+
+// SetCondition is Conditions.Set for a single verdict.
+func SetCondition(conditions *[]metav1.Condition, kind string, verdict Verdict, generation int64, now time.Time) {
+	Conditions{List: conditions, Generation: generation, Now: now}.Set(kind, verdict)
+}
+
+// CausedBy returns the object that a verdict points at. One that was carried over from the last status
+// no longer knows it, and points where that did.
+func (v Verdict) CausedBy(was Verdict, last v1.ObjectRef) v1.ObjectRef {
+	if v == was {
+		return last
+	}
+	return v.By
 }
 
 // Condition returns a condition's verdict, which is zero if it is not set.
@@ -86,15 +121,6 @@ func Since(conditions []metav1.Condition, kind string) time.Time {
 		return condition.LastTransitionTime.Time
 	}
 	return time.Time{}
-}
-
-// Shorten cuts text to at most limit bytes.
-func Shorten(text string, limit int) string {
-	const ellipsis = "..."
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
 }
 
 // Some spells out the first few names, and counts the rest.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "drover.dev/drover/api/v1"
 )
@@ -15,7 +16,7 @@ func Severity(reason string) int {
 		return 1
 	case v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonDeleting, v1.ReasonDraining, v1.ReasonWaitingForDelete:
 		return 2
-	case v1.ReasonNodeNotJoined, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes:
+	case v1.ReasonNodeNotJoined, v1.ReasonClusterSlow, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes:
 		return 3
 	case v1.ReasonInvalidConfiguration, v1.ReasonUnauthorized, v1.ReasonAccountChanged, v1.ReasonAccountNotFound,
 		v1.ReasonSecretNotFound, v1.ReasonClusterChanged, v1.ReasonClusterNotFound, v1.ReasonVersionSkew:
@@ -28,7 +29,7 @@ func Severity(reason string) int {
 	}
 }
 
-// Worst keeps the gravest of the causes it is shown. Names break ties, so the result does not depend on order.
+// Worst keeps the most severe of the causes it is shown. Names break ties, so the result does not depend on order.
 type Worst struct {
 	cause      Cause
 	kind, name string
@@ -41,23 +42,19 @@ func (w *Worst) Consider(kind, name string, cause Cause) {
 	}
 }
 
-// Cause returns the gravest cause, naming its object.
-func (w *Worst) Cause() Cause {
-	if w.cause.None() {
-		return Cause{}
-	}
-	return w.cause.Via(w.kind, w.name)
-}
+// Cause returns the most severe cause, naming its object.
+func (w *Worst) Cause() Cause { return w.cause.Via(w.kind, w.name) }
 
 // Trouble returns why a Machine needs attention, or nothing if it is Ready and healthy.
 func Trouble(machine *v1.Machine) Cause {
 	ready := Condition(machine.Status.Conditions, v1.ConditionReady)
 	healthy := Condition(machine.Status.Conditions, v1.ConditionHealthy)
+	ready.By = machine.Status.CausedBy
 	switch {
 	case Deleting(machine) && (ready.IsTrue() || ready.None()):
 		return Cause{Reason: v1.ReasonDeleting, Message: "being deleted"}
 	case ready.None():
-		return Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
+		return WaitingToCreate
 	case Deleting(machine):
 		return ready.Cause
 	case healthy.IsFalse() && (ready.IsTrue() || healthy.Reason == v1.ReasonNodeStartupTimeout):
@@ -65,8 +62,15 @@ func Trouble(machine *v1.Machine) Cause {
 	case ready.IsTrue():
 		return Cause{}
 	case machine.Status.Repair != nil && machine.Status.Repair.Reason != "":
-		return Cause{Reason: ready.Reason, Message: ready.Message + "; " + machine.Status.Repair.Next}
-	default:
-		return ready.Cause
+		ready.Message += "; " + machine.Status.Repair.Next
 	}
+	return ready.Cause
+}
+
+// WaitingToCreate is the cause of a Machine that has nothing else to say.
+var WaitingToCreate = Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting for its turn to create an instance"}
+
+// Starting reports whether a reason is one that every new Machine passes through.
+func Starting(reason string) bool {
+	return slices.Contains([]string{"", v1.ReasonWaitingToCreate, v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined}, reason)
 }

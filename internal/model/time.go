@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,3 +45,8 @@ func MicroTime(t time.Time) *metav1.MicroTime {
 
 // Timestamp spells a time for a message.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Backoff is the wait after that many earlier failures in a row: first, growing by a factor up to longest.
+func Backoff(first, longest time.Duration, factor float64, earlier int) time.Duration {
+	return time.Duration(min(float64(first)*math.Pow(factor, float64(earlier)), float64(longest)))
+}

@@ -151,3 +151,17 @@ func (f *fleet) measureRestart() {
 	f.b.ReportMetric(f.apiWrites()-writes-events, "restart-other-api-writes")
 	f.b.ReportMetric(f.mebibytes(f.drover, "VmHWM"), "restart-peak-MiB")
 }
+
+// BenchmarkPoolsOfOne counts the writes for 150 pools of one Machine, applied together.
+func BenchmarkPoolsOfOne(b *testing.B) {
+	f := newFleet(b, 150)
+	// The benchmark's own creates are not Drover's.
+	writes := f.apiWrites() + float64(f.size)
+	for i := range f.size {
+		f.createPool(1, func(pool *v1.MachineDeployment) { pool.Name = fmt.Sprint("pool-", i) })
+	}
+	f.await("every pool", func() bool { return f.machinesWith(v1.ReasonReady) == int(f.size) && f.tokens() == 0 })
+	time.Sleep(10 * time.Second)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric((f.apiWrites()-writes)/float64(f.size), "api-writes/machine")
+}

@@ -74,7 +74,7 @@ func (w *world) applyAndSettle(file poolFile, flags ...string) {
 	w.Helper()
 	w.kubectl(file.String(), append([]string{"apply", "-f", "-"}, flags...)...)
 	w.await("the pool to settle", func() bool {
-		w.traffic.awaitQuiet()
+		w.catchUp(0)
 		pool, machines := w.pool(), w.machines()
 		settings := pool.Spec.Template.Spec.Settings
 		return pool.Spec.Replicas != nil && w.poolIsReady(*pool.Spec.Replicas) && len(machines) == int(*pool.Spec.Replicas) &&

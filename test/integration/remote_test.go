@@ -96,10 +96,7 @@ func (w *remoteWorld) disconnect() {
 
 // reconnect lets calls through. They count as traffic, which a jump of the clock waits for.
 func (w *remoteWorld) reconnect() {
-	w.route.Set(lab.Tap{Before: func(*http.Request, []byte) bool {
-		w.traffic.last.Store(time.Now().UnixNano())
-		return true
-	}})
+	w.route.Set(lab.Tap{Open: &w.traffic.open})
 }
 
 func (w *world) clusterCondition(name, kind string) model.Verdict {

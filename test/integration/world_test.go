@@ -54,8 +54,10 @@ type world struct {
 
 	stopController func()
 	traffic        traffic
-	logMu          sync.Mutex
-	log            strings.Builder
+	// activities has one for each controller that runs in this process.
+	activities sync.Map
+	logMu      sync.Mutex
+	log        strings.Builder
 }
 
 // newWorld returns a world on Vultr, and marks the test as parallel.
@@ -158,7 +160,10 @@ func (w *world) start() {
 func (w *world) launch(config *rest.Config) (stop func()) {
 	config = rest.CopyConfig(config)
 	config.Wrap(w.traffic.through)
+	seen := newActivity()
+	w.activities.Store(seen, true)
 	options := controller.Options{
+		WrapHost:  seen.wrap,
 		Namespace: w.namespace, WatchNamespaces: []string{w.namespace}, MetricsAddress: "0", ProbeAddress: "0",
 		Clock: w.clock, Random: w.random, Drivers: drivers.All(), Transport: w.traffic.through(cloud.NewTransport()),
 		Log: funcr.New(func(_, line string) {
@@ -180,6 +185,7 @@ func (w *world) launch(config *rest.Config) (stop func()) {
 	return func() {
 		cancel()
 		<-ended
+		w.activities.Delete(seen)
 	}
 }
 
@@ -246,50 +252,6 @@ func (w *world) awaitSkipping(step time.Duration, what string, holds func() bool
 		if step > 0 {
 			w.advance(step, step)
 		}
-	}
-}
-
-// advance lets time pass in steps, and the controller come to rest before each and after the last.
-func (w *world) advance(total, step time.Duration) {
-	w.traffic.awaitQuiet()
-	for ; total > 0; total -= step {
-		w.clock.Jump(min(step, total))
-		w.traffic.awaitQuiet()
-	}
-}
-
-// traffic tells when the controller has stopped calling the API server and the cloud.
-type traffic struct {
-	open, last atomic.Int64
-	writes     atomic.Int64
-}
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
-func (t *traffic) through(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		// A review is a question, and stores nothing.
-		if request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/subjectaccessreviews") {
-			t.writes.Add(1)
-		}
-		t.open.Add(1)
-		defer func() {
-			t.last.Store(time.Now().UnixNano())
-			t.open.Add(-1)
-		}()
-		return next.RoundTrip(request)
-	})
-}
-
-// awaitQuiet gives up after a while, as a test may be holding a call open.
-func (t *traffic) awaitQuiet() {
-	const quiet, atMost = 150 * time.Millisecond, 3 * time.Second
-	began := time.Now()
-	t.last.Store(began.UnixNano())
-	for time.Since(began) < atMost && (t.open.Load() > 0 || time.Since(time.Unix(0, t.last.Load())) < quiet) {
-		time.Sleep(25 * time.Millisecond)
 	}
 }
 

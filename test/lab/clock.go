@@ -20,14 +20,35 @@ var _ clock.WithDelayedExecution = &Clock{}
 // NewClock returns a clock that shows the real time.
 func NewClock() *Clock { return &Clock{timers: map[*timer]bool{}} }
 
-// Jump moves the clock forward, and fires the timers that this makes due.
+// Jump moves the clock forward, and fires the timers that this makes due before it returns.
 func (c *Clock) Jump(d time.Duration) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.ahead += d
+	var due []*timer
 	for t := range c.timers {
-		t.real.Reset(t.due.Sub(c.now()))
+		if left := t.due.Sub(c.now()); left > 0 {
+			t.real.Reset(left)
+		} else {
+			due = append(due, t)
+		}
 	}
+	c.mu.Unlock()
+	for _, t := range due {
+		t.fire()
+	}
+}
+
+// Sleepers counts the goroutines that wait for a timer. When it is back to what it was before a jump, each
+// loop that the jump woke has done its round.
+func (c *Clock) Sleepers() (count int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for t := range c.timers {
+		if t.action == nil {
+			count++
+		}
+	}
+	return count
 }
 
 func (c *Clock) now() time.Time { return time.Now().Add(c.ahead) }
@@ -57,7 +78,7 @@ func (c *Clock) Tick(d time.Duration) <-chan time.Time {
 }
 
 // NewTimer implements clock.Clock.
-func (c *Clock) NewTimer(d time.Duration) clock.Timer { return c.AfterFunc(d, func() {}) }
+func (c *Clock) NewTimer(d time.Duration) clock.Timer { return c.AfterFunc(d, nil) }
 
 // AfterFunc implements clock.WithDelayedExecution.
 func (c *Clock) AfterFunc(d time.Duration, action func()) clock.Timer {
@@ -108,5 +129,7 @@ func (t *timer) fire() {
 	case t.channel <- t.clock.Now():
 	default:
 	}
-	t.action()
+	if t.action != nil {
+		t.action()
+	}
 }

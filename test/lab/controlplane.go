@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -14,12 +15,15 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/runtime/random"
@@ -192,10 +196,23 @@ func (c *ControlPlane) install(ctx context.Context, options Options) error {
 	if _, err := c.Kubectl(ctx, manifests.Bytes(), "apply", "--server-side", "-f", "-"); err != nil || options.Workload {
 		return err
 	}
-	return c.await(ctx, "the CRDs", func(ctx context.Context) error {
-		_, err := c.Kubectl(ctx, nil, "get", "dca,dwc,dmd,dms,dma,dmhc")
+	return c.awaitCRDs()
+}
+
+func (c *ControlPlane) awaitCRDs() error {
+	var text bytes.Buffer
+	err := deploy.WriteCRDs(&text)
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for decoder := utilyaml.NewYAMLToJSONDecoder(&text); err == nil; {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		if err = decoder.Decode(crd); crd.Name != "" {
+			crds = append(crds, crd)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
 		return err
-	})
+	}
+	return envtest.WaitForCRDs(c.Admin, crds, envtest.CRDInstallOptions{MaxTime: startTimeout, PollInterval: 100 * time.Millisecond})
 }
 
 func (c *ControlPlane) startControllers(options Options) error {

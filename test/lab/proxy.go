@@ -11,12 +11,15 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
 
 // Tap is how a Proxy meddles with the traffic to an API server. Any field may be nil, and any may block.
 type Tap struct {
+	// Open counts the requests under way, other than watches.
+	Open *atomic.Int64
 	// Before runs before a request is passed on. If it returns false, the connection is cut instead.
 	Before func(request *http.Request, body []byte) bool
 	// After runs once the API server has answered, before the client hears. False cuts the connection.
@@ -53,6 +56,10 @@ func (c *ControlPlane) NewProxy() (*Proxy, error) {
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		tap := p.current()
+		if tap.Open != nil && request.URL.Query().Get("watch") != "true" {
+			tap.Open.Add(1)
+			defer tap.Open.Add(-1)
+		}
 		if tap.Before != nil && !tap.Before(request, body) {
 			panic(http.ErrAbortHandler)
 		}

@@ -15,6 +15,7 @@ import (
 	"math/big"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,8 @@ var (
 	}}
 )
 
+var tokenName = regexp.MustCompile(`bootstrap-token-\w{6}`)
+
 func newCA() []byte {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), IsCA: true, BasicConstraintsValid: true}
@@ -64,14 +67,16 @@ type clusterTransport struct{ p *process }
 
 func (t clusterTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	p, w, ctx := t.p, t.p.world, request.Context()
-	defer waiting(ctx)()
-	if deadline, bounded := ctx.Deadline(); passOf(ctx) != nil && (!bounded || time.Until(deadline) > 5*time.Second) {
-		w.violate("P5", "%s may wait over 5 s for the workload cluster", passOf(ctx).label)
+	if record := passOf(ctx); record != nil {
+		w.violate("P5", "%s called the workload cluster", record.label)
 	}
 	_, body := received(request)
-	label := request.Method + " " + request.URL.Path
-	if record := passOf(ctx); record != nil {
-		label += " for " + record.label
+	label := request.Method + " " + request.URL.RequestURI()
+	if request.URL.Query().Has("watch") {
+		label = "watch " + request.URL.Path
+	} else if request.Method == http.MethodPost && path.Base(request.URL.Path) == "secrets" {
+		// Tokens that are published in the same instant must not tie.
+		label += " " + tokenName.FindString(string(body))
 	}
 	response, err := exchange(ctx, p, label, delays{there: w.upTo(20*time.Millisecond, p.name+label)}, func() *http.Response {
 		if w.is(partition) {

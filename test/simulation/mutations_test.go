@@ -23,31 +23,30 @@ var breakages = []struct {
 	seed uint64
 	cuts []cut
 }{
-	{"look before a create", 185, []cut{{"controller/machine/protocol.go", "found := f.tagged()\n\tfor _, instance := range found {", "var found []*cloud.Instance\n\tfor _, instance := range found {"}}},
+	{"look before a create", 185, []cut{{"model/lifecycle/protocol.go", "found := s.tagged()\n\tfor _, instance := range found {", "var found []*cloud.Instance\n\tfor _, instance := range found {"}}},
 	{"record the attempt before sending", 27, []cut{
-		{"controller/machine/create.go", "\tticket.Send(spec)\n", ""},
-		{"controller/machine/create.go", "Outcome: v1.OutcomeSending,\n\t}\n", "Outcome: v1.OutcomeSending,\n\t}\n" +
-			"early := p.instanceSpec(attempt)\nearly.UserData, early.Prepared = userData, prepared\nticket.Send(early)\n"},
+		{"controller/machine/launch.go", "\tticket.Send(spec)\n", ""},
+		{"controller/machine/launch.go", "= userData, prepared\n", "= userData, prepared\nticket.Send(spec)\n"},
 	}},
 	{"send once", 16, []cut{{"cloud/vultr/driver.go", "api.SetRetryLimit(0)", "api.SetRetryLimit(3)"}}},
 	{"write conditionally", 15, []cut{{"runtime/kube/write.go", "client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})", "client.MergeFrom(before)"}}},
-	{"bind only the attempt's own instance", 1, []cut{{"controller/machine/protocol.go", "return instance.Owner.Attempt == string(attempt.ID) }); i >= 0", "return true }); i >= 0"}}},
+	{"bind only the attempt's own instance", 1, []cut{{"model/lifecycle/protocol.go", "return instance.Owner.Attempt == string(attempt.ID) }); i >= 0", "return true }); i >= 0"}}},
 	{"act only under the attempt's account", 31, []cut{
-		{"runtime/account/view.go", "return identity == v.Identity ||", "return true ||"},
-		{"runtime/account/controller.go", "if len(strangers) > 0 {", "if false {"},
+		{"model/inventory/view.go", "return identity == v.Identity ||", "return true ||"},
+		{"runtime/account/registry.go", "if len(strangers) > 0 {", "if false {"},
 	}},
-	{"only a refusal allows a new attempt", 33, []cut{{"controller/machine/protocol.go", "case sent.Failure.Refused:", "case true:"}}},
-	{"not found is lag until the settle timeout", 3, []cut{{"controller/machine/protocol.go", "return f.everSeen() || !f.now.Before(f.deadline())", "return true"}}},
-	{"write Discarding before the delete", 99, []cut{{"controller/machine/protocol.go", "instance != nil && instance.State == cloud.Failed:\n",
-		"instance != nil && instance.State == cloud.Failed:\nreturn step{destroy: []string{instance.ID}, fastPoll: true}\n"}}},
-	{"replace an abandoned Machine", 33, []cut{{"controller/machine/protocol.go", `f.amend(v1.OutcomeAbandoned, ""`, `f.amend(v1.OutcomeRefused, ""`}}},
-	{"remember an unsettled attempt", 33, []cut{{"controller/machine/delete.go", "if next.remember && p.account != nil {", "if false {"}}},
+	{"only a refusal allows a new attempt", 33, []cut{{"model/lifecycle/protocol.go", "case sent.Failure.Refused:", "case true:"}}},
+	{"not found is lag until the settle timeout", 3, []cut{{"model/lifecycle/protocol.go", "return s.everSeen() || !s.Now.Before(s.deadline())", "return true"}}},
+	{"write Discarding before the delete", 99, []cut{{"model/lifecycle/protocol.go", "instance != nil && instance.State == cloud.Failed:\n",
+		"instance != nil && instance.State == cloud.Failed:\nreturn Step{Destroy: []string{instance.ID}, FastPoll: true}\n"}}},
+	{"replace an abandoned Machine", 33, []cut{{"model/lifecycle/protocol.go", `s.amend(v1.OutcomeAbandoned, ""`, `s.amend(v1.OutcomeRefused, ""`}}},
+	{"remember an unsettled attempt", 33, []cut{{"controller/machine/deletion.go", "if d.Remember && s.Account != nil {", "if false {"}}},
 	{"read the Machine before a delete", 372, []cut{
-		{"controller/machine/pass.go", "kube.Find[v1.Machine](ctx, p.Live, p.key)", "kube.Find[v1.Machine](ctx, p.Client, p.key)"},
-		{"runtime/account/sweep.go", "kube.Machines(ctx, r.Live, kube.ByID,", "kube.Machines(ctx, r.Client, kube.ByID,"},
+		{"controller/machine/instance.go", "kube.Find[v1.Machine](ctx, r.Live,", "kube.Find[v1.Machine](ctx, r.Client,"},
+		{"controller/cloudaccount/sweep.go", "kube.Machines(ctx, r.Live, kube.ByID,", "kube.Machines(ctx, r.Client, kube.ByID,"},
 	}},
-	{"confirm a loss twice", 20, []cut{{"controller/machine/protocol.go", "case bound.Misses >= 2:\n", "case true:\n"}}},
-	{"hold a copy", 14, []cut{{"controller/machine/identity.go", "if err != nil || original == nil {", "if err != nil || original == nil || true {"}}},
+	{"confirm a loss twice", 20, []cut{{"model/lifecycle/protocol.go", "case bound.Misses >= 2:\n", "case true:\n"}}},
+	{"hold a copy", 14, []cut{{"controller/machine/observe.go", "if model.Stamped(m) {", "if true {"}}},
 }
 
 // overlay writes the changed files to a scratch folder, and returns the file that has go build use them.

@@ -64,12 +64,17 @@ func (w *world) setToken(token string) {
 	edit(w, accountName, func(s *corev1.Secret) { s.Data = w.provider.secret(token) })
 }
 
-// addPool applies a deployment or a set of its own.
-func (w *world) addPool() {
-	spec := v1.PoolSpec{ClusterName: clusterName, Replicas: new(1 + w.chance.Int32N(3))}
+func (w *world) poolSpec(replicas int32) v1.PoolSpec {
+	spec := v1.PoolSpec{ClusterName: clusterName, Replicas: &replicas}
 	spec.Template.Spec.Blueprint = v1.Blueprint{AccountName: accountName, Version: "v1.34.3", Instance: v1.Instance{
 		Types: w.provider.types, Zones: w.provider.zones, Image: w.provider.image, Vultr: w.provider.vultr,
 	}}
+	return spec
+}
+
+// addPool applies a deployment or a set of its own.
+func (w *world) addPool() {
+	spec := w.poolSpec(1 + w.chance.Int32N(3))
 	switch {
 	case time.Now().Before(w.wholeSince):
 	case w.odds(0.75):

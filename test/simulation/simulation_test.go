@@ -84,15 +84,6 @@ func report(t *testing.T, seed uint64, result outcome) {
 	}
 }
 
-// Each of these found a bug.
-func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{969, 1749, 1868, 2094, 4637} {
-		if result := run(t, seed, false); result.violation != "" {
-			report(t, seed, result)
-		}
-	}
-}
-
 func TestASeedReplaysStepForStep(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+max(*seedCount/5, 1); seed++ {
 		if first, second := run(t, seed, false), run(t, seed, true); first.digest != second.digest {

@@ -75,7 +75,12 @@ type outcome struct {
 // simulate makes one run. It must be called in a synctest bubble.
 func simulate(seed uint64, tracing bool) outcome {
 	w := newWorld(seed, tracing)
-	for _, act := range []func(){w.open, w.storm, w.converge, w.rest, w.close} {
+	return w.play(w.storm)
+}
+
+// play makes a run in which the story takes the second act.
+func (w *world) play(story func()) outcome {
+	for _, act := range []func(){w.open, story, w.converge, w.rest, w.close} {
 		if !w.failed() {
 			act()
 		}
@@ -86,12 +91,16 @@ func simulate(seed uint64, tracing bool) outcome {
 	return outcome{violation: w.violation, trace: w.trace, steps: w.steps, digest: w.digest}
 }
 
-func newWorld(seed uint64, tracing bool) *world {
+// newWorld draws a cloud, unless one is given.
+func newWorld(seed uint64, tracing bool, on ...provider) *world {
 	w := &world{
 		scheduler: &scheduler{seed: seed, posted: make(chan struct{}, 1)}, chance: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tracing: tracing,
 		cloud: simcore.New(clock.RealClock{}, random.Seeded(seed)), hosts: map[string]*host{}, watches: map[string]*nodeWatch{}, ledger: newLedger(),
 	}
 	w.provider, w.settle, w.cloudManager = oneOf(w, providers...), oneOf(w, time.Minute, 90*time.Second), w.odds(0.5)
+	if len(on) > 0 {
+		w.provider = on[0]
+	}
 	w.cloudAPI = w.provider.api(w.cloud)
 	w.store = w.newStore(0)
 	w.cluster = &store{objects: objects{}, changed: func(c change) {

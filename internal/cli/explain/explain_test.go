@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -51,7 +52,9 @@ func newScene(machines int32) *scene {
 // fail gives a Machine a cause, and passes it up as the controllers do.
 func (s *scene) fail(i int, cause model.Cause) {
 	set(&s.machines[i].Status.Conditions, v1.ConditionReady, cause.False())
+	s.machines[i].Status.CausedBy = cause.By
 	cause = cause.Via(v1.KindMachine, s.machines[i].Name)
+	s.pool.Status.CausedBy, s.cluster.Status.CausedBy = cause.By, v1.ObjectRef{Kind: v1.KindMachineDeployment, Name: "pool"}
 	set(&s.pool.Status.Conditions, v1.ConditionReady, cause.False())
 	set(&s.cluster.Status.Conditions, v1.ConditionMachinesReady, cause.Via(v1.KindMachineDeployment, "pool").False())
 }
@@ -181,7 +184,7 @@ func TestOnlyDroverColoursTheTerminal(t *testing.T) {
 	coloured.Screen = terminal.Screen{Coloured: true, Width: 200}
 	for _, text := range []func(View) string{s.fleet().Status().Text, s.fleet().Why(home, view.Shell).Text} {
 		wantWords(t, text(coloured), "\x1b[31mInstanceFailed\x1b[0m", `a\x1b]0;title\x07\u009b2J\x0db`)
-		if plain := text(view); plain != terminal.SafeLines(plain) {
+		if plain := text(view); plain != sanitize.Lines(plain) {
 			t.Errorf("a pipe gets control characters: %q", plain)
 		}
 	}

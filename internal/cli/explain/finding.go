@@ -24,13 +24,15 @@ type Finding struct {
 	Reason  string    `json:"reason,omitempty"`
 	Message string    `json:"message,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
+	// by is the object whose trouble the message repeats, if there is one.
+	by v1.ObjectRef
 }
 
 func (f Finding) none() bool { return f.Reason == "" }
 
 func findingOf(object metav1.Object, condition string, cause model.Cause) Finding {
 	_, conditions, _ := statusOf(object)
-	return Finding{Ref: RefOf(object), Reason: cause.Reason, Message: cause.Message, Since: model.Since(conditions, condition)}
+	return Finding{Ref: RefOf(object), Reason: cause.Reason, Message: cause.Message, Since: model.Since(conditions, condition), by: cause.By}
 }
 
 // fault returns why an object itself is not Ready. A cluster's Machines do not count.
@@ -41,13 +43,27 @@ func fault(object metav1.Object) Finding {
 	_, conditions, observed := statusOf(object)
 	switch ready := model.Condition(conditions, v1.ConditionReady); {
 	case ready.None():
-		return Finding{RefOf(object), ReasonNotObserved, "Drover has not looked at it yet", object.GetCreationTimestamp().Time}
+		return Finding{Ref: RefOf(object), Reason: ReasonNotObserved, Message: "Drover has not looked at it yet", Since: object.GetCreationTimestamp().Time}
 	case observed < object.GetGeneration():
 		return Finding{Ref: RefOf(object), Reason: ReasonNotObserved, Message: "Drover has not looked at its latest edit yet"}
 	case !ready.IsTrue():
+		ready.By = causedBy(object)
 		return findingOf(object, v1.ConditionReady, ready.Cause)
 	}
 	return Finding{Ref: RefOf(object)}
+}
+
+func causedBy(object metav1.Object) v1.ObjectRef {
+	switch o := object.(type) {
+	case v1.Pool:
+		return o.PoolStatus().CausedBy
+	case *v1.WorkloadCluster:
+		return o.Status.CausedBy
+	case *v1.MachineHealthCheck:
+		return o.Status.CausedBy
+	default:
+		return v1.ObjectRef{}
+	}
 }
 
 func machineFault(machine *v1.Machine) Finding {
@@ -56,7 +72,7 @@ func machineFault(machine *v1.Machine) Finding {
 	case cause.None():
 		return Finding{Ref: RefOf(machine)}
 	case model.Deleting(machine):
-		return Finding{RefOf(machine), cause.Reason, cause.Message, machine.DeletionTimestamp.Time}
+		return Finding{RefOf(machine), cause.Reason, cause.Message, machine.DeletionTimestamp.Time, cause.By}
 	case model.Condition(conditions, v1.ConditionReady).IsTrue():
 		return findingOf(machine, v1.ConditionHealthy, cause)
 	}
@@ -68,6 +84,7 @@ func trouble(object metav1.Object) Finding {
 	own := fault(object)
 	if cluster, isCluster := object.(*v1.WorkloadCluster); isCluster && own.none() {
 		if members := model.Condition(cluster.Status.Conditions, v1.ConditionMachinesReady); members.IsFalse() {
+			members.By = causedBy(cluster)
 			return findingOf(cluster, v1.ConditionMachinesReady, members.Cause)
 		}
 	}

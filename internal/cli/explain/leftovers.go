@@ -9,7 +9,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 // Abandoning says what letting go of a deleted Machine leaves behind. The account may be nil.
@@ -83,9 +83,9 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 		}
 		restoring := slices.ContainsFunc(All[v1.Pool](f), func(p v1.Pool) bool { return p.GetNamespace() == a.Namespace && !isRevision(p) && model.Restored(p) })
 		ours := len(slices.DeleteFunc(slices.Clone(a.Status.Orphans), func(o v1.Orphan) bool { return o.ClusterName == "" }))
-		grace, limit := account.OrphanLimits(a.Spec.Orphans)
+		grace, limit := inventory.OrphanLimits(a.Spec.Orphans)
 		for _, found := range a.Status.Orphans {
-			o := Orphan{Account: ref, Orphan: found, Requested: account.DeletionRequested(a.Annotations, found)}
+			o := Orphan{Account: ref, Orphan: found, Requested: inventory.DeletionRequested(a.Annotations, found)}
 			switch cluster, _ := f.objects[ref.sibling(v1.KindWorkloadCluster, found.ClusterName)].(*v1.WorkloadCluster); {
 			case cluster == nil:
 				o.Kept = "it is of no cluster in this namespace, and may be another Drover's"

@@ -6,6 +6,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -32,12 +33,15 @@ type Progress struct {
 	Done     int `json:"done"`
 	Outdated int `json:"outdated"`
 	Deleting int `json:"deleting"`
+
+	// by names the object whose trouble the message repeats.
+	by string
 }
 
 // ProgressOf reads a pool's status.
 func ProgressOf(pool v1.Pool) Progress {
 	status, unready := pool.PoolStatus(), fault(pool)
-	p := Progress{Ref: RefOf(pool), State: Progressing, Reason: unready.Reason, Message: unready.Message}
+	p := Progress{Ref: RefOf(pool), State: Progressing, Reason: unready.Reason, Message: unready.Message, by: unready.by.Name}
 	if replicas := pool.PoolSpec().Replicas; replicas != nil {
 		p.Wanted = int(*replicas)
 	}
@@ -49,12 +53,12 @@ func ProgressOf(pool v1.Pool) Progress {
 	stalled, upToDate := model.Condition(status.Conditions, v1.ConditionStalled), model.Condition(status.Conditions, v1.ConditionUpToDate)
 	switch {
 	case stalled.IsTrue():
-		p.State, p.Reason, p.Message = Stalled, stalled.Reason, stalled.Message
+		p.State, p.Reason, p.Message, p.by = Stalled, stalled.Reason, stalled.Message, ""
 	case unready.Reason == v1.ReasonPaused || unready.Reason == v1.ReasonRestored:
 		p.State = Held
 	case !unready.none():
 	case !upToDate.IsTrue():
-		p.State, p.Reason, p.Message = Held, upToDate.Reason, upToDate.Message
+		p.State, p.Reason, p.Message, p.by = Held, upToDate.Reason, upToDate.Message, status.CausedBy.Name
 	default:
 		p.State = Complete
 	}
@@ -78,16 +82,16 @@ func (p Progress) Text(screen terminal.Screen) string {
 	if p.Deleting > 0 {
 		line += fmt.Sprintf(", %d deleting", p.Deleting)
 	}
-	switch match := named.FindStringSubmatch(p.Message); {
+	switch {
 	case p.State == Complete:
 		line += ": complete"
-	case match != nil:
-		line += fmt.Sprintf(": %s (%s)", p.Reason, match[3])
+	case p.by != "":
+		line += fmt.Sprintf(": %s (%s)", p.Reason, p.by)
 	default:
 		line += ": " + p.Reason
 	}
 	if screen.Width > barWidth {
-		line = model.Shorten(line, screen.Width-1)
+		line = sanitize.Shorten(line, screen.Width-1)
 	}
 	return screen.Paint(map[State]terminal.Colour{Complete: terminal.Green, Held: terminal.Yellow, Stalled: terminal.Red}[p.State], line)
 }

@@ -172,6 +172,8 @@ var topics = []topic{
 	{"Workload clusters", []entry{
 		{v1.ReasonClusterUnreachable, "The Machine's cluster cannot be used, so the state of its Node is not known.", reconnects,
 			steps(run("See what fails", "drover why CLUSTER"), declareGone)},
+		{v1.ReasonClusterSlow, "The cluster answers, but takes seconds over each write. Most often an admission webhook does not answer.", "It waits for each write, so joins and drains are slow, but finish.",
+			steps(run(inTheWorkloadCluster+", look for a webhook whose service is down", "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations"))},
 		{v1.ReasonClusterNotFound, "The WorkloadCluster that clusterName names does not exist in this namespace.", waitsForEdit,
 			steps(say("Create the WorkloadCluster. A pool's clusterName cannot be changed, so to correct it, delete the pool and apply it again."),
 				run("List the clusters", "kubectl get dwc"))},

@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -35,7 +36,7 @@ func (s Status) Text(view View) string {
 	}
 	text := view.Screen.Table(t.rows)
 	if node := s.firstUnready(); node != nil {
-		text += "\nFor the cause and the next step: " + terminal.Safe(view.Shell.Command("drover why "+node.Arg(), node.Namespace)) + "\n"
+		text += "\nFor the cause and the next step: " + sanitize.Line(view.Shell.Command("drover why "+node.Arg(), node.Namespace)) + "\n"
 	}
 	return text
 }
@@ -59,7 +60,7 @@ func (t *treeTable) tree(node Node, branch, indent string) {
 		count = fmt.Sprintf("%d/%d", node.Machines.Ready, node.Machines.Wanted)
 	}
 	// What an object only quotes from one below it shows there.
-	if match := named.FindStringSubmatch(message); match != nil && strings.HasPrefix(match[2], v1.KindMachine) && len(node.Children) > 0 {
+	if strings.HasPrefix(node.by.Kind, v1.KindMachine) && strings.HasPrefix(message, model.Naming(node.by)) && len(node.Children) > 0 {
 		message = ""
 	}
 	label := node.String()

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,23 +61,20 @@ func (f *Fleet) Why(ref Ref, shell Shell) *Explanation {
 	return e
 }
 
-// named matches what model.Cause.Via puts before a message.
-var named = regexp.MustCompile(`^(cannot drain the Node: )?(WorkloadCluster|MachineDeployment|MachineSet|Machine|CloudAccount|Secret) ([a-z0-9][-.a-z0-9]*): `)
-
 // chain follows each status to the object that it names, and takes that object's own word, which is newer.
 func (f *Fleet) chain(ref Ref) []Finding {
 	var chain []Finding
 	for link := trouble(f.objects[ref]); !link.none(); {
-		match := named.FindStringSubmatch(link.Message)
-		if match == nil {
+		if link.by.Name == "" {
 			return append(chain, link)
 		}
-		next := Finding{Ref: ref.sibling(match[2], match[3]), Reason: link.Reason, Message: link.Message[len(match[0]):], Since: link.Since}
-		if match[1] == "" {
+		own, quoted, _ := strings.Cut(link.Message, model.Naming(link.by))
+		next := Finding{Ref: ref.sibling(link.by.Kind, link.by.Name), Reason: link.Reason, Message: cmp.Or(quoted, own), Since: link.Since}
+		if own == "" {
 			link.Message = ""
 		}
 		chain = append(chain, link)
-		// Where the object has nothing to say, or would lead in a circle, the quoted message stands. It gets shorter each time.
+		// Where the object has nothing to say, or would lead in a circle, the quoted message stands.
 		seen := slices.ContainsFunc(chain, func(earlier Finding) bool { return earlier.Ref == next.Ref })
 		if object := f.objects[next.Ref]; object != nil && !seen && !fault(object).none() {
 			next = fault(object)
@@ -99,7 +95,7 @@ func (f *Fleet) schedule(e *Explanation, root Finding) {
 		if repair := object.Status.Repair; repair != nil && repair.Reason != "" && repair.Next != "" && !model.Deleting(object) {
 			e.Advice.Next = sentence(repair.Next)
 			e.Chain[len(e.Chain)-1].Message = strings.TrimSuffix(root.Message, "; "+repair.Next)
-			e.NextAt, _ = time.Parse(time.RFC3339, timestamp.FindString(repair.Next)) // Most steps have no time.
+			e.NextAt = model.Either(repair.NextAt, &metav1.Time{}).UTC()
 		}
 	}
 	if pool == nil {
@@ -131,7 +127,7 @@ func (f *Fleet) notes(e *Explanation, shell Shell) []Note {
 		visited[ref] = true
 		found := warnings(object)
 		// A finding that names another object is that one's to report.
-		if own := fault(object); !own.none() && !named.MatchString(own.Message) {
+		if own := fault(object); !own.none() && own.by.Name == "" {
 			found = slices.Insert(found, 0, own)
 		}
 		counted := map[string]bool{}

@@ -2,11 +2,15 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"regexp"
+	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // Document is one object of any kind, as it stands in a file.
@@ -39,32 +43,52 @@ func (d Document) JSON() ([]byte, error) { return json.Marshal(d.Root.Value()) }
 // Parse returns the documents of one file, YAML or JSON, with Lists unfolded and empty ones left out.
 // A document that has a problem is left out too.
 func Parse(file string, data []byte) ([]Document, Problems) {
-	roots, failure := parse(data)
+	text, failure := plainText(data)
+	var roots []*yaml.Node
+	if failure == nil {
+		roots, failure = parse(text)
+	}
+	var l linter
 	var documents []Document
-	var b builder
-	for _, root := range roots {
-		before := len(b.problems)
-		b.firstLine = root.Line
-		if node := b.build(root, 0); len(b.problems) == before && !b.stopped {
-			documents = append(documents, b.documents(file, node)...)
+	kubectl := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
+	for _, root := range slices.DeleteFunc(roots, func(root *yaml.Node) bool { return root.ShortTag() == "!!null" }) {
+		before := len(l.problems)
+		l.firstLine = root.Line
+		if l.walk(root, 0); l.stopped {
+			break
+		}
+		switch value, err := nextValue(kubectl); {
+		case len(l.problems) > before:
+		case errors.Is(err, io.EOF):
+			l.stop(root.Line, "kubectl would never see this object; save the file with LF or CRLF line ends, and start the object after a line of --- alone")
+		case err != nil && failure == nil:
+			l.stop(root.Line, "kubectl cannot read this object; leave --- on a line of its own, and put a value such as .inf or one with a ! tag in quotes")
+		case err == nil:
+			documents = append(documents, l.documents(file, nodeOf(value, root, root.Line))...)
 		}
 	}
 	if failure != nil {
-		b.problems = append(b.problems, *failure)
+		l.problems = append(l.problems, *failure)
 	}
-	for i := range b.problems {
-		b.problems[i].File = file
+	for i := range l.problems {
+		l.problems[i].File = file
 	}
-	return documents, b.problems
+	return documents, l.problems
 }
 
-var startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)*(\{\s*["}]|\])`)
-
-func parse(data []byte) ([]*yaml.Node, *Problem) {
-	text, failure := plainText(data)
-	if failure != nil {
-		return nil, failure
+// nextValue returns the next document that is not empty.
+func nextValue(decoder *utilyaml.YAMLOrJSONDecoder) (value any, err error) {
+	for value == nil && err == nil {
+		var raw json.RawMessage
+		if err = decoder.Decode(&raw); err == nil && len(raw) > 0 {
+			err = utiljson.Unmarshal(raw, &value)
+		}
 	}
+	return value, err
+}
+
+// parse finds the lines, which kubectl's own decoder does not keep.
+func parse(text string) ([]*yaml.Node, *Problem) {
 	marks := 0
 	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
 		marks += strings.Count(text, mark)
@@ -72,7 +96,7 @@ func parse(data []byte) ([]*yaml.Node, *Problem) {
 	if marks > MaxMarks {
 		return nil, &Problem{Line: 1, Message: fmt.Sprintf("the file is over the limit of %d lines, commas and brackets; split it", MaxMarks)}
 	}
-	if !startsAsJSON.MatchString(text) {
+	if !utilyaml.IsJSONBuffer([]byte(text)) {
 		return parseYAML(text)
 	}
 	roots, failure := parseJSON(text)
@@ -85,7 +109,7 @@ func parse(data []byte) ([]*yaml.Node, *Problem) {
 	return roots, failure
 }
 
-func (b *builder) documents(file string, node *Node) []Document {
+func (l *linter) documents(file string, node *Node) []Document {
 	document := Document{
 		File: file, Root: node, APIVersion: node.Get("apiVersion").String(), Kind: node.Get("kind").String(),
 		Namespace: node.Get("metadata", "namespace").String(), Name: node.Get("metadata", "name").String(),
@@ -94,29 +118,29 @@ func (b *builder) documents(file string, node *Node) []Document {
 	switch {
 	case node.Type == Null:
 	case node.Type == List:
-		return b.items(document, node)
+		l.report(node.Line, "kubectl takes no bare list; put the objects under the items of a v1 List, or one after the other")
 	case node.Type != Mapping:
-		b.report(node.Line, "this is not a Kubernetes object, which starts with apiVersion and kind; a comment starts with #")
-	case b.misindented(node):
+		l.report(node.Line, "this is not a Kubernetes object, which starts with apiVersion and kind; a comment starts with #")
+	case l.misindented(node):
 	case document.APIVersion == "":
-		b.missing(node, "apiVersion")
+		l.missing(node, "apiVersion")
 	case document.Kind == "":
-		b.missing(node, "kind")
+		l.missing(node, "kind")
 	case isList && node.Get("items") == nil:
 		if slip := nearField(node, "items"); slip != nil {
-			b.missing(node, "items")
+			l.missing(node, "items")
 		}
 	case isList:
-		return b.items(document, node.Get("items"))
+		return l.items(document, node.Get("items"))
 	default:
 		return []Document{document}
 	}
 	return nil
 }
 
-func (b *builder) items(list Document, items *Node) []Document {
+func (l *linter) items(list Document, items *Node) []Document {
 	if items.Type != List {
-		b.report(items.Line, `items must be a list: start each with "- "`)
+		l.report(items.Line, `items must be a list: start each with "- "`)
 		return nil
 	}
 	var documents []Document
@@ -127,28 +151,32 @@ func (b *builder) items(list Document, items *Node) []Document {
 				&Node{Type: String, Key: "apiVersion", Line: item.Line, Text: list.APIVersion, scalar: list.APIVersion},
 				&Node{Type: String, Key: "kind", Line: item.Line, Text: kind, scalar: kind})
 		}
-		documents = append(documents, b.documents(list.File, item)...)
+		documents = append(documents, l.documents(list.File, item)...)
 	}
 	return documents
 }
 
 // misindented reports indentation pasted from a web page, which makes every field one of the top level.
-func (b *builder) misindented(object *Node) bool {
+func (l *linter) misindented(object *Node) bool {
 	for _, field := range object.Children {
+		if strings.HasPrefix(field.Key, "\ufeff") {
+			l.report(field.Line, "this line starts with a byte-order mark, as joined files do; remove it")
+			return true
+		}
 		if strings.HasPrefix(field.Key, "\u00a0") {
-			b.report(field.Line, "this line is indented with no-break spaces; replace them with plain ones")
+			l.report(field.Line, "this line is indented with no-break spaces; replace them with plain ones")
 			return true
 		}
 	}
 	return false
 }
 
-func (b *builder) missing(object *Node, name string) {
+func (l *linter) missing(object *Node, name string) {
 	if slip := nearField(object, name); slip != nil {
-		b.report(slip.Line, "unknown field %q; did you mean %q?", brief(slip.Key), name)
+		l.report(slip.Line, "unknown field %q; did you mean %q?", brief(slip.Key), name)
 		return
 	}
-	b.report(object.Line, "this object has no %s; add it", name)
+	l.report(object.Line, "this object has no %s; add it", name)
 }
 
 func nearField(object *Node, name string) *Node {

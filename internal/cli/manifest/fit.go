@@ -189,6 +189,8 @@ func typeOf(of reflect.Type) Type {
 		return Boolean
 	case reflect.Int, reflect.Int32, reflect.Int64:
 		return Integer
+	case reflect.Float64:
+		return Float
 	default:
 		return String
 	}

@@ -24,7 +24,7 @@ func parseJSON(text string) ([]*yaml.Node, *Problem) {
 	reader := jsonReader{text: text, decoder: json.NewDecoder(strings.NewReader(text)), line: 1}
 	reader.decoder.UseNumber()
 	var roots []*yaml.Node
-	for strings.TrimLeft(text[reader.offset:], " \t\n") != "" {
+	for strings.TrimLeft(text[reader.offset:], " \t\r\n") != "" {
 		root, err := reader.value(0)
 		if err != nil {
 			return nil, reader.explain(err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/test/lab"
 )
 
 const account = `apiVersion: drover.dev/v1
@@ -76,11 +78,9 @@ func asPeopleSaveIt() map[string]string {
 	crlf := edit(clean, "\n", "\r\n")
 	return map[string]string{
 		"CRLF":               crlf,
-		"CR":                 edit(clean, "\n", "\r"),
 		"no last newline":    strings.TrimSpace(clean),
-		"byte-order marks":   "\ufeff" + account + "\ufeff---\n" + pool,
+		"byte-order marks":   "\ufeff" + clean,
 		"PowerShell":         must(utf.UTF16(utf.LittleEndian, utf.UseBOM).NewEncoder().String(crlf)),
-		"UTF-16BE, no mark":  must(utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder().String(clean)),
 		"comments":           "# ours\n" + edit(clean, "\n", " # why\n"),
 		"empty documents":    "---\n---\n# nothing\n---\n" + account + "...\n---\nnull\n---\n" + pool + "---\n",
 		"other kinds":        "apiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineDeployment\nspec: {x: 1}\n---\n" + clean,
@@ -88,7 +88,6 @@ func asPeopleSaveIt() map[string]string {
 		"empty List":         "apiVersion: v1\nkind: List\nitems:\n---\n" + clean,
 		"list of one kind":   "apiVersion: drover.dev/v1\nkind: CloudAccountList\nitems:\n" + item(strings.SplitN(account, "\n", 3)[2]) + "---\n" + pool,
 		"JSON stream":        asJSON(account) + "\n" + edit(asJSON(pool), "a/é😀", `a\/\u00e9\ud83d\ude00`, ",", ",\n\t"),
-		"JSON array":         "[" + asJSON(account) + "," + asJSON(pool) + "]",
 		"JSON documents":     asJSON(account) + "\n---\n" + asJSON(pool),
 		"alias":              edit(clean, " labels: {", " labels: &web {", "nodeLabels: {tier: web}", "nodeLabels: *web"),
 		"merge":              edit(clean, "nodeLabels: {tier: web}", "nodeLabels: {<<: [{tier: db}], tier: web}"),
@@ -119,6 +118,11 @@ func mistakes() map[string][2]string {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
 	}
 	return map[string][2]string{
+		"CR":                {edit(clean, "\n", "\r"), ":10: kubectl would never see this object; save the file with LF"},
+		"joined marks":      {"\ufeff" + account + "\ufeff---\n" + pool, "starts with a byte-order mark"},
+		"UTF-16, no mark":   {must(utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder().String(clean)), ":1: this line holds a control character; remove it, or save the file as UTF-8"},
+		"JSON array":        {"[" + asJSON(account) + "]", ":1: kubectl takes no bare list"},
+		"object after ---":  {account + "--- " + asJSON(pool), "kubectl cannot read this object; leave --- on a line of its own"},
 		"misspelt":          {edit(pool, "replicas", "replcias"), `:7: MachineDeployment/pool: spec.replcias: unknown field; did you mean "replicas"?`},
 		"letter case":       {edit(pool, "clusterName", "clustername"), `:6: MachineDeployment/pool: spec.clustername: unknown field; letter case matters: write "clusterName"`},
 		"case of Kind":      {edit(pool, "kind", "Kind"), `:2: unknown field "Kind"; did you mean "kind"?`},
@@ -234,4 +238,19 @@ func FuzzObjects(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestKubectlSeesTheSameObjectsInEveryFileThatPasses(t *testing.T) {
+	kubectl := must(lab.FindPrograms(t.Context()))["kubectl"]
+	for name, text := range asPeopleSaveIt() {
+		want := ""
+		for _, document := range must(manifest.Source{Paths: []string{"-"}, Stdin: strings.NewReader(text)}.Read()) {
+			want += document.Kind + " "
+		}
+		command := exec.CommandContext(t.Context(), kubectl, "annotate", "--local", "-f", "-", "a=b", "-o", "jsonpath={.kind} ")
+		command.Stdin, command.Env = strings.NewReader(text), []string{"KUBECONFIG=" + os.DevNull}
+		if got, err := command.CombinedOutput(); err != nil || string(got) != want {
+			t.Errorf("%s: kubectl says %q (%v), and we read %q", name, got, err, want)
+		}
+	}
 }

@@ -1,9 +1,14 @@
 package manifest
 
 import (
+	"cmp"
+	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Type is the JSON type of a value, in the words that messages use.
@@ -114,11 +119,36 @@ func (n *Node) Find(path string) (last *Node, rest string) {
 	return best.Find(rest)
 }
 
-// setNumber stores a float as kubectl sends it: 3.0 becomes 3.
-func (n *Node) setNumber(value float64) {
-	if value > -1e18 && value < 1e18 && value == float64(int64(value)) {
-		n.Type, n.scalar = Integer, int64(value)
-		return
+// nodeOf gives a value, as kubectl decodes it, the lines and the spelling of its source.
+func nodeOf(value any, source *yaml.Node, line int) *Node {
+	node, unknown := &Node{Line: line, Type: Null}, &yaml.Node{}
+	source = cmp.Or(source.Alias, source)
+	switch value := value.(type) {
+	case map[string]any:
+		node.Type = Mapping
+		written := map[string][]*yaml.Node{}
+		for _, pair := range pairsOf(source) {
+			written[pair[0].Value] = pair
+		}
+		for key, field := range value {
+			pair := append(slices.Clone(written[key]), unknown, unknown)
+			child := nodeOf(field, pair[1], cmp.Or(pair[0].Line, line))
+			child.Key, node.Children = key, append(node.Children, child)
+		}
+		slices.SortFunc(node.Children, func(a, b *Node) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key)) })
+	case []any:
+		node.Type = List
+		for i, item := range value {
+			at := unknown
+			if i < len(source.Content) {
+				at = source.Content[i]
+			}
+			node.Children = append(node.Children, nodeOf(item, at, cmp.Or(at.Line, line)))
+		}
+	case string:
+		node.Type, node.Text, node.scalar = String, value, value
+	case bool, int64, float64:
+		node.Type, node.Text, node.scalar = typeOf(reflect.TypeOf(value)), cmp.Or(source.Value, fmt.Sprint(value)), value
 	}
-	n.Type, n.scalar = Float, value
+	return node
 }

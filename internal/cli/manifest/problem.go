@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // MaxProblems is how many mistakes are listed for one file or object. More would help nobody.
@@ -28,7 +27,7 @@ type Problem struct {
 // Error is one line, without control characters.
 func (p Problem) Error() string {
 	parts := []string{fmt.Sprintf("%s:%d", p.File, p.Line), p.Object, p.Field, p.Message}
-	return printable(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+	return sanitize.Line(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 }
 
 // Problems is an error with one line for each problem.
@@ -57,27 +56,8 @@ func (p Problems) Sorted() Problems {
 	})
 }
 
-// printable spells out the characters that a terminal would act on or hide.
-func printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return safe.String()
-}
-
 // brief shortens a user's text for a message.
-func brief(text string) string {
-	const most = 80
-	if utf8.RuneCountInString(text) <= most {
-		return text
-	}
-	return fmt.Sprintf("%.*s...", most, text)
-}
+func brief(text string) string { return sanitize.Shorten(text, 83) }
 
 // Nearest returns the choice that a word is most likely a slip for, or "" if none is close.
 func Nearest(word string, choices []string) string {

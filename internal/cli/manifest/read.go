@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // The limits on input.
@@ -51,7 +53,7 @@ func (s Source) Read() ([]Document, error) {
 			return nil, unreadable(name, err)
 		}
 		if room -= len(data); room < 0 {
-			return nil, fmt.Errorf("%s: the input is over the limit of %d MiB; pass fewer or smaller files", printable(name), MaxBytes>>20)
+			return nil, fmt.Errorf("%s: the input is over the limit of %d MiB; pass fewer or smaller files", sanitize.Line(name), MaxBytes>>20)
 		}
 		parsed, found := Parse(name, data)
 		documents, problems = append(documents, parsed...), append(problems, found...)
@@ -100,7 +102,7 @@ func (s Source) files() ([]string, error) {
 				return nil, unreadable(path, err)
 			}
 			if len(found) == 0 {
-				return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json file; -R also reads the folders within it", printable(path))
+				return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json file; -R also reads the folders within it", sanitize.Line(path))
 			}
 		}
 		files = append(files, found...)
@@ -136,5 +138,5 @@ func unreadable(name string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("cannot read %s: %w", printable(name), err)
+	return fmt.Errorf("cannot read %s: %w", sanitize.Line(name), err)
 }

@@ -52,7 +52,7 @@ func explain(text string, err error) *Problem {
 	}
 	lines := strings.Split(text, "\n")
 	problem.Line = faultyLine(lines, problem.Line, err)
-	line, above := lines[problem.Line-1], lines[max(problem.Line-2, 0)]
+	line, above := strings.TrimSuffix(lines[problem.Line-1], "\r"), strings.TrimSuffix(lines[max(problem.Line-2, 0)], "\r")
 	slashed := -1
 	for i := problem.Line - 1; i >= max(problem.Line-3, 0); i-- {
 		if strings.HasPrefix(strings.TrimSpace(lines[i]), "//") {
@@ -61,6 +61,10 @@ func explain(text string, err error) *Problem {
 	}
 	said := func(words string) bool { return strings.Contains(problem.Message, words) }
 	switch {
+	case said("control characters"):
+		problem.Message = "this line holds a control character; remove it, or save the file as UTF-8"
+	case strings.Contains(line+above, "\ufeff"):
+		problem.Message = "this line starts with a byte-order mark, as joined files do; remove it"
 	case tabbed.MatchString(line):
 		problem.Message = "this line is indented with a tab; YAML needs spaces"
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="):

@@ -11,7 +11,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/controller/pool"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 )
@@ -37,13 +36,13 @@ type Revision struct {
 // HistoryOf picks a deployment's revisions from its namespace's sets.
 func HistoryOf(deployment *v1.MachineDeployment, sets []*v1.MachineSet) History {
 	h, current := History{Revisions: []Revision{}}, revision.Of(deployment.Spec.Template.Spec.Blueprint).Whole
-	for _, set := range slices.Backward(slices.SortedFunc(slices.Values(sets), pool.NewestFirst)) {
+	for _, set := range slices.Backward(slices.SortedFunc(slices.Values(sets), revision.NewestFirst)) {
 		if set.Spec.DeploymentName != deployment.Name || model.Deleting(set) {
 			continue
 		}
 		template := set.Spec.Template.Spec.Blueprint
 		r := Revision{
-			Number: pool.RevisionOf(set), Set: set.Name, Created: set.CreationTimestamp.Time,
+			Number: revision.Number(set), Set: set.Name, Created: set.CreationTimestamp.Time,
 			Current: revision.Of(template).Whole == current, Machines: int(set.Status.Replicas), Template: template,
 		}
 		if len(h.Revisions) > 0 {

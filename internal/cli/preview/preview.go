@@ -11,10 +11,10 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
-	"drover.dev/drover/internal/controller/pool"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
+	"drover.dev/drover/internal/model/rollout"
 )
 
 // Plan is what applying some objects would do.
@@ -145,9 +145,9 @@ func sibling(object metav1.Object, kind, name string) explain.Ref {
 	return explain.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: name}
 }
 
-func situationOf(fleet *explain.Fleet, of v1.Pool) pool.Situation {
+func situationOf(fleet *explain.Fleet, of v1.Pool) rollout.Situation {
 	ref := model.RefOf(of)
-	s := pool.Situation{Pool: of}
+	s := rollout.Situation{Pool: of}
 	s.Cluster, _ = fleet.Get(sibling(of, v1.KindWorkloadCluster, of.PoolSpec().ClusterName)).(*v1.WorkloadCluster)
 	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return model.PoolOf(m) != ref })
 	s.Accounts = slices.DeleteFunc(explain.All[*v1.CloudAccount](fleet), func(a *v1.CloudAccount) bool { return a.Namespace != ref.Namespace })
@@ -158,7 +158,7 @@ func situationOf(fleet *explain.Fleet, of v1.Pool) pool.Situation {
 }
 
 func foresee(fleet *explain.Fleet, of v1.Pool, now time.Time) *Machines {
-	f := pool.Foresee(situationOf(fleet, of), now)
+	f := rollout.Foresee(situationOf(fleet, of), now)
 	m := &Machines{Replicas: f.Replicas, MaxSurge: f.MaxSurge, MaxUnavailable: f.MaxUnavailable, InPlace: f.InPlace}
 	// Machines of one set differ from the template in the same fields.
 	fields := map[string]string{}

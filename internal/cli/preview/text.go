@@ -9,6 +9,7 @@ import (
 
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -19,7 +20,9 @@ const (
 
 // String spells an edit on one line.
 func (e Edit) String() string {
-	spell := func(value json.RawMessage) string { return model.Shorten(cmp.Or(string(value), "unset"), longestValue) }
+	spell := func(value json.RawMessage) string {
+		return sanitize.Shorten(cmp.Or(string(value), "unset"), longestValue)
+	}
 	return fmt.Sprintf("%s: %s → %s", e.Field, spell(e.From), spell(e.To))
 }
 

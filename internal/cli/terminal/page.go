@@ -3,6 +3,8 @@ package terminal
 import (
 	"strings"
 	"unicode/utf8"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // proseWidth is the widest that a paragraph gets on a terminal.
@@ -29,14 +31,14 @@ func (s Screen) Table(rows [][]Cell) string {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(Safe(cell.Text)))
+			widths[i] = max(widths[i], utf8.RuneCountInString(sanitize.Line(cell.Text)))
 		}
 	}
 	var table strings.Builder
 	for _, row := range rows {
 		line, used := "", 0
 		for i, cell := range row {
-			text := []rune(Safe(cell.Text))
+			text := []rune(sanitize.Line(cell.Text))
 			if room := s.Width - used; i == len(row)-1 && room >= leastRoom && len(text) > room {
 				text = append(text[:room-1], '…')
 			}
@@ -84,7 +86,7 @@ func (p *Page) Table(rows [][]Cell) { p.text.WriteString(p.Screen.Table(rows)) }
 func (p *Page) Wrap(prefix, text string) {
 	width := min(p.Screen.Width, proseWidth)
 	line, indent := "", strings.Repeat(" ", utf8.RuneCountInString(prefix))
-	for word := range strings.FieldsSeq(Safe(text)) {
+	for word := range strings.FieldsSeq(sanitize.Line(text)) {
 		switch {
 		case line == "":
 			line = prefix + word

@@ -1,3 +1,4 @@
+// Package terminal prepares text for a person's screen.
 package terminal
 
 import (
@@ -5,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // Colour is a way to set text off.
@@ -45,7 +48,7 @@ func Of(out io.Writer) Screen {
 // Paint returns text made Safe, and in a colour if the screen has any.
 func (s Screen) Paint(colour Colour, text string) string {
 	if !s.Coloured || colour == Plain || text == "" {
-		return Safe(text)
+		return sanitize.Line(text)
 	}
-	return "\x1b[" + string(colour) + "m" + Safe(text) + "\x1b[0m"
+	return "\x1b[" + string(colour) + "m" + sanitize.Line(text) + "\x1b[0m"
 }

@@ -14,6 +14,7 @@ import (
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const spotNotice = "EC2 is about to reclaim the Spot instance"
@@ -43,7 +44,7 @@ func (d *driver) retirements(ctx context.Context, token *string) (cloud.Page, er
 			// Past events stay listed, marked only by "[Completed]" or "[Canceled]".
 			words := sdk.ToString(event.Description)
 			if (event.Code == types.EventCodeInstanceRetirement || event.Code == types.EventCodeInstanceStop) && !strings.HasPrefix(words, "[") {
-				page.Notices[sdk.ToString(status.InstanceId)] = cloud.Clean(fmt.Sprintf("EC2 has scheduled %s: %s", event.Code, words))
+				page.Notices[sdk.ToString(status.InstanceId)] = sanitize.Message(fmt.Sprintf("EC2 has scheduled %s: %s", event.Code, words))
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 func (d *driver) Validate(spec cloud.InstanceSpec) error {
@@ -91,7 +92,7 @@ func fromInstance(server *types.Instance) cloud.Instance {
 	instance := cloud.Instance{
 		ID: sdk.ToString(server.InstanceId), Name: tags["Name"], Owner: cloud.OwnerOf(tags), Type: string(server.InstanceType),
 		Zone:  sdk.ToString(ptr.Deref(server.Placement, types.Placement{}).AvailabilityZone),
-		State: cmp.Or(states[state], cloud.Indeterminate), Detail: cloud.Clean(string(state)), Created: sdk.ToTime(server.LaunchTime),
+		State: cmp.Or(states[state], cloud.Indeterminate), Detail: sanitize.Message(string(state)), Created: sdk.ToTime(server.LaunchTime),
 	}
 	if server.StateReason != nil && sdk.ToString(server.StateReason.Code) == reclaimed {
 		instance.Notice = "EC2 has reclaimed the Spot instance"

@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const needsKey = "instance.digitalocean.sshKeys: DigitalOcean boots a custom or GPU image only with an SSH key of the account; list one"
@@ -64,7 +65,7 @@ func fromDroplet(droplet *godo.Droplet) cloud.Instance {
 	instance := cloud.Instance{
 		ID: strconv.Itoa(droplet.ID), Name: droplet.Name, Owner: cloud.OwnerOfFlat(droplet.Tags),
 		Type: droplet.SizeSlug, Zone: ptr.Deref(droplet.Region, godo.Region{}).Slug,
-		State: state(droplet), Detail: cloud.Clean(droplet.Status),
+		State: state(droplet), Detail: sanitize.Message(droplet.Status),
 	}
 	// Without a date the droplet may be of any age, which is the safe reading.
 	instance.Created = cloud.ParseTime(droplet.Created)

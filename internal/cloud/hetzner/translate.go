@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
@@ -75,7 +76,7 @@ func fromServer(server *hcloud.Server) cloud.Instance {
 	instance := cloud.Instance{
 		ID: strconv.FormatInt(server.ID, 10), Name: server.Name, Owner: cloud.OwnerOf(server.Labels),
 		Type: ptr.Deref(server.ServerType, hcloud.ServerType{}).Name, Zone: ptr.Deref(server.Location, hcloud.Location{}).Name,
-		State: cmp.Or(states[server.Status], cloud.Indeterminate), Detail: cloud.Clean(string(server.Status)), Created: server.Created.UTC(),
+		State: cmp.Or(states[server.Status], cloud.Indeterminate), Detail: sanitize.Message(string(server.Status)), Created: server.Created.UTC(),
 	}
 	if server.Status == hcloud.ServerStatusOff && server.Locked {
 		// An action is at work on it, as between its creation and its first start.

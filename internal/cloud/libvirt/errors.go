@@ -10,6 +10,7 @@ import (
 	virt "github.com/digitalocean/go-libvirt"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // is reports whether err is the daemon's own word, with one of those codes.
@@ -48,7 +49,7 @@ func (h *host) classify(err error, changed bool) *cloud.Error {
 	if isOwn && strings.HasPrefix(words, "instance.") {
 		message = fmt.Sprintf("%s (host %s)", words, h.name)
 	}
-	return &cloud.Error{Class: class, Refused: !changed, Message: cloud.Clean(message)}
+	return &cloud.Error{Class: class, Refused: !changed, Message: sanitize.Message(message)}
 }
 
 // classOf never says NotFound, as only a look at every host can show that.

@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // A claimed host has these annotations, and Drover's tags as annotations too.
@@ -102,10 +103,10 @@ func (h *host) instance() cloud.Instance {
 	instance := cloud.Instance{
 		ID: h.instanceID(), Name: h.Spec.ConsumerRef.Name, Owner: cloud.OwnerOf(h.Annotations),
 		Type: h.Annotations[annotationType], Zone: h.Labels[corev1.LabelTopologyZone],
-		Detail: cloud.Clean(fmt.Sprintf("BareMetalHost %s is %s", h.Name, h.Status.Provisioning.State)),
+		Detail: sanitize.Message(fmt.Sprintf("BareMetalHost %s is %s", h.Name, h.Status.Provisioning.State)),
 	}
 	if h.Status.ErrorMessage != "" {
-		instance.Detail = cloud.Clean(instance.Detail + ": " + h.Status.ErrorMessage)
+		instance.Detail = sanitize.Message(instance.Detail + ": " + h.Status.ErrorMessage)
 	}
 	switch provisioned := h.Status.Provisioning.State == "provisioned"; {
 	case h.Spec.Image == nil && h.idle():
@@ -118,7 +119,7 @@ func (h *host) instance() cloud.Instance {
 		instance.State = cloud.Stopped
 	case h.failures() > 0 && h.failedBefore() && strings.Contains(h.Status.ErrorMessage, "retry limit"):
 		instance.State, instance.Fault = cloud.Failed, cloud.Invalid
-		instance.Detail = cloud.Clean(instance.Detail + "; check instance.image and its checksum; the host's events have the cause")
+		instance.Detail = sanitize.Message(instance.Detail + "; check instance.image and its checksum; the host's events have the cause")
 	// The host operator tries a failed image again, and clears the error while it deprovisions in between.
 	case h.Status.ErrorMessage != "":
 		instance.State, instance.Fault = cloud.Starting, cloud.Unavailable

@@ -59,7 +59,7 @@ func (s site) buildBalancer() {
 	}
 	if pool := s.ensurePool(balancer); pool != "" {
 		if address != "" {
-			s.Known[cloud.BuiltEndpoint] = net.JoinHostPort(address, strconv.Itoa(s.apiPort()))
+			s.Built.Endpoint = net.JoinHostPort(address, strconv.Itoa(s.apiPort()))
 		}
 		s.keepMembers(pool)
 	}

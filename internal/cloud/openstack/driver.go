@@ -134,7 +134,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 		ID string `json:"id"`
 	}
 	options, hints := serverRequest(spec)
-	if spec.Prepared[images.key(string(spec.Instance.Image))] == "" || spec.Prepared[flavors.key(spec.Placement.Type)] == "" {
+	if spec.Prepared.Image == "" || spec.Prepared.Type == "" {
 		return "", invalid("the server's image and flavor have not been resolved")
 	}
 	err := d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {

@@ -30,7 +30,7 @@ var subject = conformance.Subject{
 	Instance: v1.Instance{Types: []string{"lab.medium"}, Zones: []string{"east"}, Image: "lab-image"},
 	Prepare: func(ctx context.Context, driver cloud.Driver, spec *cloud.InstanceSpec) error {
 		last := rounds(ctx, func(round *cloud.Round) { driver.(cloud.Preparer).Prepare(round, *spec) })
-		if spec.Prepared = last.Known; last.Failure != nil {
+		if spec.Prepared = last.Prepared; last.Failure != nil {
 			return last.Failure
 		} else if !last.Finished() {
 			return errors.New(last.Waiting)
@@ -53,7 +53,7 @@ var subject = conformance.Subject{
 // rounds grants every permit that step asks for, and returns the first round that asks for none.
 func rounds(ctx context.Context, step func(*cloud.Round)) *cloud.Round {
 	for last := (&cloud.Round{}); ; {
-		round := &cloud.Round{Permitted: last.Missing, Known: map[string]string{}, Call: func(do func(context.Context) error) error { return do(ctx) }}
+		round := &cloud.Round{Permitted: last.Missing, Resolved: map[cloud.Name]string{}, Call: func(do func(context.Context) error) error { return do(ctx) }}
 		step(round)
 		if last = round; len(round.Missing) == 0 || round.Failure != nil {
 			return round
@@ -203,7 +203,7 @@ func TestLoadBalancerInErrorGetsNoFloatingIP(t *testing.T) {
 		b.Clock.Step(time.Second)
 		return rounds(b.Context(), func(round *cloud.Round) { b.Driver.(cloud.Builder).Build(round, spec) })
 	}
-	spec.SubnetID = build().Known[cloud.BuiltSubnet]
+	spec.SubnetID = build().Built.SubnetID
 	spec.Part = cloud.PartLoadBalancer
 	conformance.Equal(b, "at first", build().Waiting, "the load balancer is PENDING_CREATE")
 	b.WantRefusal(build().Failure, cloud.Invalid, "is in ERROR")

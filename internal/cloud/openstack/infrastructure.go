@@ -29,7 +29,7 @@ func (d *driver) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
 	case cloud.PartLoadBalancer:
 		s.buildBalancer()
 	case cloud.PartBastion:
-		s.Known[cloud.BuiltGroups] = s.ensureGroup(bastionGroup, "infrastructure.bastion.allowedCIDRs", s.bastionRules)
+		s.Built.SecurityGroupIDs = []string{s.ensureGroup(bastionGroup, "infrastructure.bastion.allowedCIDRs", s.bastionRules)}
 	}
 }
 
@@ -67,7 +67,7 @@ func (s site) ensure(name, field string, k kind, build body) resource {
 func (s site) buildNetwork() {
 	router := s.ensureRouter()
 	subnet := s.ensureSubnet()
-	s.Known[cloud.BuiltNetwork], s.Known[cloud.BuiltSubnet] = subnet.NetworkID, subnet.ID
+	s.Built.ID, s.Built.SubnetID = subnet.NetworkID, subnet.ID
 	if router != "" && subnet.ID != "" {
 		joints, listed := s.routerPorts(subnet)
 		if listed && !slices.ContainsFunc(joints, func(port resource) bool { return port.DeviceID == router }) {
@@ -81,7 +81,7 @@ func (s site) buildNetwork() {
 	if len(groups) == 0 {
 		groups = append(groups, s.ensureGroup(nodeGroup, "infrastructure.rules", func(id string) []rule { return s.nodeRules(id, subnet.CIDR) }))
 	}
-	s.Known[cloud.BuiltGroups] = strings.Join(groups, " ")
+	s.Built.SecurityGroupIDs = groups
 }
 
 func (s site) ensureSubnet() resource {

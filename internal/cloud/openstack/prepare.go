@@ -31,10 +31,10 @@ func (d *driver) outfit(round *cloud.Round, spec cloud.InstanceSpec) outfit {
 // Prepare resolves every name before it makes anything, so a mistake in the spec costs no resource.
 func (d *driver) Prepare(round *cloud.Round, spec cloud.InstanceSpec) {
 	o, wanted := d.outfit(round, spec), settingsOf(spec.Instance)
-	o.resolve("instance.types", flavors, spec.Placement.Type)
-	o.resolve("instance.image", images, string(spec.Instance.Image))
+	o.Prepared.Type = o.resolve("instance.types", flavors, spec.Placement.Type)
+	o.Prepared.Image = o.resolve("instance.image", images, string(spec.Instance.Image))
 	if wanted.ServerGroup != "" {
-		o.resolve("instance.openstack.serverGroup", serverGroups, wanted.ServerGroup)
+		o.Prepared.Group = o.resolve("instance.openstack.serverGroup", serverGroups, wanted.ServerGroup)
 	}
 	parts, requests := portsOf(spec), map[string]sdkports.CreateOpts{}
 	for _, port := range parts {
@@ -45,7 +45,7 @@ func (d *driver) Prepare(round *cloud.Round, spec cloud.InstanceSpec) {
 	}
 	o.ensureVolumes()
 	if o.ensurePorts(parts, requests) && wanted.FloatingIP != nil {
-		o.ensureAddress(o.Known[parts[0].name])
+		o.ensureAddress(o.Prepared.Ports[0])
 	}
 }
 
@@ -106,7 +106,7 @@ func (o outfit) portRequest(port part[v1.OpenStackPort]) sdkports.CreateOpts {
 	var subnet string
 	if port.settings.Subnet != "" {
 		subnet = o.resolve(port.field+".subnet", subnets, port.settings.Subnet)
-		request.NetworkID = o.Known[networkOf(subnet)]
+		request.NetworkID = o.Resolved[networkOf(subnet)]
 	}
 	switch {
 	case port.settings.Network != "":
@@ -138,8 +138,8 @@ func (o outfit) portRequest(port part[v1.OpenStackPort]) sdkports.CreateOpts {
 }
 
 func (o outfit) onlyNetwork(field string) string {
-	const key = "only network"
-	if o.Known[key] == "" {
+	key := cloud.Name{Kind: "only network"}
+	if o.Resolved[key] == "" {
 		all, err := o.list(networks, nil)
 		if all = slices.DeleteFunc(all, func(r resource) bool { return r.External }); err == nil && len(all) != 1 {
 			err = invalid("the project sees %d internal networks; name the one to use", len(all))
@@ -147,9 +147,9 @@ func (o outfit) onlyNetwork(field string) string {
 		if o.Failed(field, err) {
 			return ""
 		}
-		o.Known[key] = all[0].ID
+		o.Resolved[key] = all[0].ID
 	}
-	return o.Known[key]
+	return o.Resolved[key]
 }
 
 // ensurePorts reports whether the Machine has the ports of this placement, all free, and no others.
@@ -179,7 +179,7 @@ func (o outfit) ensurePorts(parts []part[v1.OpenStackPort], requests map[string]
 			created, exists := o.create(port.name, port.field, ports, requests[port.name].ToPortCreateMap)
 			kept[port.name], ready = created.ID, ready && exists
 		}
-		o.Known[port.name] = kept[port.name]
+		o.Prepared.Ports = append(o.Prepared.Ports, kept[port.name])
 	}
 	return ready
 }
@@ -222,7 +222,7 @@ func (o outfit) ensureVolumes() {
 		}
 	}
 	for i, volume := range parts {
-		if o.Known[volume.name] = kept[volume.name]; !ready || kept[volume.name] != "" {
+		if o.Prepared.Volumes = append(o.Prepared.Volumes, kept[volume.name]); !ready || kept[volume.name] != "" {
 			continue
 		}
 		request := sdkvolumes.CreateOpts{
@@ -233,7 +233,7 @@ func (o outfit) ensureVolumes() {
 			request.AvailabilityZone = zoneOf(o.spec)
 		}
 		if i == 0 && settingsOf(o.spec.Instance).RootVolume != nil {
-			request.ImageID = o.Known[images.key(string(o.spec.Instance.Image))]
+			request.ImageID = o.Prepared.Image
 		}
 		o.create(volume.name, volume.field, volumes, request.ToVolumeCreateMap)
 		o.Wait("volume " + request.Name + " is creating")

@@ -80,12 +80,12 @@ func TestClientsReachTheAPIPortThroughTheLoadBalancer(t *testing.T) {
 				spec.Part = part
 				return rounds(b.Context(), func(round *cloud.Round) { b.Driver.(cloud.Builder).Build(round, spec) })
 			}
-			built := build(cloud.PartNetwork).Known
-			spec.SubnetID = built[cloud.BuiltSubnet]
+			built := build(cloud.PartNetwork).Built
+			spec.SubnetID = built.SubnetID
 			for range 6 {
 				build(cloud.PartLoadBalancer)
 			}
-			admitted := func() bool { return sim.Admits(built[cloud.BuiltGroups], netip.MustParseAddr("203.0.113.9"), 6443) }
+			admitted := func() bool { return sim.Admits(built.SecurityGroupIDs[0], netip.MustParseAddr("203.0.113.9"), 6443) }
 			conformance.Equal(b, "both parts are at rest", build(cloud.PartLoadBalancer).Finished() && build(cloud.PartNetwork).Finished(), true)
 			conformance.Equal(b, "any client is let in", admitted(), test.stranger)
 			conformance.Equal(b, "rules made", made, test.made)

@@ -45,8 +45,8 @@ var (
 
 func (k kind) String() string { return strings.ReplaceAll(k.one, "_", " ") }
 
-// key is where a round's Known has the id that a name or id resolved to.
-func (k kind) key(reference string) string { return k.one + "=" + reference }
+// key is where a round's Resolved has the id that a name or id resolved to.
+func (k kind) key(reference string) cloud.Name { return cloud.Name{Kind: k.one, Name: reference} }
 
 // resource has the fields that Drover reads, of every kind.
 type resource struct {
@@ -203,7 +203,7 @@ func (w work) lookUp(k kind, reference string, filter url.Values) (resource, err
 // resolve returns the id of what a field names, or "" after a failure. It asks the cloud once for a goal.
 func (w work) resolve(field string, k kind, reference string) string {
 	key := k.key(reference)
-	if w.Known[key] == "" {
+	if w.Resolved[key] == "" {
 		var filter url.Values
 		if current := w.driver.login.Load(); k == securityGroups && current != nil {
 			// An administrator sees the group "default" of every project.
@@ -213,15 +213,17 @@ func (w work) resolve(field string, k kind, reference string) string {
 		if w.Failed(field, err) {
 			return ""
 		}
-		if w.Known[key] = found.ID; k == subnets {
-			w.Known[networkOf(found.ID)] = found.NetworkID
+		if w.Resolved[key] = found.ID; k == subnets {
+			w.Resolved[networkOf(found.ID)] = found.NetworkID
 		}
 	}
-	return w.Known[key]
+	return w.Resolved[key]
 }
 
-// networkOf is where Known has the network of a subnet that was resolved.
-func networkOf(subnetID string) string { return "network of " + subnetID }
+// networkOf is where Resolved has the network of a subnet that was resolved.
+func networkOf(subnetID string) cloud.Name {
+	return cloud.Name{Kind: "network of subnet", Name: subnetID}
+}
 
 // body is one of the SDK's request builders.
 type body func() (map[string]any, error)

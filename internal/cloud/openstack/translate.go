@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const maxTag = 60
@@ -95,9 +96,8 @@ func volumesOf(spec cloud.InstanceSpec) []part[v1.OpenStackVolume] {
 
 func serverRequest(spec cloud.InstanceSpec) (keypairs.CreateOptsExt, servers.SchedulerHintOpts) {
 	wanted, ids := settingsOf(spec.Instance), spec.Prepared
-	image := ids[images.key(string(spec.Instance.Image))]
 	options := servers.CreateOpts{
-		Name: spec.Name, FlavorRef: ids[flavors.key(spec.Placement.Type)], AvailabilityZone: zoneOf(spec),
+		Name: spec.Name, FlavorRef: ids.Type, AvailabilityZone: zoneOf(spec),
 		Tags: spec.Owner.FlatTags(spec.Instance.Tags), Metadata: wanted.Metadata,
 	}
 	if len(spec.UserData) > 0 {
@@ -108,25 +108,25 @@ func serverRequest(spec cloud.InstanceSpec) (keypairs.CreateOptsExt, servers.Sch
 		options.ConfigDrive = new(true)
 	}
 	var networks []servers.Network
-	for _, port := range portsOf(spec) {
-		networks = append(networks, servers.Network{Port: ids[port.name]})
+	for _, port := range ids.Ports {
+		networks = append(networks, servers.Network{Port: port})
 	}
 	options.Networks = networks
 	if wanted.RootVolume == nil {
-		options.ImageRef = image
+		options.ImageRef = ids.Image
 		if len(wanted.Volumes) > 0 {
-			options.BlockDevice = []servers.BlockDevice{{SourceType: servers.SourceImage, DestinationType: servers.DestinationLocal, UUID: image, DeleteOnTermination: true}}
+			options.BlockDevice = []servers.BlockDevice{{SourceType: servers.SourceImage, DestinationType: servers.DestinationLocal, UUID: ids.Image, DeleteOnTermination: true}}
 		}
 	}
 	// Volumes outlive the server, so that the next attempt can use them.
-	for _, volume := range volumesOf(spec) {
-		device := servers.BlockDevice{SourceType: servers.SourceVolume, DestinationType: servers.DestinationVolume, UUID: ids[volume.name]}
+	for _, volume := range ids.Volumes {
+		device := servers.BlockDevice{SourceType: servers.SourceVolume, DestinationType: servers.DestinationVolume, UUID: volume}
 		if len(options.BlockDevice) > 0 {
 			device.BootIndex = -1
 		}
 		options.BlockDevice = append(options.BlockDevice, device)
 	}
-	return keypairs.CreateOptsExt{CreateOptsBuilder: options, KeyName: wanted.KeyPair}, servers.SchedulerHintOpts{Group: ids[serverGroups.key(wanted.ServerGroup)]}
+	return keypairs.CreateOptsExt{CreateOptsBuilder: options, KeyName: wanted.KeyPair}, servers.SchedulerHintOpts{Group: ids.Group}
 }
 
 // server is the part of Nova's server that Drover reads. One in a cell that is down has little but its id.
@@ -155,13 +155,13 @@ type server struct {
 func (s *server) instance() cloud.Instance {
 	instance := cloud.Instance{
 		ID: s.ID, Name: s.Name, Owner: cloud.OwnerOfFlat(s.Tags), Type: s.Flavor.Name, Zone: s.Zone,
-		State: state(s.Status, s.Task), Detail: cloud.Clean(s.Status), Created: cloud.ParseTime(s.Created),
+		State: state(s.Status, s.Task), Detail: sanitize.Message(s.Status), Created: cloud.ParseTime(s.Created),
 		Remains: s.Status == softDeleted,
 	}
 	if instance.State == cloud.Failed && s.awaitsFault {
 		instance.State = cloud.Indeterminate
 	} else if instance.State == cloud.Failed {
-		instance.Fault, instance.Detail = faultClass(s.Fault.Code, s.Fault.Message), cloud.Clean(cmp.Or(s.Fault.Message, s.Status))
+		instance.Fault, instance.Detail = faultClass(s.Fault.Code, s.Fault.Message), sanitize.Message(cmp.Or(s.Fault.Message, s.Status))
 	}
 	for _, network := range slices.Sorted(maps.Keys(s.Addresses)) {
 		for _, address := range s.Addresses[network] {

@@ -13,6 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 var (
@@ -132,7 +133,7 @@ func state(status, power, server string) cloud.State {
 }
 
 func detail(words ...string) string {
-	return cloud.Clean(strings.Join(strings.Fields(strings.Join(words, " ")), ", "))
+	return sanitize.Message(strings.Join(strings.Fields(strings.Join(words, " ")), ", "))
 }
 
 func withAddresses(instance cloud.Instance, private string, vpcs []govultr.VPCNetworkInfo, public ...string) cloud.Instance {

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -18,6 +17,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/model/clusters"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
@@ -74,14 +74,14 @@ func recounted(before, after *v1.WorkloadCluster) bool {
 
 func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
 	secret := model.KeyOf(model.Either(after, before))
-	clusters, err := kube.ClustersUsing(ctx, r.Client, secret)
+	users, err := kube.ClustersUsing(ctx, r.Client, secret)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find a Secret's clusters")
 	}
 	if owner, isKey := bootstrap.KeyOwner(secret); isKey {
-		clusters = append(clusters, owner)
+		users = append(users, owner)
 	}
-	for _, cluster := range clusters {
+	for _, cluster := range users {
 		r.Loop.Wake(cluster)
 	}
 }
@@ -98,29 +98,35 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 		r.Loop.SetSize(key, 0)
 		return time.Time{}, nil
 	}
-	machines, err := kube.Machines(ctx, r.Client, kube.ByCluster, key)
-	if err != nil {
-		return time.Time{}, err
-	}
-	r.Loop.SetSize(key, len(machines))
 	next, err := r.connect(ctx, cluster, live)
 	if err != nil {
 		return time.Time{}, err
 	}
-	leftovers, again := r.clearLeftovers(ctx, cluster, live, machines)
-	if model.Deleting(cluster) && !model.HasInfrastructure(cluster) && len(machines) == 0 && (len(leftovers) == 0 || !live.State().Reachable()) {
-		return r.Clock.Now().Add(time.Second), r.release(ctx, cluster)
-	}
-	pools, err := kube.Pools(ctx, r.Client, key.Namespace)
+	s, nodes, err := r.observe(ctx, cluster, live)
 	if err != nil {
 		return time.Time{}, err
 	}
-	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != key.Name })
-	defer r.warnIfNotJoinable(cluster, model.Condition(cluster.Status.Conditions, v1.ConditionJoinable))
-	return model.Earliest(next, again), kube.UpdateStatus(ctx, r.Client, cluster, func() {
-		cluster.Status.Leftovers = leftovers
-		report(cluster, live.State(), pools, machines, r.Clock.Now())
-	})
+	leftovers, again := r.clearLeftovers(s, live, nodes)
+	if s.Finished(leftovers) {
+		return s.Now.Add(time.Second), r.release(ctx, cluster)
+	}
+	written := cluster.DeepCopy()
+	if err := kube.UpdateStatus(ctx, r.Client, written, func() { written.Status = clusters.Status(s, leftovers) }); err != nil {
+		return time.Time{}, err
+	}
+	if is := model.Condition(written.Status.Conditions, v1.ConditionJoinable); is.IsFalse() && is != model.Condition(cluster.Status.Conditions, v1.ConditionJoinable) {
+		r.Warn(cluster, is.Reason, is.Message)
+	}
+	return model.Earliest(next, again), nil
+}
+
+func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster) (*clusters.Snapshot, workload.Nodes, error) {
+	machines, machinesErr := kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
+	pools, poolsErr := kube.Pools(ctx, r.Client, cluster.Namespace)
+	r.Loop.SetSize(model.KeyOf(cluster), len(machines))
+	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != cluster.Name })
+	state, nodes := live.Observe()
+	return &clusters.Snapshot{Now: r.Clock.Now(), Cluster: cluster, State: state, Pools: pools, Machines: machines}, nodes, errors.Join(machinesErr, poolsErr)
 }
 
 // connect settles the cluster's identity, and gives its connection the current credentials.
@@ -217,55 +223,6 @@ func (r *Reconciler) ensureTokenKey(ctx context.Context, cluster *v1.WorkloadClu
 		return nil
 	}
 	return client.IgnoreAlreadyExists(err)
-}
-
-// clearLeftovers removes the Nodes and tokens of Machines deleted during an outage. It returns those
-// that remain, and when to try them again.
-func (r *Reconciler) clearLeftovers(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster, machines []v1.Machine) ([]v1.Leftover, time.Time) {
-	remaining := cluster.Status.Leftovers
-	state, nodes := live.Observe()
-	switch {
-	case cluster.Spec.Gone:
-		return nil, time.Time{}
-	case len(remaining) == 0 || !state.Reachable() || cluster.Spec.Paused:
-		return remaining, time.Time{}
-	}
-	err := live.Use(ctx, model.Key{}, func(ctx context.Context, api kubernetes.Interface) error {
-		for ; len(remaining) > 0; remaining = remaining[1:] {
-			leftover := remaining[0]
-			errs := []error{workload.RevokeToken(ctx, api, leftover.MachineID)}
-			if leftover.NodeRef != nil {
-				errs = append(errs, workload.DeleteNode(ctx, api, *leftover.NodeRef))
-			}
-			for _, node := range joinedUnseen(leftover, nodes, machines) {
-				errs = append(errs, workload.DeleteNode(ctx, api, v1.NodeRef{Name: node.Name, UID: node.UID}))
-			}
-			if err := errors.Join(errs...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		return nil, time.Time{}
-	}
-	if !errors.Is(err, workload.ErrLater) {
-		log.FromContext(ctx).Error(err, "Cannot remove what deleted Machines left in the cluster")
-	}
-	return remaining, r.Clock.Now().Add(5 * time.Second)
-}
-
-func joinedUnseen(leftover v1.Leftover, nodes workload.Nodes, machines []v1.Machine) []*corev1.Node {
-	found, like := nodes.WithProviderID(leftover.ProviderID), leftover.Likeness
-	if like == nil {
-		return found
-	}
-	// A later Machine of that name may have been given the same address.
-	reused := slices.ContainsFunc(machines, func(m v1.Machine) bool { return m.Name == like.Name })
-	if node := nodes.Named(like.Name); workload.Identifies(node, like.Name, leftover.MachineID) || (!reused && workload.Resembles(node, like)) {
-		found = append(found, node)
-	}
-	return found
 }
 
 func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) error {

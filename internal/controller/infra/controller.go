@@ -4,12 +4,12 @@ package infra
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/validation"
+	"drover.dev/drover/internal/model/network"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -39,87 +39,61 @@ func (r *Reconciler) Register(host kube.Host) error {
 		4, r.Reconcile)
 }
 
-// pass is one reconcile of one cluster.
-type pass struct {
-	*Reconciler
-	cluster  *v1.WorkloadCluster
-	wanted   v1.Infrastructure
-	account  *v1.CloudAccount
-	view     *account.View
-	builder  cloud.Builder
-	machines []v1.Machine
-	// blind is why the cloud cannot be acted on now.
-	blind model.Cause
-
-	status v1.InfrastructureStatus
-	wake   time.Time
+// observation is a snapshot, and the way to act on it.
+type observation struct {
+	network.Snapshot
+	session *account.View
 }
+
+// errRecorded ends a pass that has written the cluster's record. That write's event brings the next.
+var errRecorded = errors.New("the record has changed")
 
 // Reconcile makes one pass over a WorkloadCluster.
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
-	cluster, err := kube.Find[v1.WorkloadCluster](ctx, r.Client, key)
+	cluster, err := kube.Peek[v1.WorkloadCluster](ctx, r.Client, key)
 	if err != nil || cluster == nil || !model.HasInfrastructure(cluster) || !model.HasFinalizer(cluster) {
 		r.Loop.SetSize(key, 0)
 		return time.Time{}, err
 	}
-	p, err := r.observe(ctx, cluster)
-	if err != nil {
+	s, err := r.observe(ctx, cluster)
+	var bastion, parts result
+	if err == nil {
+		bastion, err = r.keepBastion(ctx, s)
+	}
+	if err == nil && s.Removing() {
+		parts, err = r.remove(ctx, s, bastion.built)
+	} else if err == nil {
+		parts, err = r.build(ctx, s, bastion.built)
+	}
+	if errors.Is(err, errRecorded) {
+		return time.Time{}, nil
+	} else if err != nil {
 		return time.Time{}, err
 	}
-	r.Loop.SetSize(key, len(p.machines))
-	bastion, err := p.keepBastion(ctx)
-	if err != nil {
-		return time.Time{}, err
+	wake := model.Earliest(bastion.again, parts.again)
+	if s.View.Pending {
+		wake = s.Now.Add(time.Second)
+	} else if !s.Unusable().None() {
+		wake = s.Now.Add(awaitAccount)
 	}
-	keep := p.build
-	if model.Deleting(cluster) && len(p.machines) == 0 {
-		keep = p.remove
-	}
-	ready, err := keep(ctx)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return p.wake, kube.PatchStatus(ctx, r.Client, cluster, func() {
-		cluster.Status.Infrastructure = p.status
-		model.SetCondition(&cluster.Status.Conditions, v1.ConditionInfrastructureReady, ready, cluster.Generation, r.Clock.Now())
-		model.SetCondition(&cluster.Status.Conditions, v1.ConditionBastionReady, bastion, cluster.Generation, r.Clock.Now())
+	written := cluster.DeepCopy()
+	return wake, kube.PatchStatus(ctx, r.Client, written, func() {
+		set := model.Conditions{List: &written.Status.Conditions, Generation: cluster.Generation, Now: s.Now}.Set
+		set(v1.ConditionBastionReady, bastion.verdict)
+		ready := set(v1.ConditionInfrastructureReady, parts.verdict)
+		parts.built.CausedBy = ready.CausedBy(model.Condition(cluster.Status.Conditions, v1.ConditionInfrastructureReady), parts.built.CausedBy)
+		parts.built.DeepCopyInto(&written.Status.Infrastructure)
 	})
 }
 
-func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (p *pass, err error) {
-	p = &pass{Reconciler: r, cluster: cluster, wanted: *cluster.Spec.Infrastructure.DeepCopy(), status: *cluster.Status.Infrastructure.DeepCopy()}
-	key := model.Sibling(cluster, p.wanted.AccountName)
-	if p.account, err = kube.Find[v1.CloudAccount](ctx, r.Client, key); err != nil {
-		return nil, err
-	}
-	p.view = r.Accounts.Account(key).Peek("")
-	var unfit error
-	p.builder, unfit = validation.Builder(p.view.Driver)
-	switch p.blind = p.view.Blind(p.status.Resources); {
-	case p.account == nil:
-		p.view.Health = account.Health{}
-		p.blind = model.Cause{Reason: v1.ReasonAccountNotFound, Message: "it does not exist in namespace " + cluster.Namespace}
-	case p.view.Driver != nil && unfit != nil:
-		p.blind = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}
-	}
-	if !p.blind.None() {
-		p.blind, p.wake = p.blind.Via(v1.KindCloudAccount, key.Name), r.Clock.Now().Add(awaitAccount)
-		if p.view.Pending {
-			p.wake = r.Clock.Now().Add(time.Second)
-		}
-	}
-	p.machines, err = kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
-	return p, err
-}
-
-// halted returns the verdict for while nothing may be done. It is zero, and so keeps the last one, through
-// a pause, a restart or a blip.
-func (p *pass) halted() (model.Verdict, bool) {
-	if p.blind.None() || p.view.Pending || p.view.Recent {
-		return model.Verdict{}, !p.blind.None() || p.cluster.Spec.Paused
-	}
-	if p.status.Resources != nil || p.status.SubnetID != "" {
-		return p.blind.Unknown(), true
-	}
-	return p.blind.False(), true
+func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (*observation, error) {
+	key := model.Sibling(cluster, cluster.Spec.Infrastructure.AccountName)
+	s := &observation{session: r.Accounts.Account(key).Peek("")}
+	s.Now, s.Cluster, s.View = r.Clock.Now(), cluster, s.session.View
+	var errs [3]error
+	s.Account, errs[0] = kube.Peek[v1.CloudAccount](ctx, r.Client, key)
+	s.Machines, errs[1] = kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
+	s.Namesake, errs[2] = kube.Peek[v1.Machine](ctx, r.Client, model.Sibling(cluster, network.BastionName(cluster.Name)))
+	r.Loop.SetSize(model.KeyOf(cluster), len(s.Machines))
+	return s, errors.Join(errs[:]...)
 }

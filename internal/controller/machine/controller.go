@@ -3,7 +3,6 @@ package machine
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -11,14 +10,16 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/gate"
 	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/metrics"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
-// workers is far more than the lanes of a few hanging clusters can hold.
-const workers = 128
+// workers wait only for the management cluster.
+const workers = 64
 
 // Reconciler reconciles Machines.
 type Reconciler struct {
@@ -28,16 +29,7 @@ type Reconciler struct {
 	Clusters *workload.ClusterCache
 	Gate     *gate.Gate
 
-	mu   sync.Mutex
-	last map[model.Key]trace
-}
-
-// trace is what the last pass over a Machine left behind in this process.
-type trace struct {
-	uid, version             string
-	id, providerID           string
-	accountName, clusterName string
-	queuedSince              time.Time
+	traces traces
 }
 
 // Register adds the controller to the host.
@@ -51,13 +43,9 @@ func (r *Reconciler) Register(host kube.Host) error {
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
-			if before == nil || after == nil || before.Generation != after.Generation || model.Stamped(before) != model.Stamped(after) || model.HasFinalizer(before) != model.HasFinalizer(after) {
+			if before == nil || after == nil || before.Generation != after.Generation || model.Stamped(before) != model.Stamped(after) ||
+				model.HasFinalizer(before) != model.HasFinalizer(after) || lifecycle.NetworkChanged(before, after) {
 				r.wake(ctx, kube.ByCluster, model.KeyOf(model.Either(after, before)))
-			}
-		})).
-		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
-			if before != nil && after != nil && networkChanged(before, after) {
-				r.wake(ctx, kube.ByCluster, model.KeyOf(after))
 			}
 		})).
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineDeployment) {
@@ -68,6 +56,10 @@ func (r *Reconciler) Register(host kube.Host) error {
 		Watches(&v1.MachineSet{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineSet) {
 			if before == nil || after == nil || concernsMachines(before, after) {
 				r.wake(ctx, kube.BySet, model.KeyOf(model.Either(after, before)))
+			}
+			// The pool may have named it as its target already.
+			if before == nil && after.Spec.DeploymentName != "" {
+				r.wake(ctx, kube.ByDeployment, model.Sibling(after, after.Spec.DeploymentName))
 			}
 		})).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
@@ -90,61 +82,93 @@ func concernsMachines(before, after v1.Pool) bool {
 	was, is := before.PoolStatus().CreateBackoff, after.PoolStatus().CreateBackoff
 	return !equality.Semantic.DeepEqual(a.Template.Spec.Blueprint, b.Template.Spec.Blueprint) || a.MaxAge != b.MaxAge ||
 		!a.RestartAfter.Equal(b.RestartAfter) || was.Reason != is.Reason || was.Message != is.Message ||
+		before.PoolStatus().TargetSet != after.PoolStatus().TargetSet || model.RolloutPaused(before) != model.RolloutPaused(after) ||
 		before.GetAnnotations()[v1.AnnotationUID] != after.GetAnnotations()[v1.AnnotationUID] ||
 		!equality.Semantic.DeepEqual(before.GetOwnerReferences(), after.GetOwnerReferences())
 }
 
 // Reconcile makes one pass over a Machine.
 func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, error) {
-	machine, err := kube.Find[v1.Machine](ctx, r.Client, key)
-	if err != nil {
+	objects, err := r.read(ctx, key)
+	switch m := objects.Machine; {
+	case err != nil || m == nil || (model.Deleting(m) && !model.HasFinalizer(m)):
 		return time.Time{}, err
+	case model.Deleting(m) && objects.Original != nil:
+		return time.Time{}, r.release(ctx, m)
+	case objects.Collected():
+		r.Warn(m, v1.ReasonRestored, "Deleted through a stale owner reference after a restore; its instance and Node are kept")
+		return time.Time{}, r.release(ctx, m)
 	}
-	last, traced := r.recall(key)
-	if traced && (machine == nil || string(machine.UID) != last.uid) {
-		r.forget(key, last)
-	} else if traced && kube.Older(machine.ResourceVersion, last.version) {
-		// The cache has not caught up with our own write, whose event is on its way.
-		return time.Time{}, nil
+	// Each write is conditional on the version that it was decided on. A conflict ends the pass.
+	for objects.Machine, err = r.claim(ctx, &objects); err == nil; {
+		s := r.observe(objects)
+		d := lifecycle.Decide(&s.Snapshot)
+		if d.Writes() {
+			objects.Machine, err = r.record(ctx, s, d.Step)
+			continue
+		}
+		results, err := r.act(ctx, s, d)
+		if err != nil {
+			return time.Time{}, err
+		}
+		return r.report(ctx, s, d, results)
 	}
-	if machine == nil {
-		return time.Time{}, nil
-	}
-	p, err := r.observe(ctx, machine)
-	if err != nil {
-		return time.Time{}, err
-	}
-	defer r.remember(p)
-	if err := p.run(ctx); err != nil {
-		return time.Time{}, err
-	}
-	return p.wake, nil
+	return time.Time{}, err
 }
 
-func (r *Reconciler) recall(key model.Key) (trace, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	last, found := r.last[key]
-	return last, found
+// act takes the steps that a decision calls for.
+func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decision) (results lifecycle.Results, err error) {
+	if s.Original != nil {
+		return results, nil
+	}
+	defer func() { s.account.FastPoll(string(s.Machine.Spec.ID), results.FastPoll(d)) }()
+	if model.Deleting(s.Machine) {
+		return r.tearDown(ctx, s, d)
+	}
+	if results.Cloud, err = r.callCloud(ctx, s, d); err != nil {
+		return results, err
+	}
+	switch {
+	case !s.Machine.Launched():
+		results.Launch, err = r.launch(ctx, s, d)
+	case d.Replay:
+		results.Launch.Wake, err = r.replay(ctx, s)
+	case lifecycle.Detached(&s.Snapshot, d):
+		results.Attachments, err = r.reconcileAttachments(ctx, s)
+	}
+	results.Node, results.Token = r.patchNode(s, d.Node, lifecycle.WantedNode(&s.Snapshot, d)), r.keepToken(s, d)
+	return results, err
 }
 
-func (r *Reconciler) remember(p *pass) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.last == nil {
-		r.last = map[model.Key]trace{}
+// report writes the status, or lets a finished Machine go.
+func (r *Reconciler) report(ctx context.Context, s *observation, d lifecycle.Decision, results lifecycle.Results) (time.Time, error) {
+	m, wake := s.Machine, results.Wake(d)
+	if r.traces.ahead(m) {
+		// A step has written the Machine, and that event brings the next pass.
+		return wake, nil
 	}
-	m := p.machine
-	r.last[p.key] = trace{
-		uid: string(m.UID), version: m.ResourceVersion, id: string(m.Spec.ID), providerID: p.providerID(),
-		accountName: m.Spec.AccountName, clusterName: m.Spec.ClusterName, queuedSince: p.queuedSince,
+	if results.Deletion.Finished {
+		return time.Time{}, r.release(ctx, m)
 	}
-}
-
-func (r *Reconciler) forget(key model.Key, last trace) {
-	r.Accounts.Account(model.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
-	r.Clusters.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName}).Unwatch(key, last.providerID)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.last, key)
+	status := lifecycle.Status(&s.Snapshot, d, results)
+	changed := !kube.Equal(&m.Status, &status)
+	if due := lifecycle.StatusDue(&s.Snapshot, &status, results, r.traces.deferredSince(m, changed, s.Now)); !changed {
+		return wake, nil
+	} else if s.Soon(due) {
+		return model.Earliest(wake, due), nil
+	}
+	updated := m.DeepCopy()
+	status.DeepCopyInto(&updated.Status)
+	if err := r.Client.Status().Update(ctx, updated); err != nil {
+		return time.Time{}, err
+	}
+	r.traces.wrote(updated)
+	r.traces.deferredSince(m, false, s.Now)
+	for _, news := range lifecycle.News(m, &status) {
+		r.Warn(m, news.Reason, news.Message)
+	}
+	if m.Status.FirstReady == nil && status.FirstReady != nil && status.RestoredAt == nil && m.Spec.Attempt != nil {
+		metrics.TimeToReady.Observe(s.Now.Sub(m.Spec.Attempt.Time.Time).Seconds())
+	}
+	return wake, nil
 }

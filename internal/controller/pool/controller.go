@@ -1,5 +1,5 @@
 // Package pool is the controller for MachineDeployments and MachineSets. It carries out what package
-// plan decides, and paces the creates of a pool's Machines.
+// rollout decides, and paces the creates of a pool's Machines.
 package pool
 
 import (
@@ -17,6 +17,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/model/rollout"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/gate"
 	"drover.dev/drover/internal/runtime/kube"
@@ -33,7 +34,7 @@ type Reconciler struct {
 	Clusters          *workload.ClusterCache
 	Gate              *gate.Gate
 
-	memories memories
+	expectations expectationsByPool
 }
 
 // Register adds the two controllers to the host.
@@ -61,7 +62,7 @@ func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.D
 	return b.
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			machine := model.Either(after, before)
-			r.memories.sawMachine(machine)
+			r.expectations.sawMachine(machine)
 			ref := model.PoolOf(machine)
 			if ref.Kind == kind {
 				r.poolChanged(ref, true)
@@ -141,7 +142,7 @@ func (r *Reconciler) ReconcileSet(ctx context.Context, key model.Key) (time.Time
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, ref model.PoolRef) (time.Time, error) {
-	pool, err := kube.FindPool(ctx, r.Client, ref)
+	pool, err := kube.FindPool(ctx, r.Client, ref, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -149,19 +150,57 @@ func (r *Reconciler) reconcile(ctx context.Context, ref model.PoolRef) (time.Tim
 		r.Gate.Revise(ref, func(map[types.UID]launch.Permit) map[types.UID]launch.Permit { return nil })
 	}
 	if pool == nil {
-		r.memories.forget(ref)
+		r.expectations.forget(ref)
 		r.loop(ref.Kind).SetSize(ref.Key, 0)
 		return time.Time{}, nil
 	}
-	p := &pass{Reconciler: r, ref: ref, pool: pool, now: r.Clock.Now(), memory: r.memories.of(ref, pool.GetUID())}
-	if kube.Older(pool.GetResourceVersion(), p.memory.poolVersion) {
+	expected, keep := r.expectations.of(ref, pool.GetUID()), r.keep
+	switch set, isSet := pool.(*v1.MachineSet); {
+	case kube.Older(pool.GetResourceVersion(), expected.poolVersion):
 		// The cache has not caught up with our own write, whose event is on its way.
 		return time.Time{}, nil
+	case model.Deleting(pool):
+		keep = r.tearDown
+	case isSet && set.Spec.DeploymentName != "":
+		return time.Time{}, r.shieldRevision(ctx, set)
 	}
-	defer func() { p.memory.poolVersion = pool.GetResourceVersion() }()
-	err = p.run(ctx)
-	if kube.NamespaceClosed(err) {
+	s, err := r.observe(ctx, pool, expected)
+	var wake time.Time
+	if err == nil {
+		wake, err = keep(ctx, s)
+	}
+	switch {
+	case errors.Is(err, errCacheBehind):
+		return expected.askedAt.Add(patience), nil
+	case kube.NamespaceClosed(err):
 		return time.Time{}, nil
 	}
-	return p.wake, err
+	return wake, err
+}
+
+// keep makes one pass over a pool that is not being deleted.
+func (r *Reconciler) keep(ctx context.Context, s observation) (_ time.Time, err error) {
+	var lookUp time.Time
+	if s.Pool, lookUp, err = r.claim(ctx, s); err != nil {
+		return time.Time{}, err
+	}
+	if s.Sets, err = r.ensureCurrentSet(ctx, s); err != nil {
+		return time.Time{}, err
+	}
+	d := rollout.Decide(&s.Snapshot)
+	if d.Acts() {
+		if err := r.trustCache(ctx, s); err != nil {
+			return time.Time{}, err
+		}
+	}
+	status, deadline := rollout.Status(&s.Snapshot, d)
+	wake := model.Earliest(lookUp, d.Wake, deadline)
+	if due := s.expected.reported.Add(rollout.Debounce(s.Pool.PoolStatus(), &status, len(s.Machines))); s.Now.Before(due) {
+		return model.Earliest(wake, due, r.issuePermits(s, d)), r.applyInPlace(ctx, s, d.Blocked)
+	}
+	// The status goes first. It holds the backoffs, and its conditional write stops a stale controller here.
+	if s.Pool, err = r.report(ctx, s, status); err != nil {
+		return time.Time{}, err
+	}
+	return model.Earliest(wake, r.issuePermits(s, d)), errors.Join(r.carryOut(ctx, s, d), r.applyInPlace(ctx, s, d.Blocked), r.keepRevisions(ctx, s, d))
 }

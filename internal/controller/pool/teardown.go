@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,97 +14,69 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
+	"drover.dev/drover/internal/model/rollout"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
 // tearDown deletes what a deleted pool owns, and keeps the pool until that is gone, so that it can say
 // what it waits for and still pass on a new timeout.
-func (p *pass) tearDown(ctx context.Context) error {
-	if !model.HasFinalizer(p.pool) {
-		return nil
+func (r *Reconciler) tearDown(ctx context.Context, s observation) (time.Time, error) {
+	if !model.HasFinalizer(s.Pool) {
+		return time.Time{}, nil
 	}
-	release := func() error {
-		return client.IgnoreNotFound(p.patch(ctx, func() { controllerutil.RemoveFinalizer(p.pool, v1.Finalizer) }))
+	if controllerutil.ContainsFinalizer(s.Pool, metav1.FinalizerOrphanDependents) {
+		return time.Time{}, r.release(ctx, s)
 	}
-	if controllerutil.ContainsFinalizer(p.pool, metav1.FinalizerOrphanDependents) {
-		return release()
-	}
-	if current, err := p.observe(ctx); err != nil || !current {
-		return err
-	}
-	children, err := p.children(ctx, p.Client)
-	if err == nil && len(children) == 0 {
-		if children, err = p.children(ctx, p.Live); err == nil && len(children) == 0 {
-			return release()
+	soon := s.Now.Add(time.Second)
+	children, err := childrenOf(ctx, r.Client, s.Pool)
+	cached := len(children) > 0
+	if err == nil && !cached {
+		if children, err = childrenOf(ctx, r.Live, s.Pool); err == nil && len(children) == 0 {
+			return time.Time{}, r.release(ctx, s)
 		}
-		p.wakeAt(p.now.Add(time.Second))
 	}
 	if err != nil {
-		return err
+		return time.Time{}, err
 	}
 	// Settings first: a deletionPolicy that was edited just before the delete must reach the Machines in time.
-	set, isSet := p.pool.(*v1.MachineSet)
-	if !isSet || set.Spec.DeploymentName == "" {
-		if err := p.applyInPlace(ctx); err != nil {
-			return err
-		}
-		part := inPlaceOf(&p.pool.PoolSpec().Template)
-		if slices.ContainsFunc(p.machines, func(m *v1.Machine) bool {
-			return !model.Deleting(m) && !part.appliedTo(m) && p.memory.futile[m.UID] != m.ResourceVersion+part.encoded
-		}) {
-			p.wakeAt(p.now.Add(time.Second))
-			return nil
+	if set, isSet := s.Pool.(*v1.MachineSet); !isSet || set.Spec.DeploymentName == "" {
+		err := r.applyInPlace(ctx, s, model.Cause{})
+		if err != nil || slices.ContainsFunc(s.unapplied(revision.InPlaceOf(&s.Pool.PoolSpec().Template)), func(m *v1.Machine) bool { return !model.Deleting(m) }) {
+			return soon, err
 		}
 	}
-	return errors.Join(p.deleteAll(ctx, children), p.reportTeardown(ctx))
+	children = slices.DeleteFunc(children, func(child client.Object) bool { return model.Deleting(child) })
+	_, err = r.report(ctx, s, rollout.TeardownStatus(&s.Snapshot))
+	errs := []error{err}
+	for _, child := range children[:min(len(children), 4*rollout.Batch)] {
+		if err := kube.DeleteUnchanged(ctx, r.Client, child); err != nil {
+			errs = append(errs, fmt.Errorf("deleting %s: %w", child.GetName(), err))
+		}
+	}
+	if cached && len(children) == 0 {
+		return time.Time{}, errors.Join(errs...)
+	}
+	return soon, errors.Join(errs...)
 }
 
-// children lists what this very object owns. An orphaning delete has taken the references off the rest.
-func (p *pass) children(ctx context.Context, reader client.Reader) ([]client.Object, error) {
-	var all []client.Object
-	if p.ref.Kind == v1.KindMachineDeployment {
-		if err := p.readSets(ctx, reader); err != nil {
-			return nil, err
-		}
-		for _, set := range p.sets {
-			all = append(all, set)
-		}
-	} else {
-		machines, err := kube.Machines(ctx, reader, kube.BySet, p.ref.Key)
-		if err != nil {
-			return nil, err
-		}
+func (r *Reconciler) release(ctx context.Context, s observation) error {
+	_, err := r.patch(ctx, s, func(pool v1.Pool) { controllerutil.RemoveFinalizer(pool, v1.Finalizer) })
+	return client.IgnoreNotFound(err)
+}
+
+// childrenOf lists what this very object owns. An orphaning delete has taken the references off the rest.
+func childrenOf(ctx context.Context, reader client.Reader, pool v1.Pool) (all []client.Object, _ error) {
+	ref := model.RefOf(pool)
+	sets, err := readSets(ctx, reader, ref)
+	for _, set := range sets {
+		all = append(all, set)
+	}
+	if ref.Kind == v1.KindMachineSet {
+		var machines []v1.Machine
+		machines, err = kube.Machines(ctx, reader, kube.BySet, ref.Key)
 		for i := range machines {
 			all = append(all, &machines[i])
 		}
 	}
-	return slices.DeleteFunc(all, func(child client.Object) bool { return !model.OwnedBy(child, p.ref.Kind, p.pool) }), nil
-}
-
-func (p *pass) deleteAll(ctx context.Context, children []client.Object) error {
-	children = slices.DeleteFunc(children, func(child client.Object) bool { return model.Deleting(child) })
-	if len(children) > 0 {
-		p.wakeAt(p.now.Add(time.Second))
-	}
-	var errs []error
-	for _, child := range children[:min(len(children), 4*batch)] {
-		if err := kube.DeleteUnchanged(ctx, p.Client, child); err != nil {
-			errs = append(errs, fmt.Errorf("deleting %s: %w", child.GetName(), err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (p *pass) reportTeardown(ctx context.Context) error {
-	spec := p.pool.PoolSpec()
-	p.target = revision.TargetOf(spec, spec.Template.Spec.Blueprint)
-	wake := p.wake
-	p.readMembers()
-	p.wake = wake
-	c, worst := p.tally(func(*v1.Machine) bool { return true })
-	c.writeTo(&p.status)
-	p.status.ObservedGeneration = p.pool.GetGeneration()
-	cause := cmp.Or(worst, model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for its Machines to be gone"})
-	model.SetCondition(&p.status.Conditions, v1.ConditionReady, cause.False(), p.pool.GetGeneration(), p.now)
-	return p.saveStatus(ctx)
+	return slices.DeleteFunc(all, func(child client.Object) bool { return !model.OwnedBy(child, ref.Kind, pool) }), err
 }

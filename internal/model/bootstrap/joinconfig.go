@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 var flagName = regexp.MustCompile(`^[a-z0-9][-_a-z0-9]*$`)
@@ -123,7 +123,7 @@ func (j join) kubeletArguments() (plain, awkward []argument, err error) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch value := all[name]; {
 		case !flagName.MatchString(name):
-			return nil, nil, fmt.Errorf("bootstrap.kubeadm.kubeletExtraArgs: %q is not a flag's name; write it without the leading dashes, such as max-pods", model.Shorten(name, 100))
+			return nil, nil, fmt.Errorf("bootstrap.kubeadm.kubeletExtraArgs: %q is not a flag's name; write it without the leading dashes, such as max-pods", sanitize.Shorten(name, 100))
 		case strings.ContainsFunc(value, refusedBySystemd):
 			return nil, nil, fmt.Errorf("bootstrap.kubeadm.kubeletExtraArgs: the value of %s has a control character that systemd cannot pass on; remove it", name)
 		case strings.ContainsAny(value, " '") || strconv.Quote(value) != `"`+value+`"`:

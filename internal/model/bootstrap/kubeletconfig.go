@@ -9,7 +9,7 @@ import (
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 	kjson "sigs.k8s.io/json"
 
-	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 const patchDirectory = directory + "/patches"
@@ -27,7 +27,7 @@ func (j join) kubeletPatch() ([]file, error) {
 	var config kubeletconfig.KubeletConfiguration
 	unknown, err := kjson.UnmarshalStrict(j.KubeletConfiguration.Raw, &config)
 	if err = errors.Join(append(unknown, err)...); err != nil {
-		return nil, fmt.Errorf("%s: %s; write the fields as in the kubelet's own configuration file", field, model.Shorten(strings.ReplaceAll(err.Error(), "\n", ", "), 300))
+		return nil, fmt.Errorf("%s: %s; write the fields as in the kubelet's own configuration file", field, sanitize.Shorten(strings.ReplaceAll(err.Error(), "\n", ", "), 300))
 	}
 	if own := kubeletconfig.SchemeGroupVersion.String(); (config.APIVersion != "" && config.APIVersion != own) || (config.Kind != "" && config.Kind != "KubeletConfiguration") {
 		return nil, fmt.Errorf("%s: it must be a KubeletConfiguration of %s; leave apiVersion and kind out", field, own)

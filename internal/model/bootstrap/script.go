@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 //go:embed scripts
@@ -84,5 +84,5 @@ func Failure(console string) string {
 	if len(lines) == 0 || !strings.HasPrefix(lines[len(lines)-1][1], "failed") {
 		return ""
 	}
-	return cloud.Clean(lines[len(lines)-1][1])
+	return sanitize.Message(lines[len(lines)-1][1])
 }

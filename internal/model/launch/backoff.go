@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -32,8 +31,8 @@ func Delay(failures int32, reason string, jitter float64) time.Duration {
 		}
 		failures -= transientTolerance - 1
 	}
-	delay := min(float64(firstDelay)*math.Pow(growth, float64(failures-1)), float64(limit)/(1+jitterShare))
-	return time.Duration(delay * (1 + jitterShare*jitter))
+	delay := model.Backoff(firstDelay, time.Duration(float64(limit)/(1+jitterShare)), growth, int(failures-1))
+	return time.Duration(float64(delay) * (1 + jitterShare*jitter))
 }
 
 // Transient reports whether a create that failed for this reason may well work if tried again at once.

@@ -68,7 +68,7 @@ func Make(pool Pool, now time.Time) Plan {
 		// Without an instance there is nothing to disrupt, and the old template may be why there is none.
 		return m.Outdated, !m.Launched && !m.Outdated.None()
 	})
-	if p.Blind.None() {
+	if p.HealthUnknown.None() {
 		p.repair()
 		p.chooseLeaving()
 		p.retire()

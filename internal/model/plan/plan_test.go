@@ -69,7 +69,7 @@ func TestPlan(t *testing.T) {
 		remove []string
 	}{
 		"scale-down takes the marked, the waiting, the sick, the down and the outdated, in that order": {
-			pool: Pool{Replicas: 1, OnDelete: true, Blind: closed, Members: []Member{
+			pool: Pool{Replicas: 1, OnDelete: true, HealthUnknown: closed, Members: []Member{
 				member("fine"), member("old", old), member("down", down), member("sick", down, sick), member("waiting", waiting), member("marked", marked),
 			}},
 			remove: []string{"marked", "waiting", "sick", "down", "old"},
@@ -120,7 +120,7 @@ func TestPlan(t *testing.T) {
 			create: 1,
 		},
 		"nothing is replaced while health is unknown": {
-			pool: Pool{Replicas: 2, MaxSurge: 1, Blind: closed, Members: []Member{member("a", down, sick), member("b", old)}},
+			pool: Pool{Replicas: 2, MaxSurge: 1, HealthUnknown: closed, Members: []Member{member("a", down, sick), member("b", old)}},
 		},
 		"Machines that never joined go one at a time": {
 			pool:   Pool{Replicas: 2, MaxSurge: 2, Members: []Member{member("a", starting, neverJoined), member("b", starting, neverJoined)}},

@@ -125,7 +125,7 @@ func (f *fleet) edit() {
 	case 8:
 		toggle(&f.Hold, v1.ReasonOutsideWindow)
 	case 9:
-		toggle(&f.Blind, v1.ReasonClusterUnreachable)
+		toggle(&f.HealthUnknown, v1.ReasonClusterUnreachable)
 	}
 }
 
@@ -146,7 +146,7 @@ func TestLimitsHoldAndEveryRolloutEnds(t *testing.T) {
 				t.Fatalf("seed %d: %v\n%+v", seed, err, f.Pool)
 			}
 		}
-		f.Hold, f.Blind = model.Cause{}, model.Cause{}
+		f.Hold, f.HealthUnknown = model.Cause{}, model.Cause{}
 		for i := range f.Members {
 			f.Members[i].Protected = false
 		}

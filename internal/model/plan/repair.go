@@ -140,7 +140,7 @@ func (p *planner) probe(suspects []*Member) *Member {
 	if backoff.Failures == 0 {
 		backoff.Since = model.MicroTime(p.now)
 	}
-	delay := min(firstReplaceDelay<<min(backoff.Failures, 10), longestReplaceDelay)
+	delay := model.Backoff(firstReplaceDelay, longestReplaceDelay, 2, int(backoff.Failures))
 	backoff.Failures++
 	backoff.Machine, backoff.Reason, backoff.Message = m.Name, m.Condemned.Reason, m.Condemned.Message
 	backoff.NextAttempt, backoff.CountedThrough = model.MicroTime(p.now.Add(delay)), model.MicroTime(p.now)

@@ -26,8 +26,8 @@ type Pool struct {
 
 	// Hold is why rollouts and ageing must wait: a pause or a closed window.
 	Hold model.Cause
-	// Blind is why the Machines' health is not known, which stops every replacement.
-	Blind model.Cause
+	// HealthUnknown is why the Machines' health is not known, which stops every replacement.
+	HealthUnknown model.Cause
 	// Surging is the last plan's Surging.
 	Surging int
 	Backoff v1.Backoff

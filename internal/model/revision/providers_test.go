@@ -39,10 +39,10 @@ func TestProviderBlocksReplaceOnlyWhatTheyChange(t *testing.T) {
 		if of(test.spelledOut) != plain {
 			t.Errorf("%s: spelling out a default makes a revision", name)
 		}
-		if plain.ChangedField(of(test.withNetwork)) != "" || len(networks(&test.withNetwork, "a")) > 0 {
+		if plain.ChangedField(of(test.withNetwork)) != "" || len(test.withNetwork.InZone("a")) > 0 {
 			t.Errorf("%s: a network for another zone replaces Machines", name)
 		}
-		if len(test.withNetwork.Providers()) > 0 && len(networks(&test.withNetwork, "b")) == 0 {
+		if len(test.withNetwork.Providers()) > 0 && len(test.withNetwork.InZone("b")) == 0 {
 			t.Errorf("%s: a network for the Machine's own zone goes unnoticed", name)
 		}
 		if plain.ChangedField(of(test.changed)) != "instance" {

@@ -5,6 +5,7 @@ package revision
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,37 +21,7 @@ func Normalize(blueprint v1.Blueprint) v1.Blueprint {
 	b := *blueprint.DeepCopy()
 	b.Version = strings.TrimPrefix(b.Version, "v")
 
-	instance := &b.Instance
-	slices.Sort(instance.Zones)
-	slices.Sort(instance.SSHAuthorizedKeys)
-	if slices.Equal(instance.CapacityTypes, []v1.CapacityType{v1.OnDemand}) {
-		instance.CapacityTypes = nil
-	}
-	if vultr := instance.Vultr; vultr != nil {
-		slices.Sort(vultr.SSHKeyIDs)
-	}
-	instance.Vultr = nilIfEmpty(instance.Vultr)
-	normalizeOpenStack(instance)
-	if do := instance.DigitalOcean; do != nil {
-		slices.Sort(do.SSHKeys)
-	}
-	instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
-	if hetzner := instance.Hetzner; hetzner != nil {
-		slices.Sort(hetzner.SSHKeyIDs)
-		slices.Sort(hetzner.FirewallIDs)
-	}
-	instance.Hetzner = nilIfEmpty(instance.Hetzner)
-	if aws := instance.AWS; aws != nil {
-		slices.Sort(aws.SecurityGroupIDs)
-		aws.RootVolume = nilIfEmpty(aws.RootVolume)
-	}
-	instance.AWS = nilIfEmpty(instance.AWS)
-	if metal3 := instance.Metal3; metal3 != nil {
-		metal3.HostSelector = nilIfEmpty(metal3.HostSelector)
-	}
-	instance.Metal3 = nilIfEmpty(instance.Metal3)
-	normalizeLibvirt(instance)
-
+	b.Instance.Normalize()
 	if b.Bootstrap != nil && b.Bootstrap.Kubeadm != nil {
 		normalizeKubeadm(b.Bootstrap.Kubeadm)
 		b.Bootstrap.Kubeadm = nilIfEmpty(b.Bootstrap.Kubeadm)
@@ -78,50 +49,8 @@ type Fingerprint struct {
 func Of(blueprint v1.Blueprint) Fingerprint {
 	b := Normalize(blueprint)
 	whole := model.Digest(b)
-	b.Instance.Types, b.Instance.Zones, b.Instance.CapacityTypes = nil, nil, nil
-	dropNetworks(&b.Instance)
+	b.Instance.DropPlacements()
 	return Fingerprint{Whole: whole, account: b.AccountName, version: b.Version, instance: model.Digest(b.Instance), bootstrap: model.Digest(b.Bootstrap)}
-}
-
-// dropNetworks leaves out what is given per zone: adding a zone with its network must replace nothing.
-func dropNetworks(instance *v1.Instance) {
-	dropOpenStackPorts(instance)
-	if instance.AWS != nil {
-		instance.AWS.Subnets = nil
-		instance.AWS = nilIfEmpty(instance.AWS)
-	}
-	if instance.DigitalOcean != nil {
-		instance.DigitalOcean.VPCs = nil
-		instance.DigitalOcean = nilIfEmpty(instance.DigitalOcean)
-	}
-	if instance.Hetzner != nil {
-		instance.Hetzner.Networks = nil
-		instance.Hetzner = nilIfEmpty(instance.Hetzner)
-	}
-	if instance.Vultr != nil {
-		instance.Vultr.VPCs = nil
-		instance.Vultr = nilIfEmpty(instance.Vultr)
-	}
-}
-
-// networks returns what dropNetworks leaves out, for one zone.
-func networks(instance *v1.Instance, zone string) []string {
-	if instance.OpenStack != nil {
-		return openStackPorts(instance.OpenStack, zone)
-	}
-	if aws := instance.AWS; aws != nil && aws.Subnets[zone] != "" {
-		return []string{aws.Subnets[zone]}
-	}
-	if do := instance.DigitalOcean; do != nil && do.VPCs[zone] != "" {
-		return []string{do.VPCs[zone]}
-	}
-	if hetzner := instance.Hetzner; hetzner != nil && len(hetzner.Networks[zone]) > 0 {
-		return []string{fmt.Sprint(hetzner.Networks[zone])}
-	}
-	if instance.Vultr != nil {
-		return instance.Vultr.VPCs[zone]
-	}
-	return nil
 }
 
 // ChangedField names a field whose difference replaces Machines, or returns "".
@@ -150,7 +79,11 @@ type Target struct {
 
 // TargetOf returns the target of a pool that makes Machines from the blueprint.
 func TargetOf(spec *v1.PoolSpec, blueprint v1.Blueprint) Target {
-	target := Target{Blueprint: blueprint, Fingerprint: Of(blueprint), maxAge: spec.MaxAge.Or(0)}
+	return targetOf(spec, blueprint, Of(blueprint))
+}
+
+func targetOf(spec *v1.PoolSpec, blueprint v1.Blueprint, fingerprint Fingerprint) Target {
+	target := Target{Blueprint: blueprint, Fingerprint: fingerprint, maxAge: spec.MaxAge.Or(0)}
 	if spec.RestartAfter != nil {
 		target.restartAfter = spec.RestartAfter.Time
 	}
@@ -202,9 +135,17 @@ func (t Target) misplaced(machine *v1.Machine, at v1.Placement) model.Cause {
 		return unlisted("zones", at.Zone)
 	case !slices.Contains(wanted.CapacityTypes, capacity) && (len(wanted.CapacityTypes) > 0 || capacity != v1.OnDemand):
 		return unlisted("capacityTypes", string(capacity))
-	case !slices.Equal(networks(wanted, at.Zone), networks(&machine.Spec.Instance, at.Zone)):
+	case !slices.Equal(wanted.InZone(at.Zone), machine.Spec.Instance.InZone(at.Zone)):
 		return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's networks for zone " + at.Zone + " have changed"}
 	default:
 		return model.Cause{}
 	}
+}
+
+// Compare is Outdated for one Machine alone. Most have the very blueprint, which spares the fingerprints.
+func Compare(spec *v1.PoolSpec, blueprint v1.Blueprint, machine *v1.Machine, now time.Time) (model.Cause, time.Time) {
+	if reflect.DeepEqual(blueprint, machine.Spec.Blueprint) {
+		return targetOf(spec, blueprint, Fingerprint{}).Outdated(machine, Fingerprint{}, now)
+	}
+	return TargetOf(spec, blueprint).Outdated(machine, Of(machine.Spec.Blueprint), now)
 }

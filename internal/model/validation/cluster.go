@@ -9,13 +9,14 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // Selector parses the label selector in a field.
 func Selector(field string, selector *metav1.LabelSelector) (labels.Selector, error) {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", field, cloud.Clean(err.Error()))
+		return nil, fmt.Errorf("%s: %s", field, sanitize.Message(err.Error()))
 	}
 	return parsed, nil
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/cloud/sanitize"
 )
 
 // Settings checks what the schema does not.
@@ -41,7 +41,7 @@ func Metadata(metadata v1.TemplateMetadata) []error {
 func keys(field string, values map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if problems := content.IsLabelKey(key); len(problems) > 0 {
-			return fmt.Errorf("%s: key %q is not valid: %s", field, model.Shorten(key, 100), strings.Join(problems, "; "))
+			return fmt.Errorf("%s: key %q is not valid: %s", field, sanitize.Shorten(key, 100), strings.Join(problems, "; "))
 		}
 	}
 	return nil

@@ -6,19 +6,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-)
-
-// Operation is a call on one instance.
-type Operation string
-
-// The operations.
-const (
-	Lookup    Operation = "get"
-	Delete    Operation = "delete"
-	Start     Operation = "start"
-	Reboot    Operation = "reboot"
-	Disown    Operation = "disown"
-	Configure Operation = "configure"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 const (
@@ -28,29 +17,9 @@ const (
 	recordLife   = 10 * time.Minute
 )
 
-// Call is the state of one operation on one instance.
-type Call struct {
-	Busy bool
-	// Worked stays true once the cloud has accepted the call.
-	Worked bool
-	// Failure is that of the latest try.
-	Failure *cloud.Error
-
-	tries int
-	next  time.Time
-	// accepted is when the cloud accepted a delete, until the instance is seen to have outlived it.
-	accepted time.Time
-}
-
-// Underway reports whether the call is being made, or is a delete that the cloud is taken to be carrying out.
-func (c Call) Underway() bool { return c.Busy || !c.accepted.IsZero() }
-
-// Due is the earliest time for the next try. It is zero before the first.
-func (c Call) Due() time.Time { return c.next }
-
 // record is what calls by id have shown about an instance.
 type record struct {
-	calls   map[Operation]Call
+	calls   map[inventory.Operation]inventory.Call
 	touched time.Time
 	// found is the instance as a lookup returned it, while listings lack it.
 	found *cloud.Instance
@@ -66,15 +35,15 @@ func (s *session) settleRecords() map[string]bool {
 	news := map[string]bool{}
 	for id, r := range s.records {
 		switch {
-		case s.inventory.byID[id] != nil:
+		case s.listing.byID[id] != nil:
 			r.found, r.missedAt, r.misses = nil, time.Time{}, 0
-			if !r.calls[Lookup].Busy {
-				delete(r.calls, Lookup)
+			if !r.calls[inventory.Lookup].Busy {
+				delete(r.calls, inventory.Lookup)
 			}
-			if r.outlived(s.inventory.byID[id], s.inventory.began) {
+			if r.outlived(s.listing.byID[id], s.listing.began) {
 				news[id] = true
 			}
-		case !r.missedAt.IsZero() && !s.inventory.began.Before(r.missedAt):
+		case !r.missedAt.IsZero() && !s.listing.began.Before(r.missedAt):
 			r.missedAt = time.Time{}
 			r.misses++
 			news[id] = true
@@ -89,18 +58,18 @@ func (s *session) settleRecords() map[string]bool {
 // outlived allows another delete if a look that began at that time shows the last not to have sufficed. Time
 // alone shows nothing, as listings may have stalled.
 func (r *record) outlived(instance *cloud.Instance, looked time.Time) bool {
-	call := r.calls[Delete]
-	if call.accepted.IsZero() || looked.Before(call.accepted) || (!instance.Remains && looked.Sub(call.accepted) < repeatDelete) {
+	call := r.calls[inventory.Delete]
+	if call.Accepted.IsZero() || looked.Before(call.Accepted) || (!instance.Remains && looked.Sub(call.Accepted) < repeatDelete) {
 		return false
 	}
-	call.accepted = time.Time{}
-	r.calls[Delete] = call
+	call.Accepted = time.Time{}
+	r.calls[inventory.Delete] = call
 	return true
 }
 
 func (r *record) forgetMisses() {
 	r.missedAt, r.misses = time.Time{}, 0
-	r.calls[Lookup] = Call{Busy: r.calls[Lookup].Busy}
+	r.calls[inventory.Lookup] = inventory.Call{Busy: r.calls[inventory.Lookup].Busy}
 }
 
 func (r *record) busy() bool {
@@ -114,7 +83,7 @@ func (r *record) busy() bool {
 
 // Request asks for an operation on an instance.
 type Request struct {
-	Operation  Operation
+	Operation  inventory.Operation
 	InstanceID string
 	// Spec is for Configure.
 	Spec cloud.InstanceSpec
@@ -127,6 +96,10 @@ type Request struct {
 // The call is made only with the credentials that the view was taken with.
 func (v *View) Ask(request Request) time.Time {
 	s := v.session
+	if s == nil {
+		// A new session wakes everyone.
+		return time.Time{}
+	}
 	a := s.account
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -135,7 +108,7 @@ func (v *View) Ask(request Request) time.Time {
 	}
 	r := s.records[request.InstanceID]
 	if r == nil {
-		r = &record{calls: map[Operation]Call{}}
+		r = &record{calls: map[inventory.Operation]inventory.Call{}}
 		s.records[request.InstanceID] = r
 	}
 	r.touched = s.now()
@@ -143,13 +116,13 @@ func (v *View) Ask(request Request) time.Time {
 	switch {
 	case call.Underway():
 		return time.Time{}
-	case s.now().Before(call.next):
-		return call.next
+	case s.now().Before(call.Due):
+		return call.Due
 	}
 	call.Busy = true
 	r.calls[request.Operation] = call
 	line := forOther
-	if request.Operation == Delete {
+	if request.Operation == inventory.Delete {
 		line = forDelete
 	}
 	// Joining here rather than in the goroutine keeps calls in the order they were asked for.
@@ -162,17 +135,17 @@ func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 	began := s.now()
 	failure := s.callAt(turn, string(request.Operation), func(ctx context.Context) (err error) {
 		switch id := request.InstanceID; request.Operation {
-		case Lookup:
+		case inventory.Lookup:
 			found, err = s.driver.Get(ctx, id)
-		case Delete:
+		case inventory.Delete:
 			err = s.driver.Delete(ctx, id)
-		case Start:
+		case inventory.Start:
 			err = s.driver.Start(ctx, id)
-		case Reboot:
+		case inventory.Reboot:
 			err = s.driver.Reboot(ctx, id)
-		case Disown:
+		case inventory.Disown:
 			err = s.driver.Disown(ctx, id)
-		case Configure:
+		case inventory.Configure:
 			if configurer, ok := s.driver.(cloud.Configurer); ok {
 				err = configurer.Configure(ctx, id, request.Spec)
 			}
@@ -181,57 +154,56 @@ func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 	})
 	s.account.mu.Lock()
 	r.finish(request.Operation, found, failure, s.now())
-	if request.Operation == Lookup && failure == nil {
+	if request.Operation == inventory.Lookup && failure == nil {
 		r.outlived(&found, began)
 	}
 	s.account.mu.Unlock()
 	request.Done()
 }
 
-func (r *record) finish(operation Operation, found cloud.Instance, failure *cloud.Error, now time.Time) {
+func (r *record) finish(operation inventory.Operation, found cloud.Instance, failure *cloud.Error, now time.Time) {
 	call := r.calls[operation]
 	call.Busy, call.Failure, call.Worked = false, failure, call.Worked || failure == nil
-	call.next = now.Add(min(time.Second<<min(call.tries, 6), longestRetry))
-	call.tries++
+	call.Due = now.Add(model.Backoff(time.Second, longestRetry, 2, call.Tries))
+	call.Tries++
 	switch {
-	case operation == Lookup && failure == nil:
+	case operation == inventory.Lookup && failure == nil:
 		r.found, r.missedAt, r.misses = &found, time.Time{}, 0
-		call.next = now.Add(min(call.next.Sub(now), restingPace))
-	case operation == Lookup && failure.Class == cloud.NotFound:
+		call.Due = now.Add(min(call.Due.Sub(now), restingPace))
+	case operation == inventory.Lookup && failure.Class == cloud.NotFound:
 		r.found, r.missedAt = nil, now
-	case operation == Delete && failure == nil:
-		call.accepted, call.next = now, now
+	case operation == inventory.Delete && failure == nil:
+		call.Accepted, call.Due = now, now
 		// Lookups before the delete say nothing about its effect.
 		r.forgetMisses()
-	case operation == Start || operation == Reboot:
+	case operation == inventory.Start || operation == inventory.Reboot:
 		// The health policy paces these.
-		call.next = now
+		call.Due = now
 	}
 	r.calls[operation], r.touched = call, now
 }
 
 type capacityLookup struct {
-	capacity cloud.Capacity
-	known    bool
+	capacity *cloud.Capacity
 	next     time.Time
 }
 
-// Capacity returns what a Node of the type offers, if that is known yet. If not, it asks the cloud's
+// Capacity returns what a Node of the type offers, or nil while that is not known. It then asks the cloud's
 // catalogue in the background, calls done with the answer, and says when to ask again should that fail.
-func (a *Account) Capacity(instanceType string, instance v1.Instance, done func()) (capacity cloud.Capacity, known bool, again time.Time) {
+func (a *Account) Capacity(instanceType string, instance v1.Instance, done func()) (capacity *cloud.Capacity, again time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.session
 	if !a.health().Problem.None() {
-		return capacity, false, time.Time{}
+		return nil, time.Time{}
 	}
 	lookup := s.capacities[instanceType]
 	if lookup == nil {
 		lookup = &capacityLookup{}
 		s.capacities[instanceType] = lookup
 	}
-	if lookup.known {
-		return lookup.capacity, true, time.Time{}
+	if lookup.capacity != nil {
+		return lookup.capacity, time.Time{}
 	}
 	if !s.now().Before(lookup.next) {
 		lookup.next = s.now().Add(recordLife)
@@ -246,10 +218,10 @@ func (a *Account) Capacity(instanceType string, instance v1.Instance, done func(
 				return
 			}
 			a.mu.Lock()
-			lookup.capacity, lookup.known = found, true
+			lookup.capacity = &found
 			a.mu.Unlock()
 			done()
 		}()
 	}
-	return capacity, false, lookup.next
+	return nil, lookup.next
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 func TestAnAcceptedDeleteIsRepeatedOnlyOnEvidence(t *testing.T) {
@@ -19,10 +20,10 @@ func TestAnAcceptedDeleteIsRepeatedOnlyOnEvidence(t *testing.T) {
 		"a last step, seen before this delete": {looked: -time.Second, remains: true},
 		"a last step":                          {looked: time.Second, remains: true, repeat: true},
 	} {
-		r := &record{calls: map[Operation]Call{}}
-		r.finish(Delete, cloud.Instance{}, nil, accepted)
+		r := &record{calls: map[inventory.Operation]inventory.Call{}}
+		r.finish(inventory.Delete, cloud.Instance{}, nil, accepted)
 		news := r.outlived(&cloud.Instance{Remains: c.remains}, accepted.Add(c.looked))
-		if call := r.calls[Delete]; news != c.repeat || call.Underway() == c.repeat || !call.Worked {
+		if call := r.calls[inventory.Delete]; news != c.repeat || call.Underway() == c.repeat || !call.Worked {
 			t.Errorf("%s: news is %t and the call %+v, but a repeat should be %t", name, news, call, c.repeat)
 		}
 	}

@@ -2,21 +2,10 @@ package account
 
 import (
 	"context"
-	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model/inventory"
 )
-
-// Sent is what this process knows of the last create that it set out to send for a Machine.
-// Losing it costs only time: the attempt is then Unknown.
-type Sent struct {
-	AttemptID string
-	// Done is false while the call is under way.
-	Done       bool
-	Ended      time.Time
-	InstanceID string
-	Failure    *cloud.Error
-}
 
 // Ticket is the right to send one create now. It is taken before the attempt is recorded, so that
 // recorded attempts never queue for the budget, where a crash would leave them all Unknown.
@@ -64,7 +53,7 @@ func (v *View) Reserve(machineID string) *Ticket {
 func (t *Ticket) Send(spec cloud.InstanceSpec) {
 	s := t.session
 	a := s.account
-	t.note(Sent{AttemptID: spec.Owner.Attempt})
+	t.note(inventory.Sent{AttemptID: spec.Owner.Attempt})
 	go func() {
 		var id string
 		// New credentials must not cut the call short, which would leave its outcome unknown.
@@ -89,7 +78,10 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 			s.outdate()
 		}
 		if t.follower.sent.AttemptID == spec.Owner.Attempt {
-			t.follower.sent = Sent{AttemptID: spec.Owner.Attempt, Done: true, Ended: s.now(), InstanceID: id, Failure: failure}
+			t.follower.sent = inventory.Sent{AttemptID: spec.Owner.Attempt, Done: true, Ended: s.now(), InstanceID: id, Failure: failure}
+			if failure != nil && !failure.Refused {
+				t.follower.sent.Spec = &spec
+			}
 		}
 		a.registry.hooks.Machine(t.follower.machine)
 	}()
@@ -98,10 +90,10 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 // Void notes that the create will never be sent. If the write that seemed to fail did record the
 // attempt, its outcome is then known.
 func (t *Ticket) Void(attemptID string) {
-	t.note(Sent{AttemptID: attemptID, Done: true, Failure: cloud.Refusal(cloud.Unavailable, "the create was not sent, as recording it seemed to fail")})
+	t.note(inventory.Sent{AttemptID: attemptID, Done: true, Failure: cloud.Refusal(cloud.Unavailable, "the create was not sent, as recording it seemed to fail")})
 }
 
-func (t *Ticket) note(sent Sent) {
+func (t *Ticket) note(sent inventory.Sent) {
 	a := t.session.account
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -16,12 +16,12 @@ func (v *View) FreeHost(spec cloud.InstanceSpec, keep bool) string {
 	defer a.mu.Unlock()
 	claimer, claims := s.driver.(cloud.Claimer)
 	f := a.followers[spec.Owner.Machine]
-	if !claims || f == nil || s.inventory == nil {
+	if !claims || f == nil || s.listing == nil {
 		return ""
 	}
 	// Either answer may change with the next listing: another can claim the host while this one waits for its turn.
 	f.awaitsListing = true
-	for _, freeHost := range s.inventory.freeHosts {
+	for _, freeHost := range s.listing.freeHosts {
 		reservation, held := s.reservations[freeHost.ID]
 		if (held && (reservation.by != f || !reservation.sent.IsZero())) || !claimer.Fits(freeHost.Labels, spec) {
 			continue
@@ -49,6 +49,6 @@ func (s *session) settleReservations() {
 			// The attempt was never recorded, or the claim is taking longer than any call may.
 			return s.now().Sub(reservation.since) > callTimeout
 		}
-		return s.inventory.began.After(reservation.sent)
+		return s.listing.began.After(reservation.sent)
 	})
 }

@@ -29,12 +29,12 @@ func TestAMachineThatWaitsLearnsWhenFreeHostsComeAndGo(t *testing.T) {
 		hooks := Hooks{Machine: func(model.Key) {}, Machines: func(keys []model.Key) { woken = keys }}
 		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(model.Key{Name: "rack"})
 		a.session = newSession(a, v1.ProviderMetal3, rack{}, "")
-		a.session.publish(&inventory{began: clock.Now(), freeHosts: test.before}, nil)
+		a.session.publish(&listing{began: clock.Now(), freeHosts: test.before}, nil)
 
 		machine := model.Key{Name: "waiting"}
-		offered := a.Follow(machine, "id", "").FreeHost(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
+		offered := a.Follow(machine, "id", "", true).FreeHost(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
 		clock.Step(time.Second)
-		a.session.publish(&inventory{began: clock.Now(), freeHosts: test.after}, nil)
+		a.session.publish(&listing{began: clock.Now(), freeHosts: test.after}, nil)
 		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []model.Key{machine}) {
 			t.Errorf("%s: it was offered %q, and the next listing woke %v", name, offered, woken)
 		}

@@ -4,6 +4,8 @@ package account
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -14,6 +16,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 // Hooks wake reconcilers. They must not block.
@@ -85,8 +88,8 @@ type Account struct {
 	soldOut   map[v1.Placement]time.Time
 }
 
-// connect starts a session with the given credentials, unless one with the same is running.
-func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
+// Connect starts a session with the given credentials, unless one with the same is running.
+func (a *Account) Connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	// Settings that drivers do not read must not cost the inventory.
 	spec.Orphans, spec.CreateSettleTimeout, spec.SecretRef = v1.OrphanPolicy{}, "", nil
 	fingerprint := model.Digest(spec) + model.Digest(secret)
@@ -98,12 +101,12 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	}
 	factory := a.registry.drivers[spec.Provider]
 	if factory == nil {
-		a.disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
+		a.Disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: "spec.provider: this build of Drover has no driver for " + string(spec.Provider)})
 		return
 	}
 	driver, err := factory(cloud.Config{Account: spec, Secret: secret, Transport: a.registry.transport, Namespace: a.key.Namespace})
 	if err != nil {
-		a.disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
+		a.Disconnect(model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Classify(err).Message})
 		return
 	}
 	next := newSession(a, spec.Provider, driver, fingerprint)
@@ -118,7 +121,8 @@ func (a *Account) connect(spec v1.CloudAccountSpec, secret map[string][]byte) {
 	}
 }
 
-func (a *Account) disconnect(why model.Cause) {
+// Disconnect ends the session, and gives the reason to those who ask.
+func (a *Account) Disconnect(why model.Cause) {
 	a.change(func() {
 		a.endSession()
 		a.unusable = why
@@ -146,37 +150,27 @@ func (a *Account) change(edit func()) {
 	}
 }
 
-// Health says whether an account's inventory can be believed.
-type Health struct {
-	// Problem is set while nothing may be created, deleted or repaired on the inventory's word.
-	Problem model.Cause
-	// Pending is true while nothing is known yet, good or bad.
-	Pending bool
-	// Recent is true while the Problem may be a blip, and the last listing is still good enough for status.
-	Recent bool
-}
-
 // Health says whether the inventory can be believed.
-func (a *Account) Health() Health {
+func (a *Account) Health() inventory.Health {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.health()
 }
 
-func (a *Account) health() Health {
+func (a *Account) health() inventory.Health {
 	s := a.session
 	switch {
 	case !a.unusable.None():
-		return Health{Problem: a.unusable}
+		return inventory.Health{Problem: a.unusable}
 	case s != nil && !s.rejected.None():
-		return Health{Problem: s.rejected}
+		return inventory.Health{Problem: s.rejected}
 	case s != nil && s.failure != nil:
 		problem := model.Cause{Reason: s.failure.Class.Reason(), Message: "cannot list the account: " + s.failure.Message}
-		return Health{Problem: problem, Recent: s.blip && s.admitted}
+		return inventory.Health{Problem: problem, Recent: s.blip && s.admitted}
 	case s == nil || !s.admitted:
-		return Health{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
+		return inventory.Health{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
 	default:
-		return Health{}
+		return inventory.Health{}
 	}
 }
 
@@ -184,11 +178,7 @@ func (a *Account) health() Health {
 func (a *Account) SoldOut() map[v1.Placement]time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	refused := make(map[v1.Placement]time.Time, len(a.soldOut))
-	for placement, at := range a.soldOut {
-		refused[placement] = at
-	}
-	return refused
+	return maps.Clone(a.soldOut)
 }
 
 // MarkSoldOut notes that a placement had no capacity at the given time.
@@ -196,4 +186,26 @@ func (a *Account) MarkSoldOut(placement v1.Placement, at time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.soldOut[placement] = model.Latest(a.soldOut[placement], at)
+}
+
+// Admit lets the session act only if it is in the cloud account that the Machines' instances are in. It returns
+// the identities for the account's status.
+func (a *Account) Admit(machines []v1.Machine, status *v1.CloudAccountStatus) (identity string, former []string) {
+	identity, former = status.Identity, status.FormerIdentities
+	a.change(func() {
+		s := a.session
+		if s == nil || s.listing == nil {
+			return
+		}
+		same, strangers := inventory.Identities(s.identity, status, machines, s.listing.byID)
+		if len(strangers) > 0 {
+			s.admitted, s.rejected = false, model.Cause{Reason: v1.ReasonAccountChanged, Message: fmt.Sprintf(
+				"the credentials are for another cloud account than the one that holds the instances of %s; restore the earlier credentials, and use a new CloudAccount for another account",
+				model.Some(strangers))}
+			return
+		}
+		s.admitted, s.rejected, s.former = true, model.Cause{}, same
+		identity, former = s.identity, same
+	})
+	return identity, former
 }

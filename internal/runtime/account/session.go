@@ -7,6 +7,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
 )
@@ -32,7 +33,7 @@ type session struct {
 	rejected model.Cause
 	former   []string
 
-	inventory *inventory
+	listing *listing
 	// failure is why the latest listing failed; blip is true while that may be momentary.
 	failure *cloud.Error
 	blip    bool
@@ -44,9 +45,9 @@ type session struct {
 	// outdated is true if the cloud has changed since the last listing began. listenProblem is why it cannot tell us.
 	outdated      bool
 	listenProblem string
-	jobs          map[string]job
+	jobs          map[string]inventory.LastRound
 
-	suspicion suspicion
+	suspicion inventory.Suspicion
 }
 
 func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerprint string) *session {
@@ -55,7 +56,7 @@ func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerpri
 		account: a, provider: provider, driver: driver, fingerprint: fingerprint,
 		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, repace: make(chan struct{}, 1),
 		records: map[string]*record{}, capacities: map[string]*capacityLookup{},
-		reservations: map[string]hostReservation{}, notices: map[string]notice{},
+		reservations: map[string]hostReservation{}, notices: map[string]notice{}, jobs: map[string]inventory.LastRound{},
 	}
 }
 

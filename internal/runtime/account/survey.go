@@ -1,16 +1,12 @@
 package account
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 const (
@@ -20,88 +16,19 @@ const (
 	resurveyAfter = 5 * time.Minute
 )
 
-// survey is one complete listing of the resources that carry a Machine's id.
-type survey struct {
-	began     time.Time
-	resources []cloud.Resource
-}
-
-// suspicion is what a session knows of resources without a Machine.
-type suspicion struct {
-	survey *survey
-	// since is when each was first found without its Machine, by id.
-	since map[string]time.Time
-	// open is true if the survey is too old to speak for one of them.
-	open bool
-}
-
-// weigh returns the orphans among the unowned resources. A Machine goes only after its resources do, so one
-// is an orphan only if a survey that began after its Machine had gone still shows it.
-func (s suspicion) weigh(unowned []cloud.Resource, reported []v1.OrphanedResource, now time.Time) (suspicion, []cloud.Resource) {
-	next := suspicion{since: map[string]time.Time{}}
-	var orphans []cloud.Resource
-	for _, resource := range unowned {
-		since := cmp.Or(s.since[resource.ID], now)
-		next.since[resource.ID] = since
-		if s.survey.began.After(since) || slices.ContainsFunc(reported, func(r v1.OrphanedResource) bool { return r.ID == resource.ID }) {
-			orphans = append(orphans, resource)
-		} else {
-			next.open = true
-		}
-	}
-	slices.SortFunc(orphans, func(a, b cloud.Resource) int { return cmp.Compare(a.ID, b.ID) })
-	return next, orphans
-}
-
-// reportResources keeps status.orphanedResources. It deletes none, as a volume may hold data.
-func (r *Reconciler) reportResources(ctx context.Context, object *v1.CloudAccount, live *Account, found strays) error {
-	view := live.Peek("")
-	preparer, prepares := view.Driver.(cloud.Preparer)
+// OrphanedResources keeps a survey of the account's resources current, and returns those that have no owner.
+// known is false until there is a survey. reported are the orphans that the status lists.
+func (v *View) OrphanedResources(owned func(machineID string) bool, reported []v1.OrphanedResource) (orphans []cloud.Resource, known bool) {
+	preparer, prepares := v.Driver.(cloud.Preparer)
 	if !prepares {
-		return nil
+		return nil, false
 	}
-	s := view.session
-	live.mu.Lock()
-	known := s.suspicion
-	live.mu.Unlock()
-	// Every listing of the account brings another pass, so the job needs no alarm.
-	if _, err := view.Pursue(s.surveyJob(preparer, known.open)); err != nil || known.survey == nil {
-		return err
-	}
-	var unowned []cloud.Resource
-	for _, resource := range known.survey.resources {
-		if live.followed(resource.Owner.Machine) {
-			continue
-		}
-		if machines, err := kube.Machines(ctx, r.Client, kube.ByID, model.Key{Name: resource.Owner.Machine}); err != nil {
-			return err
-		} else if len(machines) == 0 {
-			unowned = append(unowned, resource)
-		}
-	}
-	status := found.status
-	next, orphans := known.weigh(unowned, status.OrphanedResources, r.Clock.Now())
-	live.mu.Lock()
-	s.suspicion.since, s.suspicion.open = next.since, next.open
-	live.mu.Unlock()
-
-	if len(orphans) > int(status.OrphanedResourceCount) {
-		r.Warn(object, "Orphans", fmt.Sprintf("%d ports, volumes or floating IPs carry Drover's mark but have no Machine; see status.orphanedResources", len(orphans)))
-	}
-	status.OrphanedResourceCount, status.OrphanedResources = model.Count(orphans), nil
-	for _, orphan := range orphans[:min(len(orphans), maxListedOrphans)] {
-		entry := v1.OrphanedResource{Kind: orphan.Kind, ID: orphan.ID, Name: cloud.Clean(orphan.Name)}
-		if cluster := found.clusters[orphan.Owner.Cluster]; cluster != nil {
-			entry.ClusterName = cluster.Name
-		}
-		status.OrphanedResources = append(status.OrphanedResources, entry)
-	}
-	return nil
-}
-
-func (s *session) surveyJob(preparer cloud.Preparer, urgent bool) Job {
+	s := v.session
 	a := s.account
-	job := Job{Key: "survey", Recheck: surveyEvery, Done: func() { a.registry.hooks.Listed(a.key) }, Step: func(round *cloud.Round) {
+	a.mu.Lock()
+	last := s.suspicion
+	a.mu.Unlock()
+	job := Job{Key: "survey", Goal: inventory.Goal{Recheck: surveyEvery}, Done: func() { a.registry.hooks.Listed(a.key) }, Step: func(round *cloud.Round) {
 		began := s.now()
 		resources := preparer.Survey(round)
 		if round.Failure != nil {
@@ -110,10 +37,19 @@ func (s *session) surveyJob(preparer cloud.Preparer, urgent bool) Job {
 		}
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		s.suspicion.survey = &survey{began: began, resources: resources}
+		s.suspicion.Survey = &inventory.Survey{Began: began, Resources: resources}
 	}}
-	if urgent {
+	if last.Open {
 		job.Recheck = resurveyAfter
 	}
-	return job
+	// Every listing of the account brings another pass, so the job needs no alarm. It records nothing, and so cannot fail.
+	if _, _ = v.Pursue(job); last.Survey == nil {
+		return nil, false
+	}
+	unowned := slices.DeleteFunc(slices.Clone(last.Survey.Resources), func(r cloud.Resource) bool { return owned(r.Owner.Machine) })
+	next, orphans := last.Confirm(unowned, reported, s.now())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s.suspicion.Since, s.suspicion.Open = next.Since, next.Open
+	return orphans, true
 }

@@ -1,11 +1,11 @@
 package account
 
 import (
-	"slices"
 	"time"
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -21,7 +21,7 @@ type follower struct {
 	pastLag bool
 
 	ticket *Ticket
-	sent   Sent
+	sent   inventory.Sent
 }
 
 func (f *follower) pace(now time.Time) time.Duration {
@@ -38,55 +38,17 @@ func (f *follower) pace(now time.Time) time.Duration {
 	}
 }
 
-// Observation is all that is known about one instance id.
-type Observation struct {
-	ID string
-	// Instance is nil unless the last listing, or a lookup since, showed it.
-	Instance *cloud.Instance
-	// Listed is true if the last listing showed it.
-	Listed bool
-	// Missed is true if the last lookup said "not found".
-	Missed bool
-	// Misses counts the lookups in a row that said so and were borne out by a later listing.
-	Misses int
-	// Absence is the cloud's answer to the last lookup, if that said "not found".
-	Absence *cloud.Error
-	// Notice is the cloud's warning that it will take the instance away.
-	Notice string
-
-	Delete, Disown, Configure Call
-}
-
-// View is what an account knows that bears on one Machine, at one moment.
+// View is an inventory.View, and the way to act on it. Its calls go out under the credentials that it was
+// taken with, or not at all.
 type View struct {
-	Health
-	// Fresh is true if the inventory is young and began after the Machine was first followed.
-	Fresh bool
-	// Listed is when the inventory began.
-	Listed time.Time
-	// Driver is for its pure methods. It is nil while the account is unusable.
-	Driver cloud.Driver
-	// Identity is that of the cloud account; Former are others that proved to be the same.
-	Identity string
-	Former   []string
-	// Bound is the instance that was asked about by id, and Tagged are the others that carry the Machine's id.
-	Bound  Observation
-	Tagged []Observation
-	// UntaggedByName have the Machine's name and lack its tags, on a cloud whose tags can be late.
-	UntaggedByName []*cloud.Instance
-	Sent           Sent
-
+	inventory.View
 	session *session
 }
 
-// Is reports whether an identity that an attempt recorded is this account's.
-func (v *View) Is(identity string) bool {
-	return identity == v.Identity || slices.Contains(v.Former, identity)
-}
-
 // Follow returns the view for a Machine, and wakes that Machine when the view changes.
-// instanceID is the instance it has or suspects, if any.
-func (a *Account) Follow(machine model.Key, machineID, instanceID string) *View {
+// instanceID is the instance it has or suspects, if any. mayLag is true while "not found" for it may be lag.
+// When that ends, the misses so far are forgotten, as each may have been.
+func (a *Account) Follow(machine model.Key, machineID, instanceID string, mayLag bool) *View {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := a.registry.clock.Now()
@@ -95,14 +57,19 @@ func (a *Account) Follow(machine model.Key, machineID, instanceID string) *View 
 		f = &follower{since: now}
 		a.followers[machineID] = f
 	}
-	f.machine, f.instanceID = machine, instanceID
+	if !mayLag && !f.pastLag && a.session != nil {
+		if r := a.session.records[f.instanceID]; r != nil && !r.calls[inventory.Delete].Worked {
+			r.forgetMisses()
+		}
+	}
+	f.machine, f.instanceID, f.pastLag = machine, instanceID, !mayLag
 	view := a.view(instanceID)
 	view.Sent = f.sent
-	if s := a.session; s != nil && s.inventory != nil {
-		tooOld := now.Sub(s.inventory.began) > 2*max(restingPace, s.affordablePace())
-		view.Fresh = !tooOld && !s.inventory.began.Before(f.since)
-		view.Listed, view.UntaggedByName = s.inventory.began, s.inventory.untagged[machine.Name]
-		for _, instance := range s.inventory.byMachine[machineID] {
+	if s := a.session; s != nil && s.listing != nil {
+		tooOld := now.Sub(s.listing.began) > 2*max(restingPace, s.affordablePace())
+		view.Fresh = !tooOld && !s.listing.began.Before(f.since)
+		view.Listed, view.UntaggedByName = s.listing.began, s.listing.untagged[machine.Name]
+		for _, instance := range s.listing.byMachine[machineID] {
 			if instance.ID != instanceID {
 				view.Tagged = append(view.Tagged, s.observation(instance.ID))
 			}
@@ -110,23 +77,6 @@ func (a *Account) Follow(machine model.Key, machineID, instanceID string) *View 
 	}
 	f.awaitsListing = !view.Fresh
 	return view
-}
-
-// NoteLag says whether "not found" for a Machine's instance may still be lag. When that ends, the misses so
-// far are forgotten, as each may have been.
-func (a *Account) NoteLag(machineID string, possible bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	f := a.followers[machineID]
-	if f == nil {
-		return
-	}
-	if !possible && !f.pastLag && a.session != nil {
-		if r := a.session.records[f.instanceID]; r != nil && !r.calls[Delete].Worked {
-			r.forgetMisses()
-		}
-	}
-	f.pastLag = !possible
 }
 
 // Peek returns the view of one instance without following it.
@@ -137,25 +87,25 @@ func (a *Account) Peek(instanceID string) *View {
 }
 
 func (a *Account) view(instanceID string) *View {
-	view := &View{Health: a.health(), Bound: Observation{ID: instanceID}, session: a.session}
+	view := &View{View: inventory.View{Health: a.health(), Bound: inventory.Observation{ID: instanceID}}, session: a.session}
 	if s := a.session; s != nil {
 		view.Driver, view.Identity, view.Former = s.driver, s.identity, s.former
-		if s.inventory != nil && instanceID != "" {
+		if s.listing != nil && instanceID != "" {
 			view.Bound = s.observation(instanceID)
 		}
 	}
 	return view
 }
 
-func (s *session) observation(id string) Observation {
-	seen := Observation{ID: id, Instance: s.inventory.byID[id]}
+func (s *session) observation(id string) inventory.Observation {
+	seen := inventory.Observation{ID: id, Instance: s.listing.byID[id]}
 	seen.Listed = seen.Instance != nil
 	if r := s.records[id]; r != nil {
-		seen.Delete, seen.Disown, seen.Configure = r.calls[Delete], r.calls[Disown], r.calls[Configure]
+		seen.Delete, seen.Disown, seen.Configure = r.calls[inventory.Delete], r.calls[inventory.Disown], r.calls[inventory.Configure]
 		if !seen.Listed {
 			seen.Instance, seen.Misses = r.found, r.misses
 			seen.Missed = r.misses > 0 || !r.missedAt.IsZero()
-			if failure := r.calls[Lookup].Failure; failure != nil && failure.Class == cloud.NotFound {
+			if failure := r.calls[inventory.Lookup].Failure; failure != nil && failure.Class == cloud.NotFound {
 				seen.Absence = failure
 			}
 		}
@@ -198,4 +148,25 @@ func (a *Account) Unfollow(machine model.Key, machineID string) {
 			r.misses = 0
 		}
 	}
+}
+
+// Tagged returns the listed instances that carry a Machine's id. The caller must not change them.
+func (a *Account) Tagged() []*cloud.Instance {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session == nil || a.session.listing == nil {
+		return nil
+	}
+	var tagged []*cloud.Instance
+	for _, instances := range a.session.listing.byMachine {
+		tagged = append(tagged, instances...)
+	}
+	return tagged
+}
+
+// Followed reports whether a Machine with that id is known to this process.
+func (a *Account) Followed(machineID string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.followers[machineID] != nil
 }

@@ -1,9 +1,11 @@
+// Package drain empties a Node one step at a time. No step waits: the caller comes back for the next.
 package drain
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,18 +17,28 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
 
-	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/eviction"
 )
 
-// evictFor bounds one step, which leaves the rest of a crowded Node to the next.
-const evictFor = 2 * time.Second
+// evictAtOnce keeps a crowded Node quick to drain when each eviction is slow, as behind a dead webhook.
+const evictAtOnce = 8
 
-// Step cordons the Node and evicts the pods whose turn it is. It returns what is still in the way,
-// or nothing once the Node is drained.
-func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) (model.Cause, error) {
+// Step cordons the Node and evicts the pods whose turn it is, unless skipPods is set. Once they are gone, it looks at the volumes.
+func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, skipPods bool, now time.Time) (progress eviction.Progress, err error) {
+	if !skipPods {
+		if progress.Pods, err = evictPods(ctx, client, node, now); err != nil || !progress.Pods.None() {
+			return progress, err
+		}
+	}
+	progress.Volumes, progress.Partial, err = volumes(ctx, client, node)
+	return progress, err
+}
+
+func evictPods(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) (model.Cause, error) {
 	if err := cordon(ctx, client, node); err != nil {
 		return model.Cause{}, err
 	}
@@ -34,28 +46,26 @@ func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, n
 	if err != nil {
 		return model.Cause{}, err
 	}
-	sorted := sortPods(pods)
-	if sorted.empty() {
+	sorted := eviction.Sort(pods)
+	if sorted.Empty() {
 		return model.Cause{}, nil
 	}
-	allowance, cancel := context.WithTimeout(ctx, evictFor)
-	defer cancel()
+	failures := make([]error, len(sorted.Evict))
+	workqueue.ParallelizeUntil(ctx, evictAtOnce, len(failures), func(i int) { failures[i] = evict(ctx, client, sorted.Evict[i]) })
 	blockers := map[string][]string{}
 	budgets := map[string][]policyv1.PodDisruptionBudget{}
-	for _, pod := range sorted.evict {
-		if allowance.Err() != nil {
-			break
-		}
-		switch err := evict(ctx, client, pod); {
+	for i, pod := range sorted.Evict {
+		var refusal apierrors.APIStatus
+		switch err := cmp.Or(ctx.Err(), failures[i]); {
 		case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
-		case ctx.Err() != nil:
+		case !errors.As(err, &refusal):
 			return model.Cause{}, err
 		default:
 			blocker := blockerOf(ctx, client, pod, err, budgets)
-			blockers[blocker] = append(blockers[blocker], nameOf(pod))
+			blockers[blocker] = append(blockers[blocker], eviction.NameOf(pod))
 		}
 	}
-	return describe(sorted, blockers, now), nil
+	return sorted.Describe(blockers, now), nil
 }
 
 // cordon also takes the Node out of load balancers, so that they stop sending it traffic first.
@@ -80,13 +90,13 @@ func podsOn(ctx context.Context, client kubernetes.Interface, node string) ([]co
 }
 
 func evict(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) error {
-	eviction := &policyv1.Eviction{
+	request := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
 	}
 	// A budget's refusal can carry Retry-After, and client-go would sleep on it.
 	return client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-		MaxRetries(0).Body(eviction).Do(ctx).Error()
+		MaxRetries(0).Body(request).Do(ctx).Error()
 }
 
 // blockerOf names the budgets that cover a pod whose eviction was refused, or else quotes the refusal.
@@ -113,38 +123,5 @@ func blockerOf(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod
 	if cause, found := apierrors.StatusCause(refusal, policyv1.DisruptionBudgetCause); found {
 		words = cause.Message
 	}
-	return fmt.Sprintf("the cluster refused (%s) to evict", cloud.Clean(words))
-}
-
-func describe(sorted sorting, blockers map[string][]string, now time.Time) model.Cause {
-	var parts []string
-	for blocker, pods := range blockers {
-		parts = append(parts, blocker+" "+model.Some(pods))
-	}
-	slices.Sort(parts)
-	stuck := slices.DeleteFunc(slices.Clone(sorted.leaving), func(pod *corev1.Pod) bool { return !overdue(pod, now) })
-	if len(stuck) > 0 {
-		parts = append(parts, "still terminating after their grace period: "+someOf(stuck))
-	}
-	if len(parts) > 0 {
-		return model.Cause{Reason: v1.ReasonDrainBlocked, Message: strings.Join(parts, "; ")}
-	}
-	if going := slices.Concat(sorted.evict, sorted.leaving); len(going) > 0 {
-		parts = append(parts, "waiting for these pods to terminate: "+someOf(going))
-	}
-	if len(sorted.awaited) > 0 {
-		parts = append(parts, "waiting for these pods to finish, as their label asks: "+someOf(sorted.awaited))
-	}
-	return model.Cause{Reason: v1.ReasonDraining, Message: strings.Join(parts, "; ")}
-}
-
-func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
-
-func someOf(pods []*corev1.Pod) string {
-	names := make([]string, len(pods))
-	for i, pod := range pods {
-		names[i] = nameOf(pod)
-	}
-	slices.Sort(names)
-	return model.Some(names)
+	return fmt.Sprintf("the cluster refused (%s) to evict", sanitize.Message(words))
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/eviction"
 )
 
 // Obstacles names the PodDisruptionBudgets that allow no disruption now and cover pods on these Nodes. It evicts nothing.
@@ -28,8 +29,8 @@ func Obstacles(ctx context.Context, client kubernetes.Interface, nodes []string)
 			return nil, err
 		}
 		var held []string
-		sorted := sortPods(pods.Items)
-		for _, pod := range slices.Concat(sorted.evict, sorted.later) {
+		sorted := eviction.Sort(pods.Items)
+		for _, pod := range slices.Concat(sorted.Evict, sorted.Later) {
 			if slices.Contains(nodes, pod.Spec.NodeName) {
 				held = append(held, pod.Spec.NodeName)
 			}

@@ -12,14 +12,15 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/eviction"
 )
 
-// Volumes returns which volumes are still attached to a drained Node, or nothing. Those of the pods
+// volumes returns which volumes are still attached to a drained Node, or nothing. Those of the pods
 // that stay, such as a DaemonSet's, will never detach and do not count.
 //
 // A Node stops listing a volume when its detach starts, and only the VolumeAttachment shows when that ends.
 // partial is true if Drover may not read those, and went by the Node alone.
-func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause model.Cause, partial bool, err error) {
+func volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause model.Cause, partial bool, err error) {
 	attached, err := attachmentsOf(ctx, client, node.Name)
 	if partial = apierrors.IsForbidden(err); err != nil && !partial {
 		return cause, false, fmt.Errorf("listing VolumeAttachments: %w", err)
@@ -47,7 +48,7 @@ func Volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node
 
 // attachmentsOf names the PersistentVolumes that have a VolumeAttachment to a Node. An inline volume has
 // no name that could show it to be a staying pod's, so it is left to the Node's own list.
-func attachmentsOf(ctx context.Context, client kubernetes.Interface, node string) (volumes []string, err error) {
+func attachmentsOf(ctx context.Context, client kubernetes.Interface, node string) (names []string, err error) {
 	// They cannot be selected by Node.
 	list, err := client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -55,10 +56,10 @@ func attachmentsOf(ctx context.Context, client kubernetes.Interface, node string
 	}
 	for _, attachment := range list.Items {
 		if name := attachment.Spec.Source.PersistentVolumeName; name != nil && attachment.Spec.NodeName == node {
-			volumes = append(volumes, *name)
+			names = append(names, *name)
 		}
 	}
-	return volumes, nil
+	return names, nil
 }
 
 // stayingVolumes returns every name of the volumes of the pods that stay.
@@ -69,7 +70,7 @@ func stayingVolumes(ctx context.Context, client kubernetes.Interface, node strin
 	}
 	staying := map[string]bool{}
 	for i := range pods {
-		if !stays(&pods[i]) {
+		if !eviction.Stays(&pods[i]) {
 			continue
 		}
 		for _, claim := range claimsOf(&pods[i]) {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/random"
 )
@@ -46,7 +47,7 @@ func (e *Env) emit(object client.Object, kind, reason, message string) {
 	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
 	// message into one, unless the action tells them apart.
 	action := reason + "-" + model.Digest(message)[:6]
-	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", model.Shorten(message, maxNote))
+	e.Events.Eventf(object.DeepCopyObject(), nil, kind, reason, action, "%s", sanitize.Shorten(message, maxNote))
 }
 
 // Scheme returns the types that Drover reads and writes in the management cluster.

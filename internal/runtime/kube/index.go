@@ -115,7 +115,7 @@ func ByPool(p model.PoolRef) string {
 }
 
 // FindPool reads a pool, and returns nil if it does not exist.
-func FindPool(ctx context.Context, reader client.Reader, ref model.PoolRef) (v1.Pool, error) {
+func FindPool(ctx context.Context, reader client.Reader, ref model.PoolRef, options ...client.GetOption) (v1.Pool, error) {
 	var pool v1.Pool
 	switch ref.Kind {
 	case v1.KindMachineDeployment:
@@ -125,7 +125,7 @@ func FindPool(ctx context.Context, reader client.Reader, ref model.PoolRef) (v1.
 	default:
 		return nil, nil
 	}
-	if err := reader.Get(ctx, ref.Key, pool); err != nil {
+	if err := reader.Get(ctx, ref.Key, pool, options...); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return pool, nil

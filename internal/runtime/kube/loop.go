@@ -47,6 +47,12 @@ func NewLoop(clock clock.WithDelayedExecution) *Loop {
 // Wake queues an object.
 func (l *Loop) Wake(key model.Key) { l.WakeAfter(key, 0) }
 
+// Waker returns what wakes an object, for the end of work in the background.
+func (l *Loop) Waker(object client.Object) func() {
+	key := model.KeyOf(object)
+	return func() { l.Wake(key) }
+}
+
 // WakeAfter queues an object after a delay, which gathers a burst of changes into one pass.
 func (l *Loop) WakeAfter(key model.Key, delay time.Duration) {
 	l.mu.Lock()
@@ -61,7 +67,7 @@ func (l *Loop) WakeAfter(key model.Key, delay time.Duration) {
 }
 
 // Stagger wakes objects a few at a time, over two seconds at most. All at once, they would only wait for each
-// other, at the processor and at their cluster's lanes.
+// other, at the processor and for their cluster's slots.
 func (l *Loop) Stagger(keys []model.Key) {
 	const group, apart, longest = 8, 50 * time.Millisecond, 2 * time.Second
 	slices.SortFunc(keys, func(a, b model.Key) int { return cmp.Compare(a.Name, b.Name) })

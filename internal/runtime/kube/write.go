@@ -43,8 +43,7 @@ func UpdateStatus[T any, O Object[T]](ctx context.Context, c client.Client, obje
 func save[T any, O Object[T]](object O, change func(), write func(client.Patch) error) error {
 	before := O(object.DeepCopy())
 	change()
-	// Most passes change nothing, and the plain comparison tells that several times faster.
-	if reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
+	if Equal(before, object) {
 		return nil
 	}
 	err := write(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -64,9 +63,9 @@ func RemoveFinalizer[T any, O Object[T]](ctx context.Context, c client.Client, o
 }
 
 // Find reads an object, and returns nil if it does not exist.
-func Find[T any, O Object[T]](ctx context.Context, reader client.Reader, key model.Key) (O, error) {
+func Find[T any, O Object[T]](ctx context.Context, reader client.Reader, key model.Key, options ...client.GetOption) (O, error) {
 	object := O(new(T))
-	if err := reader.Get(ctx, key, object); err != nil {
+	if err := reader.Get(ctx, key, object, options...); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return object, nil
@@ -97,3 +96,11 @@ func Older(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return err == nil && order < 0
 }
+
+// Peek is Find from the cache, whose memory the object shares: copy it before changing it.
+func Peek[T any, O Object[T]](ctx context.Context, cache client.Reader, key model.Key) (O, error) {
+	return Find[T, O](ctx, cache, key, client.UnsafeDisableDeepCopy)
+}
+
+// Equal reports whether two values are stored alike. Most are identical, which the plain comparison tells several times faster.
+func Equal[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }

@@ -1,5 +1,5 @@
 // Package workload keeps one connection to each workload cluster, in its own goroutine. Reconcilers get
-// its state at once: they never dial, and never wait for a cluster that is known to be down.
+// its state at once: they never dial, and their calls run in the background.
 package workload
 
 import (
@@ -17,7 +17,7 @@ import (
 type Hooks struct {
 	// Cluster is called when a cluster's State changes.
 	Cluster func(cluster model.Key)
-	// Machine is called when the Node of a Machine may have changed, or its turn to call has come.
+	// Machine is called when the Node of a Machine may have changed.
 	Machine func(machine model.Key)
 	// Node is called when a Node is added, changed or removed.
 	Node func(cluster model.Key, node *corev1.Node)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
-	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -27,51 +26,7 @@ type Target struct {
 	ServingRequests bool
 }
 
-// State is what is known of a cluster at one moment.
-type State struct {
-	// Problem is set while the cluster cannot be used, and names the step that fails.
-	Problem model.Cause
-	// Pending is true while nothing is known yet, good or bad.
-	Pending bool
-	// Since is when the current connection was made.
-	Since time.Time
-	// UID and Version are as last seen, and empty until then.
-	UID     string
-	Version string
-	// Server and CA are what Nodes need to join. They are known without a connection, except locally. CA is
-	// empty if the kubeconfig leads through a gateway, whose own CA that would be.
-	Server string
-	CA     []byte
-	// PublishedCA is the one in kube-public/cluster-info, as last seen.
-	PublishedCA []byte
-	// Joinable says whether the cluster has what kubeadm join needs. It is zero until that has been looked at.
-	Joinable model.Verdict
-}
-
-// JoinCA returns the CA for Nodes to trust. The kubeconfig's vouches only for the kubeconfig's own server.
-func (s State) JoinCA(joinEndpoint string) []byte {
-	if len(s.PublishedCA) > 0 && (joinEndpoint != "" || len(s.CA) == 0) {
-		return s.PublishedCA
-	}
-	return s.CA
-}
-
-// Reachable reports whether the cluster can be used.
-func (s State) Reachable() bool { return s.Problem.None() }
-
-// Changed reports whether the kubeconfig leads to another cluster than the one first reached.
-func (s State) Changed() bool { return s.Problem.Reason == v1.ReasonClusterChanged }
-
-// Unreachable is the Problem as a Machine reports it.
-func (s State) Unreachable(clusterName string) model.Cause {
-	cause := s.Problem.Via(v1.KindWorkloadCluster, clusterName)
-	if !s.Changed() {
-		cause.Reason = v1.ReasonClusterUnreachable
-	}
-	return cause
-}
-
-// Cluster is the live state of one WorkloadCluster. No method but Use blocks.
+// Cluster is the live state of one WorkloadCluster. No method blocks.
 type Cluster struct {
 	clusters *ClusterCache
 	key      model.Key
@@ -84,7 +39,6 @@ type Cluster struct {
 	pinnedUID  string
 	// watchers are the Machines to wake, by normalised provider id.
 	watchers map[string]model.Key
-	lanes    lanes
 }
 
 // Connect starts a connection to the target, unless one is running.
@@ -150,25 +104,25 @@ func (c *Cluster) change(edit func()) {
 }
 
 // State returns what is known of the cluster.
-func (c *Cluster) State() State {
+func (c *Cluster) State() model.ClusterState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.state()
 }
 
-func (c *Cluster) state() State {
+func (c *Cluster) state() model.ClusterState {
 	connecting := model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the cluster's first answer"}
 	conn := c.connection
 	switch {
 	case !c.unusable.None():
-		return State{Problem: c.unusable}
+		return model.ClusterState{Problem: c.unusable}
 	case conn == nil:
-		return State{Problem: connecting, Pending: true}
+		return model.ClusterState{Problem: connecting, Pending: true}
 	}
-	state := State{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, PublishedCA: conn.facts.publishedCA, Joinable: conn.facts.joinable}
+	state := model.ClusterState{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, PublishedCA: conn.facts.publishedCA, Joinable: conn.facts.joinable}
 	switch {
 	case c.pinnedUID != "" && state.UID != "" && state.UID != c.pinnedUID:
-		return State{UID: state.UID, Problem: model.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(
+		return model.ClusterState{UID: state.UID, Problem: model.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(
 			"this is another cluster than the one first reached (its kube-system namespace has UID %s, not %s); restore the earlier kubeconfig, and use a new WorkloadCluster for another cluster",
 			state.UID, c.pinnedUID)}}
 	case !conn.problem.None():

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -22,8 +24,8 @@ import (
 )
 
 const (
-	// callTimeout is the deadline of every call. It is real time: it bounds I/O, and decides nothing.
-	callTimeout = 5 * time.Second
+	// probeTimeout is the deadline of a probe. It is real time: it bounds I/O, and decides nothing.
+	probeTimeout = 5 * time.Second
 	// dialTimeout ends first, so that a dropped packet is told from a server that says nothing.
 	dialTimeout = 4 * time.Second
 	probeEvery  = 10 * time.Second
@@ -53,29 +55,29 @@ type facts struct {
 
 // link is a working client and the Nodes cached through it.
 type link struct {
-	client kubernetes.Interface
-	nodes  cache.Indexer
-	since  time.Time
-	// doubted is set from a call that got no answer until the next probe that does.
-	doubted  bool
-	requests Requests
+	// ctx ends with the link.
+	ctx context.Context
+	// client is for watches, and bounded gives each request callDeadline.
+	client, bounded kubernetes.Interface
+	nodes           cache.Indexer
+	since           time.Time
+	calls           calls
+	requests        Requests
 }
 
 func (c *connection) run(ctx context.Context) {
-	wait := time.Second
-	for {
+	for failures := 0; ; failures++ {
 		linked, err := c.serve(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		c.update(func() { c.link, c.problem = nil, diagnose(err, c.target.Config.Host) })
 		if linked {
-			wait = time.Second
+			failures = 0
 		}
-		if !kube.Wait(ctx, c.cluster.clusters.clock, wait, nil) {
+		if !kube.Wait(ctx, c.cluster.clusters.clock, model.Backoff(time.Second, longestWait, 2, failures), nil) {
 			return
 		}
-		wait = min(2*wait, longestWait)
 	}
 }
 
@@ -86,20 +88,20 @@ func (c *connection) update(edit func()) { c.cluster.change(edit) }
 func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	client, closeSockets, err := newClient(c.target.Config)
+	current, closeSockets, err := newLink(ctx, c.target.Config)
 	if err != nil {
 		return false, err
 	}
 	defer closeSockets()
+	client := current.client
 	if err := c.survey(ctx, client); err != nil {
 		return false, err
 	}
-	nodes, err := c.cluster.watchNodes(ctx, client, fail)
-	if err != nil {
+	if current.nodes, err = c.cluster.watchNodes(ctx, client, fail); err != nil {
 		return false, err
 	}
 	clock := c.cluster.clusters.clock
-	current := &link{client: client, nodes: nodes, since: clock.Now()}
+	current.since = clock.Now()
 	c.update(func() { c.link, c.problem = current, model.Cause{} })
 	go c.followPrerequisites(ctx, client)
 	if c.target.ServingRequests {
@@ -112,18 +114,16 @@ func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 			check, surveyed = c.survey, clock.Now()
 		}
 		// One lost probe is no outage, and an outage rewrites the status of every Machine.
-		if err := check(ctx, client); err != nil {
-			c.update(func() { current.doubted = true })
+		if check(ctx, client) != nil {
 			if err := check(ctx, client); err != nil {
 				return true, err
 			}
 		}
-		c.update(func() { current.doubted = false })
 	}
 	return true, context.Cause(ctx)
 }
 
-func newClient(base *rest.Config) (kubernetes.Interface, func(), error) {
+func newLink(ctx context.Context, base *rest.Config) (*link, func(), error) {
 	config := rest.CopyConfig(base)
 	config.QPS, config.UserAgent = -1, "drover"
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
@@ -139,15 +139,17 @@ func newClient(base *rest.Config) (kubernetes.Interface, func(), error) {
 		return nil, nil, fmt.Errorf("%w: %w", errUnusable, err)
 	}
 	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
-	if err != nil {
+	bounded, boundedErr := kubernetes.NewForConfigAndClient(config, &http.Client{Transport: httpClient.Transport, Timeout: callDeadline})
+	if err := errors.Join(err, boundedErr); err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errUnusable, err)
 	}
-	return client, sockets.CloseAll, nil
+	none := calls{byOwner: map[types.UID]map[string]*call{}, running: map[*call]time.Time{}}
+	return &link{ctx: ctx, client: client, bounded: bounded, calls: none}, sockets.CloseAll, nil
 }
 
 // probe checks the network, the credentials and the cluster's identity with one call.
 func (c *connection) probe(ctx context.Context, client kubernetes.Interface) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	system, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
@@ -162,7 +164,7 @@ func (c *connection) survey(ctx context.Context, client kubernetes.Interface) er
 	if err := c.probe(ctx, client); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var info version.Info
 	// An unknown version holds nothing back.

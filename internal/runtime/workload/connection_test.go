@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -33,8 +33,9 @@ func TestMain(m *testing.M) {
 // scripted is an API server in memory, so that its tests run on synctest's clock. Its first watch is deaf.
 type scripted struct {
 	*Cluster
-	silent                  atomic.Bool
-	watches, outages, woken atomic.Int32
+	silent                   atomic.Bool
+	watches, outages, writes atomic.Int32
+	writeTakes               atomic.Int64
 }
 
 const scriptedNode = `{"kind": "Node", "apiVersion": "v1", "metadata": {"name": %q, "resourceVersion": "2"},
@@ -43,6 +44,10 @@ const scriptedNode = `{"kind": "Node", "apiVersion": "v1", "metadata": {"name": 
 func (s *scripted) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, status, body := request.Context(), http.StatusOK, ""
 	switch path := request.URL.Path; {
+	case request.Method == http.MethodPost && path == "/api/v1/nodes":
+		s.writes.Add(1)
+		time.Sleep(time.Duration(s.writeTakes.Load()))
+		body = fmt.Sprintf(scriptedNode, "made")
 	case s.silent.Load():
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -71,7 +76,7 @@ func connected(t *testing.T, pinned string, test func(*testing.T, *scripted)) {
 		log := funcr.New(func(_, line string) { s.outages.Add(int32(strings.Count(line, "is unreachable"))) }, funcr.Options{})
 		clusters := NewClusterCache(clock.RealClock{}, log, Hooks{
 			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key, *corev1.Node) {},
-			Machine: func(key model.Key) { s.woken.Add(int32(strings.Count(key.Name, "waiting"))) },
+			Machine: func(model.Key) {},
 		})
 		defer clusters.stop()
 		s.Cluster = clusters.Cluster(model.Key{Name: "cluster"})
@@ -87,9 +92,15 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func getNode(ctx context.Context, api kubernetes.Interface) error {
-	_, err := api.CoreV1().Nodes().Get(ctx, "any", metav1.GetOptions{})
-	return err
+func (s *scripted) ask(owner int, done func()) model.Reply {
+	_, reply := Do(s.Cluster, Call[struct{}]{
+		Owner: types.UID(fmt.Sprint(owner)), Name: "write", Done: done,
+		Run: Errand(func(ctx context.Context, api kubernetes.Interface) error {
+			_, err := api.CoreV1().Nodes().Create(ctx, &corev1.Node{}, metav1.CreateOptions{})
+			return err
+		}),
+	})
+	return reply
 }
 
 func TestOnlyNodesAreEssential(t *testing.T) {
@@ -113,33 +124,43 @@ func TestADeafWatchIsReplaced(t *testing.T) {
 	})
 }
 
-func TestAHangingClusterHoldsFewWorkersAndLogsOnce(t *testing.T) {
+func TestSlowWritesTakeTurnsAndSaySo(t *testing.T) {
+	connected(t, "first", func(t *testing.T, s *scripted) {
+		s.writeTakes.Store(int64(30 * time.Second))
+		var ended atomic.Int32
+		askAll := func() (done, slow int) {
+			for owner := range 2 * slots {
+				reply := s.ask(owner, func() { ended.Add(1) })
+				if reply.Done {
+					done++
+				} else if reply.Problem.Reason == v1.ReasonClusterSlow {
+					slow++
+				}
+			}
+			return done, slow
+		}
+		for _, step := range []struct {
+			after              time.Duration
+			done, slow, writes int
+		}{{0, 0, 0, slots}, {slowAfter, 0, 2 * slots, slots}, {30 * time.Second, slots, slots, 2 * slots}, {time.Hour, 2 * slots, 0, 2 * slots}} {
+			pass(step.after)
+			done, slow := askAll()
+			if pass(0); done != step.done || slow != step.slow || int(s.writes.Load()) != step.writes || int(ended.Load()) != done {
+				t.Errorf("got %d done, %d slow, %d writes and %d wakes; want %+v", done, slow, s.writes.Load(), ended.Load(), step)
+			}
+		}
+	})
+}
+
+func TestAnOutageIsLoggedOnce(t *testing.T) {
 	connected(t, "first", func(t *testing.T, s *scripted) {
 		s.silent.Store(true)
-		var turnedAway, timedOut atomic.Int32
-		for i := range 100 {
-			go func() {
-				if err := s.Use(t.Context(), model.Key{Name: fmt.Sprint("waiting-", i)}, getNode); errors.Is(err, ErrLater) {
-					turnedAway.Add(1)
-				} else if errors.Is(err, context.DeadlineExceeded) {
-					timedOut.Add(1)
-				}
-			}()
-		}
-		pass(0)
-		if got := turnedAway.Load(); got != 100-lanesPerCluster {
-			t.Errorf("%d were answered at once", got)
-		}
-		pass(callTimeout)
-		if err := s.Use(t.Context(), model.Key{}, getNode); timedOut.Load() != lanesPerCluster || s.woken.Load() == 0 || !errors.Is(err, ErrLater) {
-			t.Errorf("%d timed out, %d were woken, and the next call got %v", timedOut.Load(), s.woken.Load(), err)
-		}
 		pass(time.Hour)
 		if state := s.State(); state.Problem.Reason != v1.ReasonNoAnswer || s.outages.Load() != 1 {
 			t.Errorf("got %+v, logged %d times", state, s.outages.Load())
 		}
 		s.silent.Store(false)
-		pass(callTimeout + longestWait)
+		pass(probeTimeout + longestWait)
 		if state := s.State(); !state.Reachable() {
 			t.Errorf("it has not recovered: %+v", state)
 		}
@@ -149,8 +170,9 @@ func TestAHangingClusterHoldsFewWorkersAndLogsOnce(t *testing.T) {
 func TestOnlyThePinnedClusterIsUsed(t *testing.T) {
 	for pinned, reason := range map[string]string{"": v1.ReasonConnecting, "other": v1.ReasonClusterChanged} {
 		connected(t, pinned, func(t *testing.T, s *scripted) {
-			if state, err := s.State(), s.Use(t.Context(), model.Key{}, getNode); state.Problem.Reason != reason || !errors.Is(err, ErrLater) {
-				t.Errorf("got %+v and %v, want %s", state, err, reason)
+			s.ask(1, func() {})
+			if pass(time.Minute); s.State().Problem.Reason != reason || s.writes.Load() > 0 {
+				t.Errorf("got %+v and %d writes, want %s", s.State(), s.writes.Load(), reason)
 			}
 		})
 	}

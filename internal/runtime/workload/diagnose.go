@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -25,7 +25,7 @@ func diagnose(err error, server string) model.Cause {
 		if inURL, ok := errors.AsType[*url.Error](err); ok {
 			detail = inURL.Err
 		}
-		return model.Cause{Reason: reason, Message: cloud.Clean(fmt.Sprintf("%s %s: %v", step, server, detail))}
+		return model.Cause{Reason: reason, Message: sanitize.Message(fmt.Sprintf("%s %s: %v", step, server, detail))}
 	}
 	_, dns := errors.AsType[*net.DNSError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -43,7 +43,7 @@ func diagnose(err error, server string) model.Cause {
 		return cause(v1.ReasonConnectFailed, "no TCP connection to")
 	case errors.Is(err, context.DeadlineExceeded), strings.Contains(text, "handshake timeout"):
 		// Which of the two deadlines fires first is chance, so neither is quoted.
-		return model.Cause{Reason: v1.ReasonNoAnswer, Message: cloud.Clean(fmt.Sprintf("no answer from %s within %s", server, callTimeout))}
+		return model.Cause{Reason: v1.ReasonNoAnswer, Message: sanitize.Message(fmt.Sprintf("no answer from %s within %s", server, probeTimeout))}
 	case untrusted, strings.Contains(text, "tls:"), strings.Contains(text, "HTTP response to HTTPS client"):
 		return cause(v1.ReasonTLSFailed, "TLS failed with")
 	default:
@@ -51,7 +51,7 @@ func diagnose(err error, server string) model.Cause {
 	}
 }
 
-// CauseOf says why a call through Use failed. It is empty for an error that trying again should cure,
+// CauseOf says why a call failed. It is empty for an error that trying again should cure,
 // and for silence, which the connection itself reports.
 func CauseOf(err error) model.Cause {
 	var status apierrors.APIStatus
@@ -59,10 +59,10 @@ func CauseOf(err error) model.Cause {
 	case !errors.As(err, &status), apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return model.Cause{}
 	case apierrors.IsForbidden(err):
-		return model.Cause{Reason: v1.ReasonPermissionDenied, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonPermissionDenied, Message: sanitize.Message(err.Error())}
 	case apierrors.IsInvalid(err):
-		return model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: sanitize.Message(err.Error())}
 	default:
-		return model.Cause{Reason: v1.ReasonClusterUnreachable, Message: cloud.Clean(err.Error())}
+		return model.Cause{Reason: v1.ReasonClusterUnreachable, Message: sanitize.Message(err.Error())}
 	}
 }

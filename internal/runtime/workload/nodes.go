@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,9 +10,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 const byProviderID = "providerID"
@@ -33,6 +32,9 @@ func (n Nodes) Named(name string) *corev1.Node {
 
 // WithProviderID returns the Nodes that have the provider id, however they spell it.
 func (n Nodes) WithProviderID(providerID string) []*corev1.Node {
+	if n.store == nil || providerID == "" {
+		return nil
+	}
 	items, _ := n.store.ByIndex(byProviderID, cloud.NormalizeProviderID(providerID))
 	nodes := make([]*corev1.Node, 0, len(items))
 	for _, item := range items {
@@ -44,7 +46,7 @@ func (n Nodes) WithProviderID(providerID string) []*corev1.Node {
 }
 
 // Observe returns the cluster's state and, if it is reachable, its Nodes.
-func (c *Cluster) Observe() (State, Nodes) {
+func (c *Cluster) Observe() (model.ClusterState, Nodes) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.state()
@@ -126,11 +128,13 @@ func trim(item any) (any, error) {
 	trimmed := &corev1.Node{
 		ObjectMeta: node.ObjectMeta,
 		Spec:       corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
-		Status:     corev1.NodeStatus{Conditions: node.Status.Conditions, Addresses: node.Status.Addresses, VolumesAttached: node.Status.VolumesAttached},
+		Status:     corev1.NodeStatus{Conditions: slices.Clone(node.Status.Conditions), Addresses: node.Status.Addresses, VolumesAttached: node.Status.VolumesAttached},
 	}
 	trimmed.ManagedFields = nil
 	for i := range trimmed.Status.Conditions {
-		trimmed.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+		condition := &trimmed.Status.Conditions[i]
+		condition.LastHeartbeatTime = metav1.Time{}
+		kube.Intern((*string)(&condition.Type), (*string)(&condition.Status), &condition.Reason, &condition.Message)
 	}
 	return trimmed, nil
 }
@@ -144,33 +148,4 @@ func sameButVersion(before, after any) bool {
 	same := *a
 	same.ResourceVersion = b.ResourceVersion
 	return equality.Semantic.DeepEqual(&same, b)
-}
-
-// NodeCondition returns a Node's condition of that type, or nil.
-func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
-	for i := range node.Status.Conditions {
-		if node.Status.Conditions[i].Type == kind {
-			return &node.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
-// Identifies reports whether a Node without a provider id registered with the name and the id that a
-// Machine's user data gave it. The Node may be nil.
-func Identifies(node *corev1.Node, name, machineID string) bool {
-	return node != nil && node.Spec.ProviderID == "" && node.Name == name && machineID != "" && node.Labels[v1.LabelMachineID] == machineID
-}
-
-// Resembles is the test for a Node with neither a provider id nor a Machine's id. Names and addresses are both
-// reused, so it must also be new enough, to the second, which is all that its timestamp has. Either may be nil.
-func Resembles(node *corev1.Node, wanted *v1.NodeLikeness) bool {
-	if node == nil || wanted == nil || node.Spec.ProviderID != "" || node.Labels[v1.LabelMachineID] != "" ||
-		node.Name != wanted.Name || node.CreationTimestamp.Unix() < wanted.NewerThan.Unix() {
-		return false
-	}
-	return slices.ContainsFunc(node.Status.Addresses, func(claimed corev1.NodeAddress) bool {
-		address, err := netip.ParseAddr(claimed.Address)
-		return err == nil && slices.Contains(wanted.Addresses, address.String())
-	})
 }

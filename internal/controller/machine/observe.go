@@ -1,0 +1,114 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/model/lifecycle"
+	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
+)
+
+// observation is a snapshot, and the ways to act on it.
+type observation struct {
+	lifecycle.Snapshot
+	account *account.Account
+	// session makes its calls under the credentials that the snapshot was taken with, or not at all.
+	session  *account.View
+	workload *workload.Cluster
+	// wake brings another pass.
+	wake func()
+}
+
+// read returns the objects, which share memory with the cache. There is no Machine if it is gone, or if the
+// cache lacks our own last write, whose event is on its way.
+func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects, error) {
+	m, err := kube.Peek[v1.Machine](ctx, r.Client, key)
+	if err != nil {
+		return lifecycle.Objects{}, err
+	}
+	if last := r.traces.ended(key, m); last != nil {
+		r.Accounts.Account(model.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
+		cluster := r.Clusters.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName})
+		cluster.Unwatch(key, last.providerID)
+		cluster.ForgetCalls(last.uid)
+	}
+	if m == nil || r.traces.ahead(m) {
+		return lifecycle.Objects{}, nil
+	}
+	o := lifecycle.Objects{Now: r.Clock.Now(), Machine: m}
+	var errs [7]error
+	o.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, model.Sibling(m, m.Spec.ClusterName))
+	o.Account, errs[1] = kube.Peek[v1.CloudAccount](ctx, r.Client, model.Sibling(m, m.Spec.AccountName))
+	o.Pool, errs[2] = kube.FindPool(ctx, r.Client, model.PoolOf(m), client.UnsafeDisableDeepCopy)
+	if m.Spec.SetName != "" {
+		o.Set, errs[3] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, m.Spec.SetName))
+	}
+	if o.Pool != nil && o.Pool.PoolStatus().TargetSet != "" {
+		o.TargetSet, errs[4] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, o.Pool.PoolStatus().TargetSet))
+	}
+	o.Original, errs[5] = r.original(ctx, m)
+	if o.Cluster != nil && m.Status.NodeRef == nil && !model.Deleting(m) {
+		o.Secrets, o.TokenKey, errs[6] = r.readSecrets(ctx, m, o.Cluster)
+	}
+	return o, errors.Join(errs[:]...)
+}
+
+// original returns the Machine that this one is a copy of, or nil.
+func (r *Reconciler) original(ctx context.Context, m *v1.Machine) (*v1.Machine, error) {
+	if model.Stamped(m) {
+		return nil, nil
+	}
+	byID, idErr := kube.Machines(ctx, r.Client, kube.ByID, model.Key{Name: string(m.Spec.ID)})
+	byAttempt, attemptErr := kube.Machines(ctx, r.Client, kube.ByAttempt, model.Key{Name: lifecycle.AttemptID(m)})
+	return lifecycle.Original(m, append(byID, byAttempt...)), errors.Join(idErr, attemptErr)
+}
+
+func (r *Reconciler) readSecrets(ctx context.Context, m *v1.Machine, cluster *v1.WorkloadCluster) (bootstrap.Secrets, []byte, error) {
+	secrets := bootstrap.Secrets{}
+	for _, name := range m.Spec.Bootstrap.Secrets() {
+		secret, err := r.Secrets.Get(ctx, model.Sibling(m, name))
+		if err != nil {
+			return nil, nil, err
+		}
+		if secret != nil {
+			secrets[name] = secret.Data
+		}
+	}
+	key, err := r.Secrets.Get(ctx, bootstrap.KeySecret(cluster))
+	if key == nil {
+		return secrets, nil, err
+	}
+	return secrets, key.Data[bootstrap.KeyField], nil
+}
+
+// observe adds what the connections know, and has the Machine woken when that changes.
+func (r *Reconciler) observe(objects lifecycle.Objects) *observation {
+	m, key := objects.Machine, model.KeyOf(objects.Machine)
+	s := &observation{
+		account: r.Accounts.Account(model.Sibling(m, m.Spec.AccountName)), workload: r.Clusters.Cluster(model.Sibling(m, m.Spec.ClusterName)),
+		wake: r.Loop.Waker(m),
+	}
+	state, nodes := s.workload.Observe()
+	named := nodes.Named(m.Name)
+	if s.session = s.account.Peek(""); objects.Original != nil {
+		// A copy must not take the original's place as the follower of its id.
+		s.Snapshot = objects.With(s.session.View, state)
+		return s
+	}
+	s.session = s.account.Follow(key, string(m.Spec.ID), objects.InstanceID(named, s.session.Driver), objects.MayLag())
+	s.Snapshot = objects.With(s.session.View, state)
+	providerID := s.ProviderID()
+	s.workload.Watch(key, providerID)
+	r.traces.edit(m, func(last *trace) { last.id, last.providerID = string(m.Spec.ID), providerID })
+	if s.State.Reachable() {
+		s.Named, s.Linked, s.Claiming = named, nodes.Named(model.Either(m.Status.NodeRef, &v1.NodeRef{}).Name), nodes.WithProviderID(providerID)
+	}
+	return s
+}

@@ -1,0 +1,89 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/lifecycle"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// patch writes a change to a copy of the Machine, and returns the copy.
+func (r *Reconciler) patch(ctx context.Context, machine *v1.Machine, change func(*v1.Machine)) (*v1.Machine, error) {
+	machine = machine.DeepCopy()
+	defer r.traces.wrote(machine)
+	return machine, kube.Patch(ctx, r.Client, machine, func() { change(machine) })
+}
+
+func (r *Reconciler) patchStatus(ctx context.Context, machine *v1.Machine, change func(*v1.MachineStatus)) error {
+	machine = machine.DeepCopy()
+	defer r.traces.wrote(machine)
+	return kube.PatchStatus(ctx, r.Client, machine, func() { change(&machine.Status) })
+}
+
+func (r *Reconciler) release(ctx context.Context, machine *v1.Machine) error {
+	return kube.RemoveFinalizer(ctx, r.Client, machine.DeepCopy())
+}
+
+// claim gives the Machine what it lacks of its finalizer, id, owner and stamp.
+func (r *Reconciler) claim(ctx context.Context, objects *lifecycle.Objects) (_ *v1.Machine, err error) {
+	claim := objects.Claim()
+	if claim.Adopt {
+		claim.Adopt, err = kube.CanAdopt(ctx, r.Live, objects.Set)
+	}
+	if err != nil || claim == (lifecycle.Claim{}) {
+		return objects.Machine, err
+	}
+	return r.patch(ctx, objects.Machine, func(m *v1.Machine) {
+		model.AddFinalizer(m)
+		if claim.ID {
+			m.Spec.ID = v1.ID(r.Random.ID())
+		}
+		if claim.Adopt {
+			model.SetOwner(m, v1.KindMachineSet, objects.Set)
+		} else if claim.Disown {
+			model.DropOwner(m, v1.KindMachineSet)
+		}
+		if claim.Stamp {
+			model.Stamp(m)
+		}
+	})
+}
+
+// record writes a step of the create protocol.
+func (r *Reconciler) record(ctx context.Context, s *observation, next lifecycle.Step) (*v1.Machine, error) {
+	written, err := r.patch(ctx, s.Machine, func(m *v1.Machine) {
+		m.Spec.Attempt, m.Spec.ProviderID = cmp.Or(next.Record, m.Spec.Attempt), cmp.Or(next.ProviderID, m.Spec.ProviderID)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("recording the attempt's progress: %w", err)
+	}
+	if next.Record != nil {
+		r.announce(s, next.Record)
+	}
+	return written, nil
+}
+
+// announce tells of an outcome that has just been recorded.
+func (r *Reconciler) announce(s *observation, attempt *v1.Attempt) {
+	m := s.Machine
+	if attempt.Outcome != v1.OutcomeAccepted {
+		// The account has heard of a refused create, but of no failure before or after one.
+		if attempt.Reason == v1.ReasonInsufficientCapacity && (attempt.Outcome == v1.OutcomeDiscarding || !m.Launched()) {
+			s.account.MarkSoldOut(attempt.Placement, s.Now)
+		}
+		r.Warn(m, attempt.Reason, fmt.Sprintf("Attempt %d is %s: %s", attempt.Number, attempt.Outcome, attempt.Message))
+		return
+	}
+	message := strings.TrimSuffix(fmt.Sprintf("Instance %s has type %s, in %s", attempt.InstanceID, attempt.Placement.Type, attempt.Placement.Zone), ", in ")
+	if before := m.Spec.Attempt; s.Pool != nil && attempt.Number == 1 && before != nil && before.Outcome == v1.OutcomeSending {
+		// The pool has announced the Machine, and an Event for each is a tenth of a fleet's writes.
+		r.Log.Info(message, "reason", "Created", "object", model.KeyOf(m).String())
+	} else {
+		r.Announce(m, "Created", message)
+	}
+}

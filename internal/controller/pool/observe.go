@@ -1,0 +1,100 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/revision"
+	"drover.dev/drover/internal/model/rollout"
+	"drover.dev/drover/internal/runtime/kube"
+)
+
+// observation is a snapshot, and what this process knows beyond it.
+type observation struct {
+	rollout.Snapshot
+	ref      model.PoolRef
+	expected *expectations
+	// seen is a version that the Machines are at least as new as.
+	seen string
+}
+
+// observe returns errCacheBehind until the cache shows all that this process knows of. The objects share memory with the cache.
+func (r *Reconciler) observe(ctx context.Context, pool v1.Pool, expected *expectations) (s observation, err error) {
+	// Before the list, so that the list is at least this new.
+	s = observation{ref: model.RefOf(pool), expected: expected, seen: r.expectations.seenIn(pool.GetNamespace())}
+	s.Now, s.Pool, s.Refusal, s.Jitter = r.Clock.Now(), pool, expected.refusal, r.Random.Fraction()
+	machines, err := kube.Machines(ctx, r.Client, kube.ByPool(s.ref), s.ref.Key)
+	if err != nil {
+		return s, err
+	}
+	r.loop(s.ref.Kind).SetSize(s.ref.Key, len(machines))
+	s.Machines = make([]*v1.Machine, len(machines))
+	for i := range machines {
+		s.Machines[i] = &machines[i]
+	}
+	if err := r.awaitCache(ctx, s); err != nil {
+		return s, err
+	}
+	slices.SortFunc(s.Machines, rollout.ByName)
+	s.Fingerprints = expected.fingerprintsOf(s.Machines)
+	clusterKey := model.Sibling(pool, pool.PoolSpec().ClusterName)
+	s.State = r.Clusters.Cluster(clusterKey).State()
+	var errs [4]error
+	s.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, clusterKey)
+	s.Sets, errs[1] = readSets(ctx, r.Client, s.ref)
+	s.Accounts, errs[2] = r.readAccounts(ctx, pool, s.AccountNames())
+	s.SecretVersions, errs[3] = r.readVersions(ctx, pool, s.Blueprint().Bootstrap.Secrets())
+	return s, errors.Join(errs[:]...)
+}
+
+// readSets lists a deployment's sets, newest revision first.
+func readSets(ctx context.Context, reader client.Reader, ref model.PoolRef) (sets []*v1.MachineSet, _ error) {
+	if ref.Kind != v1.KindMachineDeployment {
+		return nil, nil
+	}
+	var list v1.MachineSetList
+	if err := reader.List(ctx, &list, client.InNamespace(ref.Namespace), client.MatchingFields{kube.ByDeployment: ref.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing MachineSets: %w", err)
+	}
+	for i := range list.Items {
+		sets = append(sets, &list.Items[i])
+	}
+	slices.SortFunc(sets, revision.NewestFirst)
+	return sets, nil
+}
+
+func (r *Reconciler) readAccounts(ctx context.Context, pool v1.Pool, names []string) (map[string]rollout.Account, error) {
+	accounts := map[string]rollout.Account{}
+	for _, name := range names {
+		object, err := kube.Peek[v1.CloudAccount](ctx, r.Client, model.Sibling(pool, name))
+		if err != nil {
+			return nil, err
+		}
+		live := r.Accounts.Account(model.Sibling(pool, name))
+		known := rollout.Account{Object: object, Problem: live.Health().Problem, SoldOut: live.SoldOut()}
+		if model.Restored(pool) {
+			known.Tagged = live.Tagged()
+		}
+		accounts[name] = known
+	}
+	return accounts, nil
+}
+
+func (r *Reconciler) readVersions(ctx context.Context, pool v1.Pool, secrets []string) (versions []string, _ error) {
+	for _, name := range secrets {
+		secret, err := r.Secrets.Get(ctx, model.Sibling(pool, name))
+		if err != nil {
+			return nil, err
+		}
+		if secret != nil {
+			versions = append(versions, secret.ResourceVersion)
+		}
+	}
+	return versions, nil
+}

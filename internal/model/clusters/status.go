@@ -1,0 +1,130 @@
+// Package clusters decides a WorkloadCluster's status, and what deleted Machines have left in it.
+package clusters
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/model"
+)
+
+// Snapshot is all that one pass over a WorkloadCluster decides on. Nothing changes it.
+type Snapshot struct {
+	Now      time.Time
+	Cluster  *v1.WorkloadCluster
+	State    model.ClusterState
+	Pools    []v1.Pool
+	Machines []v1.Machine
+}
+
+// Finished reports whether a deleted cluster has nothing left to wait for, with those leftovers.
+func (s *Snapshot) Finished(leftovers []v1.Leftover) bool {
+	return model.Deleting(s.Cluster) && !model.HasInfrastructure(s.Cluster) && len(s.Machines) == 0 && (len(leftovers) == 0 || !s.State.Reachable())
+}
+
+// Status returns the cluster's status.
+func Status(s *Snapshot, leftovers []v1.Leftover) v1.WorkloadClusterStatus {
+	status := *s.Cluster.Status.DeepCopy()
+	status.ObservedGeneration, status.Version, status.Leftovers = s.Cluster.Generation, cmp.Or(s.State.Version, status.Version), leftovers
+	status.Machines, status.ReadyMachines = model.Count(s.Machines), 0
+	for i := range s.Machines {
+		if model.Condition(s.Machines[i].Status.Conditions, v1.ConditionReady).IsTrue() {
+			status.ReadyMachines++
+		}
+	}
+	set := model.Conditions{List: &status.Conditions, Generation: s.Cluster.Generation, Now: s.Now}.Set
+	connected, built := set(v1.ConditionReachable, s.reachable()), set(v1.ConditionInfrastructureReady, s.built())
+	set(v1.ConditionJoinable, joinable(s.State, s.Pools, s.Machines))
+	built.By = status.Infrastructure.CausedBy
+	ready, members := set(v1.ConditionReady, s.ready(connected, built)), set(v1.ConditionMachinesReady, machinesReady(s.Pools, s.Machines))
+	if ready.IsTrue() {
+		ready = members
+	}
+	status.Cause, status.CausedBy = "", ready.CausedBy(model.Condition(s.Cluster.Status.Conditions, v1.ConditionReady), status.CausedBy)
+	if !ready.IsTrue() {
+		status.Cause = sanitize.Shorten(fmt.Sprintf("%s: %s", ready.Reason, ready.Message), 1000)
+	}
+	return status
+}
+
+func (s *Snapshot) reachable() model.Verdict {
+	switch {
+	case s.State.Reachable():
+		return model.True(v1.ReasonConnected, "")
+	case !s.State.Pending:
+		return s.State.Problem.False()
+	case model.Condition(s.Cluster.Status.Conditions, v1.ConditionReachable).None():
+		return s.State.Problem.Unknown()
+	default:
+		// A restart is no news.
+		return model.Verdict{}
+	}
+}
+
+// built is InfrastructureReady until the infrastructure's own controller has spoken.
+func (s *Snapshot) built() model.Verdict {
+	switch stored := model.Condition(s.Cluster.Status.Conditions, v1.ConditionInfrastructureReady); {
+	case s.Cluster.Spec.Infrastructure == nil:
+		return model.True(v1.ReasonNotRequired, "Drover manages no network for this cluster")
+	case stored.None() || stored.Reason == v1.ReasonNotRequired:
+		return model.False(v1.ReasonBuilding, "not built yet")
+	default:
+		return model.Verdict{}
+	}
+}
+
+func (s *Snapshot) ready(reachable, built model.Verdict) model.Verdict {
+	switch {
+	case model.Deleting(s.Cluster):
+		return model.InUse(s.Machines).False()
+	case !reachable.IsTrue():
+		return reachable
+	case !built.IsTrue():
+		return built
+	default:
+		return model.True(v1.ReasonReady, "")
+	}
+}
+
+func machinesReady(pools []v1.Pool, machines []v1.Machine) model.Verdict {
+	var worst model.Worst
+	known := map[model.PoolRef]bool{}
+	for _, pool := range pools {
+		known[model.RefOf(pool)] = true
+		switch ready := model.Condition(pool.PoolStatus().Conditions, v1.ConditionReady); {
+		case ready.None():
+			worst.Consider(pool.PoolKind(), pool.GetName(), model.Cause{Reason: v1.ReasonScalingUp, Message: "just created"})
+		case !ready.IsTrue():
+			worst.Consider(pool.PoolKind(), pool.GetName(), ready.Cause)
+		}
+	}
+	for i := range machines {
+		machine := &machines[i]
+		if !known[model.PoolOf(machine)] {
+			worst.Consider(v1.KindMachine, machine.Name, model.Trouble(machine))
+		}
+	}
+	if cause := worst.Cause(); !cause.None() {
+		return cause.False()
+	}
+	return model.True(v1.ReasonReady, "")
+}
+
+// joinable warns of what kubeadm join would miss, unless the cluster's Machines all join some other way.
+func joinable(state model.ClusterState, pools []v1.Pool, machines []v1.Machine) model.Verdict {
+	needed := len(pools)+len(machines) == 0 ||
+		slices.ContainsFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().Template.Spec.Bootstrap.UsesKubeadm() }) ||
+		slices.ContainsFunc(machines, func(machine v1.Machine) bool { return machine.Spec.Bootstrap.UsesKubeadm() })
+	switch {
+	case !needed:
+		return model.True(v1.ReasonNotRequired, "no Machine joins with kubeadm")
+	case !state.Reachable() && !state.Pending:
+		return model.Unknown(v1.ReasonClusterUnreachable, "the cluster cannot be asked")
+	default:
+		return state.Joinable
+	}
+}

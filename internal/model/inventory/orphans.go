@@ -1,0 +1,111 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/model"
+)
+
+const (
+	defaultOrphanGrace = time.Hour
+	defaultMaxDeletes  = 5
+	// MaxListed is how many orphans a status lists.
+	MaxListed = 100
+)
+
+// Unowned is what a sweep decides on: the listed instances that carry our tags but have no Machine.
+type Unowned struct {
+	Now       time.Time
+	Instances []*cloud.Instance
+	Account   *v1.CloudAccount
+	// Clusters are those of the account's namespace, by id.
+	Clusters map[string]*v1.WorkloadCluster
+	// Restoring is true while a restored pool may still be waiting for its Machines.
+	Restoring bool
+}
+
+// Sweep is what to do about unowned instances.
+type Sweep struct {
+	// Late are instances of creates that were given up on.
+	Late []*cloud.Instance
+	// Expired are orphans that the policy deletes.
+	Expired []*cloud.Instance
+	// Requested are orphans that an operator has asked to delete, whatever the policy.
+	Requested []*cloud.Instance
+	Orphans   []v1.Orphan
+}
+
+// Decide sorts the instances.
+func (s Unowned) Decide() Sweep {
+	var plan Sweep
+	since := map[string]time.Time{}
+	for _, orphan := range s.Account.Status.Orphans {
+		since[orphan.InstanceID] = orphan.Since.Time
+	}
+	unsettled := map[string]string{}
+	for _, create := range s.Account.Status.UnsettledCreates {
+		if s.Now.Before(create.Until.Time) {
+			unsettled[create.AttemptID] = create.MachineID
+		}
+	}
+	grace, limit := OrphanLimits(s.Account.Spec.Orphans)
+	ours := 0
+	for _, instance := range s.Instances {
+		cluster := s.Clusters[instance.Owner.Cluster]
+		paused := !model.Paused(cluster).None()
+		switch {
+		case slices.Contains(s.Account.Status.RetainedInstances, instance.ID):
+			continue
+		case unsettled[instance.Owner.Attempt] == instance.Owner.Machine && !paused:
+			plan.Late = append(plan.Late, instance)
+			continue
+		}
+		orphan := v1.Orphan{InstanceID: instance.ID, Name: sanitize.Message(instance.Name), Since: *model.Time(cmp.Or(since[instance.ID], s.Now))}
+		if cluster != nil {
+			ours++
+			orphan.ClusterName = cluster.Name
+			switch {
+			case paused || !model.Stamped(cluster):
+			case DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring:
+				plan.Requested = append(plan.Requested, instance)
+			case s.Now.Sub(orphan.Since.Time) >= grace:
+				plan.Expired = append(plan.Expired, instance)
+			}
+		}
+		plan.Orphans = append(plan.Orphans, orphan)
+	}
+	if s.Account.Spec.Orphans.Policy != v1.OrphanDelete || s.Restoring || ours > limit {
+		plan.Expired = nil
+	}
+	for _, list := range [][]*cloud.Instance{plan.Late, plan.Expired} {
+		slices.SortFunc(list, func(a, b *cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	// Ours come first, since only the listed ones keep their start time.
+	slices.SortFunc(plan.Orphans, func(a, b v1.Orphan) int {
+		return cmp.Or(cmp.Compare(b.ClusterName, a.ClusterName), cmp.Compare(a.InstanceID, b.InstanceID))
+	})
+	return plan
+}
+
+// OrphanLimits returns a policy's grace period and cap.
+func OrphanLimits(policy v1.OrphanPolicy) (time.Duration, int) {
+	return policy.GracePeriod.Or(defaultOrphanGrace), int(cmp.Or(policy.MaxDeletes, defaultMaxDeletes))
+}
+
+// DeletionRequest is the word of v1.AnnotationDeleteOrphans that asks for an orphan's deletion. It holds when the
+// orphan was found, so it means nothing for a later one with that id, nor after a restore.
+func DeletionRequest(orphan v1.Orphan) string {
+	return fmt.Sprintf("%s@%d", orphan.InstanceID, orphan.Since.Unix())
+}
+
+// DeletionRequested reports whether an account's annotations ask for an orphan's deletion.
+func DeletionRequested(annotations map[string]string, orphan v1.Orphan) bool {
+	return slices.Contains(strings.Fields(annotations[v1.AnnotationDeleteOrphans]), DeletionRequest(orphan))
+}

@@ -1,0 +1,109 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+)
+
+// Deletion is how far a pass has taken a deleted Machine.
+type Deletion struct {
+	// Finished is true once the Machine may go. Until then Waiting says what for, if that is known.
+	Finished bool
+	Waiting  model.Cause
+	Drain    Drain
+	// Asked is when a last call to the cluster was asked for, until it is answered.
+	Asked time.Time
+	Wake  time.Time
+}
+
+// DeletionBlocked says why nothing may be done for a deleted Machine, or nothing.
+func DeletionBlocked(s *Snapshot) model.Cause {
+	if !s.Paused() && s.Machine.Launched() && (s.State.Changed() || s.State.Pending) {
+		return s.State.Unreachable(s.Machine.Spec.ClusterName)
+	}
+	return model.Paused(s.Cluster)
+}
+
+// Retains reports whether the instance is to be let go of, rather than deleted.
+func (s *Objects) Retains() bool {
+	return s.Machine.Spec.DeletionPolicy == v1.DeletionRetain && s.is(v1.OutcomeAccepted)
+}
+
+// Untagging reports whether a retained instance's tags are yet to come off. Once that has failed, it is
+// left to the account.
+func Untagging(s *Snapshot, d Decision) bool {
+	disown := s.View.Bound.Disown
+	return !d.Done && !disown.Worked && s.Account != nil && (s.View.Pending || (s.View.Problem.None() && disown.Failure == nil))
+}
+
+// AwaitingCloud says why a drained Machine's instance is not gone yet.
+func AwaitingCloud(s *Snapshot, d Decision) model.Cause {
+	switch failure := s.View.Bound.Delete.Failure; {
+	case failure != nil && failure.Class != cloud.NotFound:
+		return model.Cause{Reason: failure.Class.Reason(), Message: "the cloud refused to delete the instance, which will be tried again: " + failure.Message}
+	case d.Instance != nil || d.Verdict.None():
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for the cloud to delete the instance"}
+	default:
+		return d.Verdict.Cause
+	}
+}
+
+// PlanCleanUp reports whether there may be resources to remove, or says why that must wait.
+func PlanCleanUp(s *Snapshot, d Decision) (remove bool, blocked model.Cause) {
+	_, prepares := s.View.Driver.(cloud.Preparer)
+	blocked = s.viaAccount(s.View.ResourcesBlocked(d.Facts.Resources))
+	// A restore loses the record, so any Machine that may have had one is looked into if that is possible.
+	suspect := prepares && s.Cluster != nil && (blocked.None() || s.View.Pending) && (s.Machine.Launched() || d.Facts.RestoredAt != nil)
+	if d.Facts.Resources == nil && !suspect {
+		return false, model.Cause{}
+	}
+	return prepares && blocked.None(), blocked
+}
+
+// Clearing is what a Machine that is about to go must still take out of its cluster.
+type Clearing struct {
+	Token bool
+	// Nodes are those in sight. Late is true if one may have registered in the server's last moments.
+	Nodes []v1.NodeRef
+	Late  bool
+	// Leftover is set instead while the cluster is unreachable, and leaves the work to the WorkloadCluster.
+	Leftover *v1.Leftover
+}
+
+// PlanClearing returns what is left in the cluster. A retained instance keeps its Node.
+func PlanClearing(s *Snapshot, d Decision) Clearing {
+	m := s.Machine
+	if m.Spec.Attempt == nil || !m.Spec.Bootstrap.ExpectsNode() || s.Cluster == nil || s.Cluster.Spec.Gone {
+		return Clearing{}
+	}
+	withNode := !s.Retains() && s.ProviderID() != "" && !s.foreign()
+	if !s.State.Reachable() {
+		return Clearing{Leftover: s.leftover(d, withNode)}
+	}
+	clearing := Clearing{Token: m.Spec.Bootstrap.UsesToken() && (m.Status.TokenExpires != nil || m.Status.NodeRef == nil), Late: withNode && d.Node == nil}
+	for _, node := range append(slices.Clone(s.Claiming), d.Node) {
+		if withNode && node != nil && !slices.ContainsFunc(clearing.Nodes, func(ref v1.NodeRef) bool { return ref.UID == node.UID }) {
+			clearing.Nodes = append(clearing.Nodes, v1.NodeRef{Name: node.Name, UID: node.UID})
+		}
+	}
+	return clearing
+}
+
+func (s *Snapshot) leftover(d Decision, withNode bool) *v1.Leftover {
+	leftover := &v1.Leftover{MachineID: string(s.Machine.Spec.ID)}
+	switch {
+	case s.Cluster.Spec.ClusterUID == "", !withNode && (!s.Machine.Launched() || !s.mayHaveHadToken(d)):
+		return nil
+	case slices.ContainsFunc(s.Cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.MachineID == leftover.MachineID }):
+		return nil
+	case withNode && d.Facts.NodeRef == nil:
+		leftover.ProviderID, leftover.Likeness = s.ProviderID(), likeness(s.Machine, d.Facts.Addresses)
+	case withNode:
+		leftover.ProviderID, leftover.NodeRef = s.ProviderID(), d.Facts.NodeRef
+	}
+	return leftover
+}

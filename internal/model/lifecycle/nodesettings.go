@@ -1,0 +1,137 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
+)
+
+// WantedNode returns the Node with the Machine's labels, annotations, taints and provider id, or nil if it
+// cannot be told or may not be touched.
+func WantedNode(s *Snapshot, d Decision) *corev1.Node {
+	// The driver's labels are part of the record, and would be removed without it.
+	if d.Node == nil || s.Paused() || s.View.Driver == nil {
+		return nil
+	}
+	settings := *s.Machine.Spec.Settings.DeepCopy()
+	if required := s.View.Driver.Traits().NodeLabels; required != nil {
+		settings.NodeLabels = overlay(settings.NodeLabels, nil, required(s.Machine.Spec.Instance))
+	}
+	if !d.Outdated.None() && !slices.ContainsFunc(settings.Taints, func(t v1.Taint) bool { return t.Key == v1.TaintOutdated }) {
+		settings.Taints = append(settings.Taints, v1.Taint{Key: v1.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
+	}
+	wanted := applyNodeSettings(d.Node, s.Machine, settings)
+	addLabels(wanted, s.Machine, s.Cluster.Spec.CloudProvider)
+	return wanted
+}
+
+// ReleasedNode returns a Node that is let go, without Drover's marks. The template's labels and taints stay.
+func ReleasedNode(node *corev1.Node) *corev1.Node {
+	node = node.DeepCopy()
+	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
+		delete(node.Annotations, key)
+	}
+	for _, key := range []string{v1.LabelPool, v1.LabelCapacityType, v1.LabelMachineID} {
+		delete(node.Labels, key)
+	}
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintOutdated })
+	return node
+}
+
+// applied is the keys that Drover set on a Node, which are the only ones it may remove.
+type applied struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	Taints      []string `json:"taints,omitempty"`
+}
+
+func (a applied) encode() string {
+	encoded, _ := json.Marshal(a) //nolint:errchkjson // Lists of strings always encode.
+	return string(encoded)
+}
+
+func appliedFor(settings v1.Settings) applied {
+	keys := applied{Labels: slices.Sorted(maps.Keys(settings.NodeLabels)), Annotations: slices.Sorted(maps.Keys(settings.NodeAnnotations))}
+	for _, taint := range settings.Taints {
+		keys.Taints = append(keys.Taints, taintKey(taint.Key, taint.Effect))
+	}
+	slices.Sort(keys.Taints)
+	return keys
+}
+
+func taintKey(key string, effect corev1.TaintEffect) string { return key + ":" + string(effect) }
+
+// NoteRegistration records what the user data gives the Node, so that an edit before it joins can undo it.
+func NoteRegistration(machine *v1.Machine) {
+	settings := v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints}
+	delete(machine.Annotations, v1.AnnotationRegistered)
+	if machine.Spec.Bootstrap.UsesToken() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
+		model.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
+	}
+}
+
+// applyNodeSettings returns the Node with the settings applied, and all that others put there untouched.
+func applyNodeSettings(node *corev1.Node, machine *v1.Machine, settings v1.Settings) *corev1.Node {
+	record, recorded := node.Annotations[v1.AnnotationApplied]
+	if !recorded {
+		record = machine.Annotations[v1.AnnotationRegistered]
+	}
+	var before applied
+	_ = json.Unmarshal([]byte(record), &before) // Without a readable record, nothing is removed.
+
+	wanted := node.DeepCopy()
+	wanted.Labels = overlay(wanted.Labels, before.Labels, settings.NodeLabels)
+	wanted.Annotations = overlay(wanted.Annotations, before.Annotations, settings.NodeAnnotations)
+	now := appliedFor(settings)
+	wanted.Spec.Taints = slices.DeleteFunc(wanted.Spec.Taints, func(taint corev1.Taint) bool {
+		key := taintKey(taint.Key, taint.Effect)
+		return slices.Contains(before.Taints, key) && !slices.Contains(now.Taints, key)
+	})
+	for _, taint := range settings.Taints {
+		added := corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+		if i := slices.IndexFunc(wanted.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&added) }); i >= 0 {
+			wanted.Spec.Taints[i].Value = taint.Value
+		} else {
+			wanted.Spec.Taints = append(wanted.Spec.Taints, added)
+		}
+	}
+	wanted.Annotations[v1.AnnotationApplied] = now.encode()
+	wanted.Annotations[v1.AnnotationMachine] = machine.Name
+	wanted.Annotations[v1.AnnotationMachineNamespace] = machine.Namespace
+	if wanted.Spec.ProviderID == "" {
+		wanted.Spec.ProviderID = machine.Spec.ProviderID
+	}
+	if wanted.Spec.ProviderID != "" {
+		// The provider id takes over. A label that no two Nodes share would make the autoscaler see no two alike.
+		delete(wanted.Labels, v1.LabelMachineID)
+	}
+	return wanted
+}
+
+// addLabels gives a Node the labels that follow from its Machine. A zone or a type that it has is another's, and stays.
+func addLabels(node *corev1.Node, machine *v1.Machine, mode v1.CloudProviderMode) {
+	placement := model.Either(machine.Spec.Attempt, &v1.Attempt{}).Placement
+	for key, value := range bootstrap.PlacementLabels(placement, mode) {
+		if _, has := node.Labels[key]; !has {
+			node.Labels[key] = value
+		}
+	}
+	maps.Copy(node.Labels, bootstrap.OwnLabels(model.PoolOf(machine).Name, placement))
+}
+
+func overlay(values map[string]string, before []string, wanted map[string]string) map[string]string {
+	if values == nil {
+		values = map[string]string{}
+	}
+	for _, key := range before {
+		delete(values, key)
+	}
+	maps.Copy(values, wanted)
+	return values
+}

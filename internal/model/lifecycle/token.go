@@ -1,0 +1,82 @@
+package lifecycle
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
+)
+
+// TokenPlan is what to do about a Machine's join token.
+type TokenPlan struct {
+	Publish, Revoke bool
+	Wake            time.Time
+}
+
+// Token is the state of a Machine's join token after a pass. The zero value changes nothing.
+type Token struct {
+	model.Reply
+	// Published is when a token expires that this process has just published.
+	Published time.Time
+	// Revoking is true from when a revocation is wanted. The reply tells whether it is done.
+	Revoking bool
+}
+
+// Token returns the Machine's join token, if the cluster has its key.
+func (s *Objects) Token() (bootstrap.Token, bool) {
+	if len(s.TokenKey) < bootstrap.KeySize {
+		return bootstrap.Token{}, false
+	}
+	return bootstrap.DeriveToken(s.TokenKey, string(s.Machine.Spec.ID)), true
+}
+
+// PlanToken keeps the token published while a server may be about to join with it, and revokes it afterwards.
+func PlanToken(s *Snapshot, d Decision) TokenPlan {
+	m, was := s.Machine, &s.Machine.Status
+	if !m.Spec.Bootstrap.UsesToken() || !s.State.Reachable() || s.Paused() {
+		return TokenPlan{}
+	}
+	var deadline time.Time
+	if s.attempt() != nil && m.Launched() && !model.Deleting(m) && d.Facts.FailureReason == "" && d.Facts.NodeRef == nil {
+		deadline = s.attempt().Time.Add(bootstrap.TokenDeadline)
+	}
+	switch _, derived := s.Token(); {
+	case !s.Now.Before(deadline):
+		// A crash can come between publishing and noting it, so the end of the wait revokes in any case.
+		ended := (was.NodeRef == nil && d.Facts.NodeRef != nil) || was.FailureReason != d.Facts.FailureReason
+		return TokenPlan{Revoke: ended || was.TokenExpires != nil}
+	case s.Soon(s.replyDue()):
+		return TokenPlan{Wake: s.replyDue()}
+	case was.TokenExpires != nil && s.Now.Before(was.TokenExpires.Add(-bootstrap.RenewBefore)):
+		return TokenPlan{Wake: model.Earliest(deadline, was.TokenExpires.Add(-bootstrap.RenewBefore))}
+	default:
+		return TokenPlan{Publish: derived, Wake: deadline}
+	}
+}
+
+// expires returns status.tokenExpires, which is set for as long as a token may be in the cluster.
+func (t Token) expires(s *Snapshot) *metav1.Time {
+	switch stored := s.Machine.Status.TokenExpires; {
+	case t.Revoking && t.Done:
+		return nil
+	case t.Revoking && stored == nil:
+		return model.Time(s.Now)
+	case !t.Published.IsZero():
+		return model.Time(t.Published)
+	default:
+		return stored
+	}
+}
+
+// mayHaveHadToken is false only if no token can have been published. The status may lag behind one, unless the
+// cluster has been unreachable since before the create.
+func (s *Snapshot) mayHaveHadToken(d Decision) bool {
+	if d.Facts.TokenExpires != nil || d.Facts.RestoredAt != nil || s.Cluster == nil {
+		return true
+	}
+	conditions := s.Cluster.Status.Conditions
+	return s.attempt() != nil && (model.Condition(conditions, v1.ConditionReachable).IsTrue() || model.Since(conditions, v1.ConditionReachable).After(s.attempt().Time.Time))
+}

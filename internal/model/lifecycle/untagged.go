@@ -1,0 +1,38 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"drover.dev/drover/internal/cloud"
+)
+
+// clockSkew is how far a cloud's clock may be behind ours.
+const clockSkew = time.Minute
+
+// untaggedByName returns the untagged instances that may be the attempt's, on a cloud whose tags arrive late:
+// those that have the Machine's name and are not older than the attempt.
+func (s *Snapshot) untaggedByName() []*cloud.Instance {
+	return slices.DeleteFunc(slices.Clone(s.View.UntaggedByName), func(instance *cloud.Instance) bool {
+		return !instance.Created.IsZero() && instance.Created.Before(s.attempt().Time.Add(-clockSkew))
+	})
+}
+
+// runsNamedNode reports whether the Node of the Machine's name is that instance's. A name alone proves
+// nothing, but a stranger's server would not have joined our cluster.
+func (s *Snapshot) runsNamedNode(instance *cloud.Instance) bool {
+	node := s.Named
+	switch {
+	case node == nil:
+		return false
+	case node.Spec.ProviderID != "":
+		return s.View.Driver.InstanceID(node.Spec.ProviderID, s.Machine.Spec.Instance) == instance.ID
+	default:
+		return !node.CreationTimestamp.Time.Before(s.attempt().Time.Truncate(time.Second)) &&
+			slices.ContainsFunc(node.Status.Addresses, func(has corev1.NodeAddress) bool {
+				return slices.ContainsFunc(instance.Addresses, func(a corev1.NodeAddress) bool { return a.Address == has.Address })
+			})
+	}
+}

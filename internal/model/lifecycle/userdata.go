@@ -1,0 +1,58 @@
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
+)
+
+// UserData renders the user data for a placement. The verdict is BootstrapReady.
+func (s *Snapshot) UserData(placement v1.Placement) ([]byte, model.Verdict) {
+	m, cluster := s.Machine, s.Cluster
+	input := bootstrap.Input{
+		Name: m.Name, Pool: model.PoolOf(m).Name, Spec: m.Spec.MachineTemplateSpec, Placement: placement, Secrets: s.Secrets,
+		ProviderIDPrefix: s.View.Driver.ProviderID("", placement.Zone), Traits: s.View.Driver.Traits(), CloudProvider: cluster.Spec.CloudProvider,
+		Endpoint: cmp.Or(cluster.Spec.JoinEndpoint, s.State.Server), CA: s.State.JoinCA(cluster.Spec.JoinEndpoint),
+	}
+	if cause := skew(m.Spec.Version, cmp.Or(s.State.Version, cluster.Status.Version)); !cause.None() && m.Spec.Bootstrap.ExpectsNode() {
+		return nil, cause.False()
+	}
+	if m.Spec.Bootstrap.UsesToken() {
+		if len(input.CA) == 0 && !s.State.Reachable() {
+			return nil, s.viaCluster(s.State.Problem).False()
+		}
+		var found bool
+		if input.Token, found = s.Token(); !found {
+			return nil, model.False(v1.ReasonWaitingToCreate, "waiting for the cluster's token key, Secret "+bootstrap.KeySecret(cluster).Name)
+		}
+	}
+	data, invalid := bootstrap.Render(input)
+	switch _, missing := errors.AsType[*bootstrap.MissingSecretError](invalid); {
+	case missing:
+		return nil, model.False(v1.ReasonSecretNotFound, invalid.Error()+" in namespace "+m.Namespace)
+	case invalid != nil:
+		return nil, model.False(v1.ReasonInvalidConfiguration, invalid.Error())
+	default:
+		return data, model.True(v1.ReasonReady, "")
+	}
+}
+
+// skew holds back a kubelet of a newer minor version than the control plane. An unknown version holds nothing.
+func skew(kubelet, controlPlane string) model.Cause {
+	wanted, err := version.ParseMajorMinor(kubelet)
+	if err != nil {
+		return model.Cause{}
+	}
+	if running, err := version.ParseMajorMinor(controlPlane); err != nil || !wanted.GreaterThan(running) {
+		return model.Cause{}
+	}
+	return model.Cause{Reason: v1.ReasonVersionSkew, Message: fmt.Sprintf(
+		"version: kubelet %s is newer than the control plane, %s; upgrade the control plane first", kubelet, sanitize.Message(controlPlane))}
+}

@@ -1,0 +1,97 @@
+// Package network decides what a cluster's network, load balancer and bastion need.
+package network
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/validation"
+)
+
+// Snapshot is all that one pass over a cluster's infrastructure decides on. Nothing changes it.
+type Snapshot struct {
+	Now     time.Time
+	Cluster *v1.WorkloadCluster
+	// Account is nil if it does not exist.
+	Account  *v1.CloudAccount
+	View     inventory.View
+	Machines []v1.Machine
+	// Namesake is the Machine of the bastion's name, whosever it is, or nil.
+	Namesake *v1.Machine
+}
+
+// Unusable says why the account cannot be acted on now, or nothing.
+func (s *Snapshot) Unusable() model.Cause {
+	cause := s.View.ResourcesBlocked(s.Cluster.Status.Infrastructure.Resources)
+	if _, unfit := validation.Builder(s.View.Driver); s.Account == nil {
+		cause = inventory.Missing(s.Cluster.Namespace).Problem
+	} else if s.View.Driver != nil && unfit != nil {
+		cause = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}
+	}
+	return cause.Via(v1.KindCloudAccount, s.Cluster.Spec.Infrastructure.AccountName)
+}
+
+// Blocked returns the verdict for while nothing may be done. It is zero, and so keeps the last one, through
+// a pause, a restart or a blip.
+func (s *Snapshot) Blocked() (model.Verdict, bool) {
+	switch unusable, built := s.Unusable(), &s.Cluster.Status.Infrastructure; {
+	case unusable.None():
+		return model.Verdict{}, !model.Paused(s.Cluster).None()
+	case s.Account != nil && (s.View.Pending || s.View.Recent):
+		return model.Verdict{}, true
+	case built.Resources != nil || built.SubnetID != "":
+		return unusable.Unknown(), true
+	default:
+		return unusable.False(), true
+	}
+}
+
+// Removing reports whether no Machine needs the infrastructure of a deleted cluster any more.
+func (s *Snapshot) Removing() bool { return model.Deleting(s.Cluster) && len(s.Machines) == 0 }
+
+// Judge says whether a part is ready. Once built, it stays so through updates and transient failures, for
+// which the verdict is zero.
+func Judge(progress inventory.Progress, built bool) model.Verdict {
+	switch round := progress.Round; {
+	case progress.Reached:
+		return model.True(v1.ReasonReady, "")
+	case built && (round == nil || (len(round.Missing) == 0 && !round.Failure.Permanent())):
+		return model.Verdict{}
+	default:
+		return progress.Cause(v1.ReasonBuilding).False()
+	}
+}
+
+// Members returns the addresses of the selected Machines that run and are not on their way out.
+func Members(balancer *v1.LoadBalancer, machines []v1.Machine) ([]string, error) {
+	selector, err := validation.Selector("infrastructure.loadBalancer.selector", &balancer.Selector)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for i := range machines {
+		m := &machines[i]
+		address := addressOf(m, corev1.NodeInternalIP)
+		if address != "" && selector.Matches(labels.Set(m.Labels)) && !model.Deleting(m) && !isBastion(m) && m.Status.FailureReason == "" {
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses), nil
+}
+
+func addressOf(machine *v1.Machine, kind corev1.NodeAddressType) string {
+	for _, address := range machine.Status.Addresses {
+		if address.Type == kind && !strings.Contains(address.Address, ":") {
+			return address.Address
+		}
+	}
+	return ""
+}

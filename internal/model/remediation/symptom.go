@@ -1,0 +1,115 @@
+package remediation
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/model"
+)
+
+// target is one Machine under a policy.
+type target struct {
+	machine *v1.Machine
+	policy  *policy
+	// node is nil if there is none, or if the cluster cannot be asked.
+	node *corev1.Node
+	// unknown is why nothing can be said of the Machine's health.
+	unknown model.Cause
+	// watchedSince is when the cluster last became reachable, or the last brake on it lifted.
+	watchedSince time.Time
+
+	symptom symptom
+	// brake is why the symptom must not be acted on.
+	brake model.Cause
+}
+
+// symptom is what is wrong with a Machine. Its Cause is empty if nothing is.
+type symptom struct {
+	model.Cause
+	// It must last for timeout, counted from onset or from when Drover first saw it, whichever is later.
+	onset   time.Time
+	timeout time.Duration
+	// final is true if no reboot can help.
+	final bool
+}
+
+// joined reports whether the Machine has worked. One that has not is the business of the pool's backoff.
+func (t *target) joined() bool {
+	status := &t.machine.Status
+	return status.FirstReady != nil || (status.RestoredAt != nil && status.NodeRef != nil)
+}
+
+func (t *target) instance() model.Verdict {
+	return model.Condition(t.machine.Status.Conditions, v1.ConditionInstanceReady)
+}
+
+func (t *target) lost() bool { return t.machine.Status.FailureReason == v1.ReasonInstanceLost }
+
+// silent reports whether the Node has stopped reporting while the cloud says that its server runs.
+func (t *target) silent() bool {
+	if t.node == nil || !t.instance().IsTrue() {
+		return false
+	}
+	ready := model.NodeCondition(t.node, corev1.NodeReady)
+	return ready != nil && ready.Status == corev1.ConditionUnknown
+}
+
+// examine judges a Machine by both the cloud and its Node. If only time is missing for a symptom, it says when.
+func (t *target) examine(now time.Time) (symptom, time.Time) {
+	m, instance := t.machine, t.instance()
+	switch attempt := m.Spec.Attempt; {
+	case attempt == nil || attempt.Outcome != v1.OutcomeAccepted:
+		// It waits for its configuration, quota, credentials or capacity, and so would its replacement.
+		return symptom{}, time.Time{}
+	case t.lost():
+		return symptom{Cause: model.Cause{Reason: v1.ReasonInstanceLost, Message: m.Status.FailureMessage}, final: true}, time.Time{}
+	case m.Spec.ProviderID != "" && (instance.Reason == v1.ReasonInstanceStopped || instance.Reason == v1.ReasonInstanceFailed):
+		return symptom{Cause: instance.Cause, timeout: t.policy.downTimeout()}, time.Time{}
+	case !t.joined():
+		return t.examineStartup(now)
+	case !m.Spec.Bootstrap.ExpectsNode():
+		return symptom{}, time.Time{}
+	case t.node == nil:
+		return symptom{Cause: model.Cause{Reason: v1.ReasonNodeDeleted, Message: "its Node has been deleted from the cluster"}, timeout: t.policy.downTimeout()}, time.Time{}
+	}
+	var first symptom
+	for _, wanted := range t.policy.conditions() {
+		has := model.NodeCondition(t.node, corev1.NodeConditionType(wanted.Type))
+		if has == nil || has.Status != wanted.Status {
+			continue
+		}
+		found := symptom{onset: has.LastTransitionTime.Time, timeout: wanted.Timeout.Or(defaultTimeout), Cause: model.Cause{
+			Reason: v1.ReasonNodeUnhealthy, Message: sanitize.Message(fmt.Sprintf("Node %s has %s=%s (%s)", t.node.Name, has.Type, has.Status, has.Reason)),
+		}}
+		if first.None() || found.onset.Add(found.timeout).Before(first.onset.Add(first.timeout)) {
+			first = found
+		}
+	}
+	return first, time.Time{}
+}
+
+func (t *target) examineStartup(now time.Time) (symptom, time.Time) {
+	m := t.machine
+	conditions := m.Status.Conditions
+	ready := model.Condition(conditions, v1.ConditionReady)
+	switch ready.Reason {
+	case v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined, v1.ReasonNodeNotReady, v1.ReasonNodeDeleted:
+	default:
+		// Something else is in the way, such as a token that cannot be published.
+		return symptom{}, time.Time{}
+	}
+	// The timer starts over whenever the server's chance to join may have been spoilt.
+	began := model.Latest(m.Spec.Attempt.Time.Time, t.watchedSince,
+		model.Since(conditions, v1.ConditionInstanceReady), model.Since(conditions, v1.ConditionBootstrapReady))
+	timeout := t.policy.startupTimeout(m)
+	// A verdict that was reached stands through a restart, which would otherwise hide the cause again.
+	reached := m.Status.Repair != nil && m.Status.Repair.Reason == v1.ReasonNodeStartupTimeout && !now.Before(m.Spec.Attempt.Time.Add(timeout))
+	if deadline := began.Add(timeout); now.Before(deadline) && !reached {
+		return symptom{}, deadline
+	}
+	return symptom{final: true, Cause: model.Cause{Reason: v1.ReasonNodeStartupTimeout, Message: fmt.Sprintf("not Ready within %s: %s", timeout, ready.Message)}}, time.Time{}
+}

@@ -1,0 +1,60 @@
+package rollout
+
+import (
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+)
+
+// Claim fills in what Drover keeps on a pool's object, which is a copy of the snapshot's.
+func (s *Snapshot) Claim(pool v1.Pool, hints Hints) {
+	spec := pool.PoolSpec()
+	model.AddFinalizer(pool)
+	if s.Restoring().None() {
+		model.Stamp(pool)
+		// The next backup must not carry the release along.
+		delete(pool.GetAnnotations(), v1.AnnotationReleaseRestore)
+	}
+	if spec.Replicas == nil {
+		spec.Replicas = new(refill(pool, s.Machines))
+	}
+	model.Annotate(pool, v1.AnnotationReplicas, strconv.Itoa(int(*spec.Replicas)))
+	spec.Selector = selectorOf(model.RefOf(pool))
+	publishHints(pool, hints)
+}
+
+func selectorOf(ref model.PoolRef) *metav1.LabelSelector {
+	label := v1.LabelSet
+	if ref.Kind == v1.KindMachineDeployment {
+		label = v1.LabelDeployment
+	}
+	return &metav1.LabelSelector{MatchLabels: map[string]string{label: ref.Name}}
+}
+
+// refill returns the replicas of a pool whose manifest gives none. It is never fewer than the pool has.
+func refill(pool v1.Pool, machines []*v1.Machine) int32 {
+	annotated := func(key string) (int32, bool) {
+		value, err := strconv.ParseInt(pool.GetAnnotations()[key], 10, 32)
+		return int32(value), err == nil && value >= 0
+	}
+	status := pool.PoolStatus()
+	replicas := int32(1)
+	if last, found := annotated(v1.AnnotationReplicas); found {
+		replicas = last
+	} else if status.DesiredReplicas != nil {
+		// kubectl replace drops the annotation too.
+		replicas = *status.DesiredReplicas
+	} else if minimum, found := annotated(v1.AnnotationAutoscalerMin); found {
+		replicas = minimum
+	}
+	has := -status.SurgeReplicas
+	for _, machine := range machines {
+		if !model.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationKeptUntil) {
+			has++
+		}
+	}
+	return min(max(replicas, has), v1.MaxReplicas)
+}

@@ -1,0 +1,121 @@
+package rollout
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/model/plan"
+	"drover.dev/drover/internal/model/revision"
+	"drover.dev/drover/internal/model/window"
+)
+
+// unannouncedFor is when to look again at what can change without an event, such as an account's first listing.
+const unannouncedFor = 2 * time.Second
+
+// Decision is what follows from a snapshot.
+type Decision struct {
+	Target revision.Target
+	// Current is nil only while the pool is blocked.
+	Current *v1.MachineSet
+	// Members are in the order of the snapshot's Machines.
+	Members []plan.Member
+	// Input is what the Plan was made from.
+	Input plan.Pool
+	Plan  plan.Plan
+	// Blocked is why the pool may do nothing at all, and Invalid is a fault in its own spec.
+	Blocked, Invalid model.Cause
+
+	// History is that of the pool's creates, and LastFailed the latest that is news.
+	History       launch.History
+	LastFailed    *launch.Try
+	BackoffInputs string
+	NextWindow    *metav1.Time
+	Wake          time.Time
+}
+
+// Creates is how many of the plan's creates one pass carries out.
+func (d Decision) Creates() int { return min(d.Plan.Create, Batch) }
+
+// Removals are those of the plan's that one pass carries out.
+func (d Decision) Removals() []plan.Removal { return d.Plan.Remove[:min(len(d.Plan.Remove), Batch)] }
+
+// Acts reports whether any Machine is to be created or removed.
+func (d Decision) Acts() bool { return d.Plan.Create > 0 || len(d.Plan.Remove) > 0 }
+
+// Decide makes the plan, and brings the backoffs up to date.
+func Decide(s *Snapshot) Decision {
+	status := s.Pool.PoolStatus()
+	d := s.members()
+	d.Current, d.Blocked, d.Invalid = s.Current(), s.Blocked(), s.invalid()
+	d.Input = plan.PoolOf(s.Pool)
+	d.Input.Members, d.Input.HealthUnknown = d.Members, s.healthUnknown()
+	d.History = launch.History{Backoff: status.CreateBackoff, Refused: status.RefusedPlacements}
+	if d.BackoffInputs = s.backoffInputs(d.Target); d.BackoffInputs != status.BackoffInputs {
+		d.History, d.Input.Backoff = launch.History{Backoff: launch.Reset(s.Now)}, v1.Backoff{}
+	}
+	d.History, d.LastFailed = launch.Advance(d.History, s.tries(d), s.market(d), s.Now, s.Jitter)
+
+	windows, invalid := window.At(s.Pool.PoolSpec().MaintenanceWindows, s.Now)
+	if d.Input.Hold = s.hold(windows, invalid); invalid != nil {
+		d.Invalid = d.Input.Hold
+	} else if !windows.Open {
+		d.NextWindow = model.Time(windows.Until)
+	}
+	d.Plan = plan.Plan{Surging: d.Input.Surging, Backoff: d.Input.Backoff, Blocked: d.Blocked}
+	if d.Blocked.None() {
+		d.Plan = plan.Make(d.Input, s.Now)
+		d.Plan.Blocked = cmp.Or(d.Plan.Blocked, d.Input.HealthUnknown, s.pausedBehind(d.Target))
+	}
+	d.Wake = model.Earliest(d.Wake, d.Plan.Wake, windows.Until)
+	if d.Input.HealthUnknown.By.Kind == v1.KindCloudAccount || model.Restored(s.Pool) {
+		d.Wake = model.Earliest(d.Wake, s.Now.Add(unannouncedFor))
+	}
+	return d
+}
+
+// members returns the decision as far as its target and its members.
+func (s *Snapshot) members() Decision {
+	spec := s.Pool.PoolSpec()
+	d := Decision{Target: revision.TargetOf(spec, s.Blueprint()), Members: make([]plan.Member, len(s.Machines))}
+	for i, machine := range s.Machines {
+		outdated, next := d.Target.Outdated(machine, *s.Fingerprints[i], s.Now)
+		d.Members[i], d.Wake = plan.MemberOf(machine, outdated, time.Duration(spec.MinReadySeconds)*time.Second, s.Now), model.Earliest(d.Wake, next)
+	}
+	return d
+}
+
+// hold says why rollouts and ageing must wait, or nothing.
+func (s *Snapshot) hold(windows window.State, invalid error) model.Cause {
+	switch {
+	case invalid != nil:
+		return model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: invalid.Error()}
+	case model.RolloutPaused(s.Pool):
+		return model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout"}
+	case !windows.Open:
+		return model.Cause{Reason: v1.ReasonOutsideWindow, Message: "the next maintenance window opens at " + model.Timestamp(windows.Until)}
+	default:
+		return model.Cause{}
+	}
+}
+
+// pausedBehind says so if a pause keeps the pool on an earlier template.
+func (s *Snapshot) pausedBehind(target revision.Target) model.Cause {
+	if model.RolloutPaused(s.Pool) && revision.Of(s.Pool.PoolSpec().Template.Spec.Blueprint).Whole != target.Fingerprint.Whole {
+		return model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout of the changed template"}
+	}
+	return model.Cause{}
+}
+
+// backoffInputs changes with everything that may be the fix for a failing pool.
+func (s *Snapshot) backoffInputs(target revision.Target) string {
+	inputs := []string{target.Fingerprint.Whole, s.Pool.GetAnnotations()[v1.AnnotationRetry]}
+	if account := s.Accounts[target.Blueprint.AccountName].Object; account != nil {
+		inputs = append(inputs, account.Status.CredentialsVersion)
+	}
+	return model.Digest(append(inputs, s.SecretVersions...))
+}

@@ -1,0 +1,194 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/plan"
+	"drover.dev/drover/internal/model/revision"
+)
+
+// forecastEffort bounds the rounds of a forecast times the Machines in each.
+const forecastEffort = 100_000
+
+// Situation is a pool as it would be stored, and the objects around it.
+type Situation struct {
+	Pool     v1.Pool
+	Sets     []*v1.MachineSet
+	Machines []*v1.Machine
+	// Cluster is nil if it does not exist.
+	Cluster  *v1.WorkloadCluster
+	Accounts []*v1.CloudAccount
+}
+
+// Forecast is what the controller would do for a pool, if every new Machine becomes Ready and every drain ends.
+type Forecast struct {
+	Replicas, MaxSurge, MaxUnavailable int
+	// Blueprint is what new Machines are made from. A pause keeps it at the last revision's.
+	Blueprint v1.Blueprint
+	Rounds    []Round
+	// InPlace are the Machines that stay and are changed.
+	InPlace []string
+	// Held are the outdated Machines that stay. Blocked is what keeps the pool from its spec in the end.
+	Held    []plan.Removal
+	Blocked model.Cause
+}
+
+// Round is one step of a forecast. The next begins when its new Machines are available and its old ones gone.
+type Round struct {
+	Create int
+	Remove []plan.Removal
+	// Condensed marks a round that stands for many more like those before it.
+	Condensed bool
+}
+
+// Foresee runs the controller's own decisions ahead, round by round.
+func Foresee(situation Situation, now time.Time) Forecast {
+	s := situation.snapshot(now)
+	d := Decide(s)
+	f := Forecast{Replicas: d.Input.Replicas, MaxSurge: d.Input.MaxSurge, MaxUnavailable: d.Input.MaxUnavailable, Blueprint: d.Target.Blueprint}
+	if f.Blocked = cmp.Or(situation.restoring(), d.Blocked); f.Blocked.None() {
+		f.Rounds, d = s.playOut(d)
+		f.Blocked = cmp.Or(d.Invalid, d.Plan.Blocked, s.pausedBehind(d.Target), s.outOfBudget(d))
+	} else {
+		d.Blocked = f.Blocked
+	}
+	spec := s.Pool.PoolSpec()
+	wanted, part := revision.TargetOf(spec, spec.Template.Spec.Blueprint), revision.InPlaceOf(&spec.Template)
+	for _, m := range d.Members {
+		machine := s.Machine(m.Name)
+		if machine == nil || !m.Counts() {
+			continue
+		}
+		if cause, _ := wanted.Outdated(machine, revision.Of(machine.Spec.Blueprint), now); !cause.None() {
+			f.Held = append(f.Held, plan.Removal{Name: m.Name, Cause: cause})
+			f.Blocked = cmp.Or(f.Blocked, d.Input.HealthUnknown)
+		}
+		if d.Blocked.None() && !part.AppliedTo(machine) {
+			f.InPlace = append(f.InPlace, m.Name)
+		}
+	}
+	return f
+}
+
+// snapshot takes what the controller knows from its connections from the status that it has written.
+func (situation Situation) snapshot(now time.Time) *Snapshot {
+	pool, _ := situation.Pool.DeepCopyObject().(v1.Pool)
+	s := &Snapshot{
+		Now: now, Pool: pool, Cluster: situation.Cluster, Accounts: map[string]Account{},
+		Sets: slices.SortedFunc(slices.Values(situation.Sets), revision.NewestFirst), Machines: slices.SortedFunc(slices.Values(situation.Machines), ByName),
+	}
+	model.Stamp(pool)
+	if spec := pool.PoolSpec(); spec.Replicas == nil {
+		spec.Replicas = new(refill(pool, s.Machines))
+	}
+	for _, machine := range s.Machines {
+		s.Fingerprints = append(s.Fingerprints, new(revision.Of(machine.Spec.Blueprint)))
+	}
+	if s.Cluster != nil {
+		if reachable := model.Condition(s.Cluster.Status.Conditions, v1.ConditionReachable); reachable.IsFalse() {
+			s.State.Problem = reachable.Cause
+		}
+	}
+	for _, object := range situation.Accounts {
+		account := Account{Object: object}
+		if ready := model.Condition(object.Status.Conditions, v1.ConditionReady); ready.IsFalse() && ready.Reason != v1.ReasonInUse {
+			account.Problem = ready.Cause
+		}
+		s.Accounts[object.Name] = account
+	}
+	return s
+}
+
+func (situation Situation) restoring() model.Cause {
+	ready := model.Condition(situation.Pool.PoolStatus().Conditions, v1.ConditionReady)
+	if ready.Reason == v1.ReasonRestored && model.Restored(situation.Pool) && !model.Flagged(situation.Pool, v1.AnnotationReleaseRestore) {
+		return ready.Cause
+	}
+	return model.Cause{}
+}
+
+// playOut plans and pretends until the planner has nothing left to do. It returns the last plan and members too.
+func (s *Snapshot) playOut(d Decision) ([]Round, Decision) {
+	snapshot := d.Input
+	snapshot.Backoff, d.Members = s.Pool.PoolStatus().ReplaceBackoff, slices.Clone(d.Members)
+	var rounds []Round
+	effort, condensed := 0, false
+	for settled := false; ; settled = true {
+		snapshot.Members = d.Members
+		d.Plan = plan.Make(snapshot, s.Now)
+		snapshot.Surging, snapshot.Backoff = d.Plan.Surging, d.Plan.Backoff
+		switch idle := d.Plan.Create == 0 && len(d.Plan.Remove) == 0; {
+		case idle && settled:
+			return rounds, d
+		case idle:
+		case condensed && rounds[len(rounds)-1].Condensed:
+			last := &rounds[len(rounds)-1]
+			last.Create, last.Remove = last.Create+d.Plan.Create, append(last.Remove, d.Plan.Remove...)
+		default:
+			rounds = append(rounds, Round{Create: d.Plan.Create, Remove: d.Plan.Remove, Condensed: condensed})
+		}
+		d.Members = s.pretend(d, len(rounds))
+		if effort += len(d.Members); effort > forecastEffort && len(rounds) > 2 && d.Plan.Leaving > 0 {
+			// A budget that has worked so far only sets the pace, so lifting it changes no outcome.
+			snapshot.MaxSurge, condensed = v1.MaxReplicas, true
+		}
+	}
+}
+
+// pretend carries out the plan on the members, and lets all that is under way finish.
+func (s *Snapshot) pretend(d Decision, round int) []plan.Member {
+	removed := map[string]bool{}
+	for _, removal := range d.Plan.Remove {
+		removed[removal.Name] = true
+	}
+	d.Members = slices.DeleteFunc(d.Members, func(m plan.Member) bool { return removed[m.Name] || m.Deleting && !s.stuck(m.Name) })
+	for i := range d.Plan.Create {
+		// No Machine can have such a name.
+		d.Members = append(d.Members, plan.Member{Name: fmt.Sprintf("(new %d.%d)", round, i), NeverServed: true})
+	}
+	market := s.market(d)
+	for i := range d.Members {
+		m := &d.Members[i]
+		starting := m.NeverServed && m.Outdated.None() && m.Condemned.None() && !m.Failed && m.Counts()
+		if starting && !m.Launched {
+			placement, _ := market.Choose(s.Now)
+			market.Zones[placement.Zone]++
+			m.Launched, m.Born, m.Zone = true, s.Now, placement.Zone
+		}
+		if starting {
+			m.Ready, m.NeverServed, m.FirstReady = true, false, s.Now
+		}
+		m.Available = m.Ready
+	}
+	return d.Members
+}
+
+// stuck reports whether a Machine's deletion waits for something that does not pass by itself.
+func (s *Snapshot) stuck(name string) bool {
+	return model.Severity(model.Trouble(s.Machine(name)).Reason) > model.Severity(v1.ReasonDraining)
+}
+
+// outOfBudget names the Machines that use up the budget, if a forecast ends with work left that nothing else holds.
+func (s *Snapshot) outOfBudget(d Decision) model.Cause {
+	var worst model.Worst
+	replicas := 0
+	for _, m := range d.Members {
+		if m.Counts() {
+			replicas++
+		}
+		if machine := s.Machine(m.Name); machine != nil && m.KeptUntil.IsZero() && (m.Deleting || !m.Available) {
+			worst.Consider(v1.KindMachine, m.Name, model.Trouble(machine))
+		}
+	}
+	cause := worst.Cause()
+	if cause.None() || d.Plan.Leaving == 0 && replicas >= d.Input.Replicas {
+		return model.Cause{}
+	}
+	cause.Message = fmt.Sprintf("maxSurge %d and maxUnavailable %d leave no room because of %s", d.Input.MaxSurge, d.Input.MaxUnavailable, cause.Message)
+	return cause
+}
