@@ -40,6 +40,9 @@ type Driver interface {
 	Start(ctx context.Context, id string) error
 	// Reboot power-cycles a running instance.
 	Reboot(ctx context.Context, id string) error
+	// PowerOff starts cutting an instance's power, and is no error for one that is off. Only a later look shows
+	// it Stopped. Some instances can only be deleted, such as EC2's Spot ones, and that refusal is Permanent.
+	PowerOff(ctx context.Context, id string) error
 	// Disown removes Drover's tags from an instance and keeps the rest.
 	Disown(ctx context.Context, id string) error
 	// Capacity returns what a Node of the given type offers, from the cloud's catalogue.
@@ -148,6 +151,8 @@ const (
 	// Starting covers the first boot and any later transition, such as a reboot or a resize.
 	Starting State = "Starting"
 	Running  State = "Running"
+	// Stopping may still run pods. On one that is Stopped, nothing runs.
+	Stopping State = "Stopping"
 	Stopped  State = "Stopped"
 	// Failed is a state that the cloud reports as an error.
 	Failed   State = "Failed"

@@ -169,6 +169,13 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	})
 }
 
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return d.call(ctx, func(ctx context.Context) error {
+		_, err := d.ec2.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{id}, Force: new(true), SkipOsShutdown: new(true)})
+		return err
+	})
+}
+
 func (d *driver) Disown(ctx context.Context, id string) error {
 	input := &ec2.DeleteTagsInput{Resources: []string{id}}
 	for _, key := range cloud.TagKeys() {

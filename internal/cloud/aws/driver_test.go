@@ -168,3 +168,12 @@ func TestAmbientCredentialsNeedTheFlag(t *testing.T) {
 	_, err = aws.New(config)
 	b.WantRefusal(err, cloud.Invalid, "^spec.endpoint")
 }
+
+func TestSpotInstanceCannotBePoweredOff(t *testing.T) {
+	t.Parallel()
+	b := conformance.NewBench(t, subject())
+	spec := b.Spec()
+	spec.Placement.CapacityType = v1.Spot
+	id, _ := b.Create(spec)
+	b.WantRefusal(b.Driver.PowerOff(t.Context(), id), cloud.Invalid, "one-time Spot")
+}

@@ -23,6 +23,7 @@ type operations struct {
 	RebootInstances               operation[ec2.RebootInstancesInput, ec2.RebootInstancesOutput]
 	RunInstances                  operation[ec2.RunInstancesInput, ec2.RunInstancesOutput]
 	StartInstances                operation[ec2.StartInstancesInput, ec2.StartInstancesOutput]
+	StopInstances                 operation[ec2.StopInstancesInput, ec2.StopInstancesOutput]
 	TerminateInstances            operation[ec2.TerminateInstancesInput, ec2.TerminateInstancesOutput]
 }
 
@@ -40,6 +41,7 @@ func operationsOf(client *ec2.Client) operations {
 		RebootInstances:               client.RebootInstances,
 		RunInstances:                  client.RunInstances,
 		StartInstances:                client.StartInstances,
+		StopInstances:                 client.StopInstances,
 		TerminateInstances:            client.TerminateInstances,
 	}
 }

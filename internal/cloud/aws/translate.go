@@ -78,7 +78,7 @@ func rootMapping(device string, volume *v1.AWSRootVolume) []types.BlockDeviceMap
 var states = map[types.InstanceStateName]cloud.State{
 	types.InstanceStateNamePending:      cloud.Starting,
 	types.InstanceStateNameRunning:      cloud.Running,
-	types.InstanceStateNameStopping:     cloud.Stopped,
+	types.InstanceStateNameStopping:     cloud.Stopping,
 	types.InstanceStateNameStopped:      cloud.Stopped,
 	types.InstanceStateNameShuttingDown: cloud.Deleting,
 }

@@ -83,6 +83,8 @@ func Run(t *testing.T, subject Subject) {
 		"tags":                   tags,
 		"user data":              userData,
 		"power":                  power,
+		"power off":              powerOff,
+		"amnesia":                amnesia,
 		"capacity":               capacity,
 		"offline":                offline,
 		"untidy secret":          untidySecret,

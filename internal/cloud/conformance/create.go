@@ -67,7 +67,7 @@ func unreachable(b *Bench) {
 func refusals(b *Bench) {
 	b.Create(b.Spec())
 	spec := b.Spec()
-	spec.Instance.Image = simcore.MissingImage
+	spec.Instance.Image, spec.Prepared.Image = simcore.MissingImage, simcore.MissingImage
 	_, err := b.Driver.Create(b.Context(), spec)
 	b.WantRefusal(err, cloud.Invalid, "(?i)image|os_id")
 
@@ -122,6 +122,9 @@ func throttling(b *Bench) {
 	Equal(b, "requests", b.Cloud.Calls(simcore.OpList)-before, 1)
 	if err != nil && !b.Subject.NoRetryAfter {
 		Equal(b, "the wait that the cloud asked for", cloud.Classify(err).RetryAfter, time.Second)
+		b.Cloud.Set(func(d *simcore.Dials) { d.RetryAfter = 3600 })
+		_, err = b.Walk(b.Driver)
+		Equal(b, "a long wait", cloud.Classify(err).RetryAfter, time.Hour)
 	}
 }
 

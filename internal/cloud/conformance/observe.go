@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -122,4 +123,41 @@ func power(b *Bench) {
 	b.Must(b.Driver.Reboot(b.Context(), id))
 	server = b.Server(server.Name)
 	Equal(b, "starts and reboots", [2]int{server.Starts, server.Reboots}, [2]int{1, 1})
+}
+
+func powerOff(b *Bench) {
+	id, server := b.Create(b.Spec())
+	bystander, _ := b.Create(b.Spec())
+	b.Fail(simcore.OpPower, simcore.FailBefore)
+	Equal(b, "a power-off that failed is an error", b.Driver.PowerOff(b.Context(), id) != nil, true)
+	b.Fail(simcore.OpPower, simcore.NoFault)
+	for range 2 {
+		b.Must(b.Driver.PowerOff(b.Context(), id))
+		Equal(b, "state", b.Get(id).State, cloud.Stopped)
+	}
+	Equal(b, "requests", b.Cloud.Calls(simcore.OpPower), 3)
+	Equal(b, "the other instance", b.Get(bystander).State, cloud.Running)
+	b.Must(b.Driver.Start(b.Context(), id))
+	Equal(b, "state once started", b.Get(id).State, cloud.Running)
+	server = b.Server(server.Name)
+	Equal(b, "power-offs, starts and reboots", [3]int{server.PowerOffs, server.Starts, server.Reboots}, [3]int{1, 1, 0})
+
+	b.Must(b.Driver.PowerOff(b.Context(), id))
+	b.Must(b.Driver.Delete(b.Context(), id))
+	Equal(b, "servers once the one that is off is deleted", len(b.Cloud.Live()), 1)
+}
+
+func amnesia(b *Bench) {
+	id, server := b.Create(b.Spec())
+	b.Cloud.Set(func(d *simcore.Dials) { d.Amnesia = true })
+	Equal(b, "listed", len(b.Listed()), 0)
+	_, err := b.Driver.Get(b.Context(), id)
+	b.WantRefusal(err, cloud.NotFound, ".")
+	for _, call := range []func(context.Context, string) error{b.Driver.PowerOff, b.Driver.Reboot, b.Driver.Start, b.Driver.Delete} {
+		b.WantRefusal(call(b.Context(), id), cloud.NotFound, ".")
+	}
+	b.Cloud.Set(func(d *simcore.Dials) { d.Amnesia = false })
+	Equal(b, "state afterwards", b.Listed()[id].State, cloud.Running)
+	server = b.Server(server.Name)
+	Equal(b, "power calls that worked", server.PowerOffs+server.Starts+server.Reboots, 0)
 }

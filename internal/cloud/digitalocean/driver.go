@@ -152,6 +152,10 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	return act(ctx, id, d.api.DropletActions.PowerCycle)
 }
 
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return cloud.UnlessOff(ctx, d, id, act(ctx, id, d.api.DropletActions.PowerOff))
+}
+
 func act(ctx context.Context, id string, action func(context.Context, int) (*godo.Action, *godo.Response, error)) error {
 	return byID(ctx, id, func(ctx context.Context, id int) error {
 		_, _, err := action(ctx, id)

@@ -151,6 +151,10 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	return act(ctx, id, d.api.Server.Reset)
 }
 
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return cloud.UnlessOff(ctx, d, id, act(ctx, id, d.api.Server.Poweroff))
+}
+
 func act(ctx context.Context, id string, action func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)) error {
 	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
 		_, _, err := action(ctx, server)

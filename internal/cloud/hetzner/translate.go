@@ -67,7 +67,7 @@ var states = map[hcloud.ServerStatus]cloud.State{
 	hcloud.ServerStatusRebuilding:   cloud.Starting,
 	hcloud.ServerStatusMigrating:    cloud.Starting,
 	hcloud.ServerStatusRunning:      cloud.Running,
-	hcloud.ServerStatusStopping:     cloud.Stopped,
+	hcloud.ServerStatusStopping:     cloud.Stopping,
 	hcloud.ServerStatusOff:          cloud.Stopped,
 	hcloud.ServerStatusDeleting:     cloud.Deleting,
 }

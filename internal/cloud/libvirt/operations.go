@@ -128,6 +128,16 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	return d.change(ctx, id, func(c *connection, s *server) error { return c.DomainReset(s.domain, 0) })
 }
 
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return d.change(ctx, id, func(c *connection, s *server) error {
+		// This code is libvirt's word for a domain that is not running.
+		if err := c.DomainDestroyFlags(s.domain, virt.DomainDestroyDefault); !is(err, virt.ErrOperationInvalid) {
+			return err
+		}
+		return nil
+	})
+}
+
 func (d *driver) Disown(ctx context.Context, id string) error {
 	return d.change(ctx, id, func(c *connection, s *server) error {
 		s.record.Tags = slices.DeleteFunc(s.record.Tags, func(t tag) bool { return cloud.IsOurs(t.Key) })

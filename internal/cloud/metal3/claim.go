@@ -62,6 +62,9 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 	switch {
 	case h != nil && h.instanceID() == id:
 		return id, nil
+	case h == nil && spec.Replay:
+		// It may come back from a backup, with the first try's claim.
+		return "", unsent(err)
 	case h == nil || h.freeHost() != spec.FreeHost:
 		_ = d.deleteSecret(ctx, spec.Owner.Attempt) // An earlier try may have left it, and it also goes with the host.
 		failure := cloud.Refusal(cloud.Busy, "the chosen BareMetalHost was taken or changed before it could be claimed")
@@ -131,6 +134,8 @@ func (d *driver) Delete(ctx context.Context, id string) error {
 	switch {
 	case err != nil:
 		return err
+	case h.Status.Provisioning.State == "":
+		return cloud.Refusal(cloud.Busy, "BareMetalHost "+h.Name+" has no status yet")
 	case h.Spec.Image != nil:
 		return patch(ctx, d, h, nil, provisioning{ConsumerRef: h.Spec.ConsumerRef, Online: h.Spec.DisablePowerOff})
 	case !h.idle():
@@ -149,7 +154,24 @@ func (d *driver) Start(ctx context.Context, id string) error {
 }
 
 func (d *driver) Reboot(ctx context.Context, id string) error {
-	return d.amend(ctx, id, map[string]*string{"reboot.metal3.io": new(`{"mode":"hard"}`)}, map[string]bool{})
+	return d.amend(ctx, id, hardReboot(), map[string]bool{})
+}
+
+// hardReboot makes the operator cut the power. It removes the annotation once the host is off, and then goes by spec.online.
+func hardReboot() map[string]*string {
+	return map[string]*string{"reboot.metal3.io": new(`{"mode":"hard"}`)}
+}
+
+// PowerOff needs the annotation too, as spec.online alone asks the operating system first.
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	switch h, err := d.claimed(ctx, id); {
+	case err != nil:
+		return err
+	case h.Spec.DisablePowerOff:
+		return cloud.Refusal(cloud.Invalid, "BareMetalHost "+h.Name+" cannot be powered off, as it has spec.disablePowerOff")
+	default:
+		return patch(ctx, d, h, hardReboot(), map[string]bool{"online": false})
+	}
 }
 
 // Disown leaves the consumerRef, without which another Machine could take the retained host.

@@ -78,7 +78,17 @@ func (h *host) idle() bool {
 	return h.Status.Provisioning.State == "available" || h.Status.Provisioning.State == "ready"
 }
 
-var setAside = []string{"baremetalhost.metal3.io/paused", "baremetalhost.metal3.io/detached", "capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"}
+var (
+	// enrolling are the states of a host that the operator takes for new. A claimed one has lost its status in a restore.
+	enrolling = []string{"unmanaged", "registering", "inspecting"}
+	// unwatched are the annotations under which the operator lets a status go stale.
+	unwatched = []string{"baremetalhost.metal3.io/paused", "baremetalhost.metal3.io/detached"}
+	unhealthy = []string{"capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"}
+)
+
+func (h *host) annotated(keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return metav1.HasAnnotation(h.ObjectMeta, key) })
+}
 
 // failedBefore reports whether an idle host's error is from provisioning. Only a new claim clears that.
 func (h *host) failedBefore() bool {
@@ -96,7 +106,7 @@ func (h *host) failures() int {
 func (h *host) free() bool {
 	unused := h.Spec.ConsumerRef == nil && h.Spec.Image == nil && h.Spec.CustomDeploy == nil && !h.Spec.ExternallyProvisioned
 	return unused && h.idle() && h.DeletionTimestamp == nil && (h.Status.ErrorMessage == "" || h.failedBefore()) &&
-		!slices.ContainsFunc(setAside, func(key string) bool { return metav1.HasAnnotation(h.ObjectMeta, key) })
+		!h.annotated(unwatched) && !h.annotated(unhealthy)
 }
 
 func (h *host) instance() cloud.Instance {
@@ -109,12 +119,18 @@ func (h *host) instance() cloud.Instance {
 		instance.Detail = sanitize.Message(instance.Detail + ": " + h.Status.ErrorMessage)
 	}
 	switch provisioned := h.Status.Provisioning.State == "provisioned"; {
+	case h.Status.Provisioning.State == "":
+		instance.State, instance.Detail = cloud.Indeterminate, sanitize.Message("BareMetalHost "+h.Name+" has no status yet")
+	case slices.Contains(enrolling, h.Status.Provisioning.State):
+		instance.State = cloud.Indeterminate
 	case h.Spec.Image == nil && h.idle():
 		instance.State, instance.Remains = cloud.Stopped, true
 	case h.Spec.Image == nil:
 		instance.State = cloud.Deleting
 	case provisioned && h.Status.PoweredOn:
 		instance.State = cloud.Running
+	case provisioned && h.annotated(unwatched):
+		instance.State, instance.Detail = cloud.Indeterminate, instance.Detail+"; it is paused or detached, so its power is not watched"
 	case provisioned:
 		instance.State = cloud.Stopped
 	case h.failures() > 0 && h.failedBefore() && strings.Contains(h.Status.ErrorMessage, "retry limit"):

@@ -171,6 +171,13 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	})
 }
 
+// PowerOff is a stop, as Nova has nothing harder. It cuts the power once the guest has had its shutdown_timeout.
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return cloud.UnlessOff(ctx, d, id, d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
+		return servers.Stop(ctx, api, url.PathEscape(id)).Err
+	}))
+}
+
 // Disown takes the server's tags off last, as they are what leads to its ports, volumes and floating IP.
 func (d *driver) Disown(ctx context.Context, id string) error {
 	found, err := d.get(ctx, id)

@@ -50,6 +50,8 @@ type Server struct {
 	Gone            time.Time
 	Stopped         bool
 	Starts, Reboots int
+	// PowerOffs counts the calls that cut its power while it had any.
+	PowerOffs int
 	// Ended is the cloud's code for why it removed the server itself.
 	Ended string
 	// Spot is true for spot capacity. Notice is the cloud's code for its warning that the server will go.
@@ -81,6 +83,10 @@ type Dials struct {
 	PageSize, FailPage int
 	// RateLimit is the most requests that are answered in any one second.
 	RateLimit int
+	// RetryAfter is the seconds that a throttled call is told to wait. Unset, it is 1.
+	RetryAfter int
+	// Amnesia lists no server and finds none by id, while they all go on running.
+	Amnesia bool
 	// Quota is the most servers that an account may have.
 	Quota int
 	// Locked refuses every delete.
@@ -108,6 +114,7 @@ var (
 	ErrQuota    = errors.New("over quota")
 	ErrNotFound = errors.New("no such server")
 	ErrLocked   = errors.New("locked")
+	ErrOff      = errors.New("already off")
 	ErrBadPage  = errors.New("page failed")
 )
 
@@ -210,7 +217,7 @@ func (c *Cloud) Page(account string, include func(*Server) bool, offset, size in
 	}
 	now := c.Clock.Now()
 	for _, server := range c.servers {
-		if server.Account != account || !server.Exists(now) || now.Sub(server.Created) < c.dials.ListLag || !include(server) {
+		if c.dials.Amnesia || server.Account != account || !server.Exists(now) || now.Sub(server.Created) < c.dials.ListLag || !include(server) {
 			continue
 		}
 		if total >= offset && total < offset+size {
@@ -229,7 +236,7 @@ func (c *Cloud) With(account, id string, change func(*Server) error) (Server, er
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	server, now := c.byID[id], c.Clock.Now()
-	if server == nil || server.Account != account || !server.Exists(now) || now.Sub(server.Created) < c.dials.GetLag {
+	if c.dials.Amnesia || server == nil || server.Account != account || !server.Exists(now) || now.Sub(server.Created) < c.dials.GetLag {
 		return Server{}, ErrNotFound
 	}
 	err := change(server)
@@ -259,6 +266,23 @@ func (c *Cloud) Reboot(server *Server) error {
 	server.Stopped = false
 	server.Reboots++
 	return nil
+}
+
+// PowerOff is the change that cuts a server's power.
+func (c *Cloud) PowerOff(server *Server) error {
+	if !server.Stopped {
+		server.Stopped = true
+		server.PowerOffs++
+	}
+	return nil
+}
+
+// PowerOffOnce is PowerOff on a cloud that refuses it for a server that is off.
+func (c *Cloud) PowerOffOnce(server *Server) error {
+	if server.Stopped {
+		return ErrOff
+	}
+	return c.PowerOff(server)
 }
 
 // Meddle changes a server as someone at the cloud's console would, whatever the dials say.

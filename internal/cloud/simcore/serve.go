@@ -1,10 +1,12 @@
 package simcore
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -90,7 +92,7 @@ func (f Front) Handle(op Op, answer func(*http.Request, Call) Reply) http.Handle
 		switch {
 		case fault == LoseRequest || fault == FailBefore:
 		case fault == Throttle:
-			w.Header().Set("Retry-After", "1")
+			w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(dials.RetryAfter, 1)))
 			reply = f.Error(http.StatusTooManyRequests)
 		case fault == NotFound:
 			reply = f.Error(http.StatusNotFound)

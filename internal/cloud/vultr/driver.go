@@ -168,6 +168,10 @@ func (d *driver) Reboot(ctx context.Context, id string) error {
 	return act(ctx, id, d.api.Instance.Reboot, d.api.BareMetalServer.Reboot)
 }
 
+func (d *driver) PowerOff(ctx context.Context, id string) error {
+	return cloud.UnlessOff(ctx, d, id, act(ctx, id, d.api.Instance.Halt, d.api.BareMetalServer.Halt))
+}
+
 func (d *driver) Disown(ctx context.Context, id string) error {
 	_, tags, err := d.get(ctx, id)
 	if err != nil {

@@ -407,7 +407,7 @@ func describe(instance *cloud.Instance) model.Verdict {
 			return model.False(v1.ReasonInstanceStarting, "the instance has not started, and the cloud will try again"+says)
 		}
 		return model.False(v1.ReasonInstanceStarting, "the instance is starting")
-	case cloud.Stopped:
+	case cloud.Stopping, cloud.Stopped:
 		return model.False(v1.ReasonInstanceStopped, "the instance is stopped"+says)
 	case cloud.Failed:
 		return model.False(v1.ReasonInstanceFailed, "the instance has failed"+says)

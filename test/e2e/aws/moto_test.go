@@ -124,8 +124,7 @@ func TestDriverAgainstMoto(t *testing.T) {
 			equal(t, "spot", theirs.InstanceLifecycle == "spot", capacity == v1.Spot)
 			equal(t, "volumes", len(theirs.BlockDeviceMappings), 1)
 
-			_, err = console.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{id}})
-			must(t, err)
+			must(t, driver.PowerOff(ctx, id))
 			equal(t, "state", listed(t, driver)[id].State, cloud.Stopped)
 			must(t, driver.Start(ctx, id))
 			must(t, driver.Reboot(ctx, id))

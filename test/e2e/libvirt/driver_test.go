@@ -127,8 +127,10 @@ func (h *host) lifecycle(uri string) {
 	}
 	must(t, driver.Reboot(ctx, id))
 	awaitBoots(2)
-	h.virsh("destroy", domain)
-	wantState(true, spec.Owner)
+	for range 2 {
+		must(t, driver.PowerOff(ctx, id))
+		wantState(true, spec.Owner)
+	}
 	must(t, driver.Start(ctx, id))
 	awaitBoots(3)
 

@@ -168,6 +168,14 @@ func (a *api) change(change func(*simcore.Server) error) action {
 	}
 }
 
+func (a *api) stop(server *simcore.Server) error {
+	if server.Spot {
+		return &simcore.RefusedError{Reply: failure(http.StatusBadRequest, "UnsupportedOperation",
+			"You can't stop the Spot Instance '"+server.ID+"' because it is associated with a one-time Spot Instance request.")}
+	}
+	return a.core.PowerOff(server)
+}
+
 func (a *api) deleteTags(form url.Values, call simcore.Call) simcore.Reply {
 	return a.change(func(server *simcore.Server) error {
 		labels := server.Labels()

@@ -97,6 +97,8 @@ func (a *api) route(form url.Values) (simcore.Op, action) {
 		return simcore.OpPower, a.change(a.core.Start)
 	case "RebootInstances":
 		return simcore.OpPower, a.change(a.core.Reboot)
+	case "StopInstances":
+		return simcore.OpPower, a.change(a.stop)
 	case "GetConsoleOutput":
 		return simcore.OpOther, a.console
 	case "DeleteTags":

@@ -110,6 +110,8 @@ func reply(success simcore.Reply, err error) simcore.Reply {
 		return invalid("creating this/these droplet(s) will exceed your droplet limit")
 	case errors.Is(err, simcore.ErrLocked):
 		return invalid("Droplet already has a pending event.")
+	case errors.Is(err, simcore.ErrOff):
+		return invalid("Droplet is already powered off.")
 	case errors.Is(err, simcore.ErrNotFound):
 		return failure(http.StatusNotFound, "The resource you were accessing could not be found.")
 	default:
@@ -199,7 +201,7 @@ func (a api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 func (a api) act(r *http.Request, call simcore.Call) simcore.Reply {
 	var request struct{ Type string }
 	_ = json.Unmarshal(call.Body, &request) // A malformed body names no action.
-	change := map[string]func(*simcore.Server) error{"power_on": a.core.Start, "power_cycle": a.core.Reboot}[request.Type]
+	change := map[string]func(*simcore.Server) error{"power_on": a.core.Start, "power_cycle": a.core.Reboot, "power_off": a.core.PowerOffOnce}[request.Type]
 	if change == nil {
 		return invalid("The specified action type is not available.")
 	}

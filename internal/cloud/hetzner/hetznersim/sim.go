@@ -88,6 +88,7 @@ func New(core *simcore.Cloud) http.Handler {
 	mux.Handle("DELETE /servers/{id}", front.Handle(simcore.OpDelete, a.byID("delete_server", core.Delete)))
 	mux.Handle("POST /servers/{id}/actions/poweron", front.Handle(simcore.OpPower, a.byID("start_server", core.Start)))
 	mux.Handle("POST /servers/{id}/actions/reset", front.Handle(simcore.OpPower, a.byID("reset_server", core.Reboot)))
+	mux.Handle("POST /servers/{id}/actions/poweroff", front.Handle(simcore.OpPower, a.byID("stop_server", core.PowerOff)))
 	serveCatalogue(mux, front)
 	return mux
 }

@@ -97,9 +97,9 @@ func (d *Domain) volumes() (names []string) {
 }
 
 // settle removes, with their volumes, the domains that a test has ended in the ledger. It returns the
-// volumes of those that GetLag hides. libvirt itself has no lag.
+// volumes of those that GetLag or Amnesia hides. libvirt itself has no lag.
 func (h *Host) settle() map[string]bool {
-	hidden := map[string]bool{}
+	hidden, dials := map[string]bool{}, h.core.Dials()
 	for id, domain := range h.Domains {
 		server, found := h.server(domain)
 		gone := found && !server.Exists(h.core.Clock.Now())
@@ -107,7 +107,7 @@ func (h *Host) settle() map[string]bool {
 			delete(h.Domains, id)
 		}
 		for _, name := range domain.volumes() {
-			if hidden[name] = found && h.core.Clock.Since(server.Created) < h.core.Dials().GetLag; gone {
+			if hidden[name] = found && (dials.Amnesia || h.core.Clock.Since(server.Created) < dials.GetLag); gone {
 				delete(h.Volumes, name)
 			}
 		}
@@ -302,6 +302,14 @@ func (h *Host) destroy(d *Domain, _ *call) (writer, error) {
 		return nil, errNotRunning
 	}
 	h.core.Meddle(d.serverID, func(s *simcore.Server) { s.Stopped = true })
+	return nil, nil
+}
+
+func (h *Host) powerOff(d *Domain, _ *call) (writer, error) {
+	if !h.running(d) {
+		return nil, errNotRunning
+	}
+	h.core.Meddle(d.serverID, func(s *simcore.Server) { _ = h.core.PowerOff(s) })
 	return nil, nil
 }
 

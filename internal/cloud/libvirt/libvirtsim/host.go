@@ -65,6 +65,7 @@ var procedures = map[uint32]procedure{
 	209: {"StorageVolDownload", "", onVolume((*Host).download)},
 	212: {"DomainGetState", "", onDomain((*Host).state)},
 	231: {"DomainUndefineFlags", "", onDomain((*Host).undefine)},
+	234: {"DomainDestroyFlags", simcore.OpPower, onDomain((*Host).powerOff)},
 	245: {"DomainReset", simcore.OpPower, onDomain((*Host).reset)},
 	264: {"DomainSetMetadata", "", onDomain((*Host).setMetadata)},
 	273: {"ConnectListAllDomains", simcore.OpList, (*Host).list},

@@ -15,11 +15,15 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"drover.dev/drover/internal/cloud/simcore"
 )
+
+const powerOn, powerOff = `"spec":{"online":true}`, `"spec":{"online":false}`
 
 var namespaced = regexp.MustCompile(`/namespaces/[^/]+/`)
 
@@ -55,8 +59,8 @@ func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
 		if words := admit(call); words != "" {
 			return simcore.JSON(http.StatusForbidden, metav1.Status{Message: `admission webhook "baremetalhost.metal3.io" denied the request: ` + words})
 		}
-		if call.Op == simcore.OpPower {
-			o.powerOn(path.Base(r.URL.Path))
+		if o.Cloud.Dials().Amnesia && strings.Contains(r.URL.Path, "/baremetalhosts") {
+			return noHosts(call, path.Base(r.URL.Path))
 		}
 		// A request that was held lands even though its sender has gone.
 		ctx := context.WithoutCancel(r.Context())
@@ -71,7 +75,9 @@ func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
 		}
 		proxy.ServeHTTP(reply, r)
 		if r.Method == http.MethodPatch {
-			o.current.Store(false)
+			if o.current.Store(false); reply.Code == http.StatusOK && bytes.Contains(call.Body, []byte(powerOn)) {
+				o.powerOn(path.Base(r.URL.Path))
+			}
 			_ = o.Step(ctx)
 		}
 		return simcore.Reply{Status: reply.Code, Body: reply.Body.Bytes()}
@@ -85,6 +91,14 @@ func (o *Operator) Front(access *rest.Config) (http.Handler, error) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		front.Handle(opOf(r, body), forward)(w, r)
 	}), nil
+}
+
+// noHosts is the answer of an API server to which the hosts are yet to be restored.
+func noHosts(call simcore.Call, name string) simcore.Reply {
+	if call.Op == simcore.OpList {
+		return simcore.Reply{Status: http.StatusOK, Body: []byte(`{"metadata": {"resourceVersion": "1"}, "items": []}`)}
+	}
+	return simcore.JSON(http.StatusNotFound, apierrors.NewNotFound(schema.GroupResource{Group: "metal3.io", Resource: "baremetalhosts"}, name).Status())
 }
 
 // admit returns what the operator's webhook has against a claim's image, if anything.
@@ -113,7 +127,7 @@ func opOf(r *http.Request, body []byte) simcore.Op {
 		return simcore.OpCreate
 	case bytes.Contains(body, []byte(`"image":null`)):
 		return simcore.OpDelete
-	case bytes.Contains(body, []byte(`"spec":{"online":true}`)):
+	case bytes.Contains(body, []byte(powerOn)), bytes.Contains(body, []byte(powerOff)):
 		return simcore.OpPower
 	default:
 		return simcore.OpOther

@@ -218,7 +218,9 @@ func (o *Operator) step(ctx context.Context, host *Host) error {
 			if host.Spec.Image != nil {
 				server.Owner, destroyed = cloud.OwnerOf(host.Annotations), !server.Exists(at)
 			}
-			if reboot {
+			if !host.Spec.Online && host.Spec.Image != nil {
+				_ = o.Cloud.PowerOff(server) // It never fails.
+			} else if reboot {
 				_ = o.Cloud.Reboot(server) // It never fails.
 			}
 			o.describe(host, server, at, &now)

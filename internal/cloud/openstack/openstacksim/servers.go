@@ -245,6 +245,8 @@ func (s *Sim) with(r *http.Request, call simcore.Call, change func(*simcore.Serv
 	switch server, err := s.core.With(call.Account, id, change); {
 	case errors.Is(err, simcore.ErrNotFound):
 		return failure(http.StatusNotFound, "Instance", id, "could not be found.")
+	case errors.Is(err, simcore.ErrOff):
+		return failure(http.StatusConflict, "Cannot 'stop' instance", id, "while it is in vm_state stopped")
 	case err != nil:
 		return failure(http.StatusConflict, "Instance", id, "is locked")
 	default:
@@ -288,8 +290,7 @@ func (s *Sim) act(r *http.Request, call simcore.Call) simcore.Reply {
 			}
 			return s.core.Delete(server)
 		case strings.Contains(body, `"os-stop"`):
-			server.Stopped = true
-			return nil
+			return s.core.PowerOffOnce(server)
 		case server.Stopped:
 			return s.core.Start(server)
 		default:

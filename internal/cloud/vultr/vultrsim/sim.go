@@ -98,6 +98,7 @@ func New(core *simcore.Cloud) http.Handler {
 		mux.Handle("DELETE "+path+"/{id}", front.Handle(simcore.OpDelete, f.byID(http.StatusNoContent, core.Delete)))
 		mux.Handle("POST "+path+"/{id}/start", front.Handle(simcore.OpPower, f.byID(http.StatusNoContent, core.Start)))
 		mux.Handle("POST "+path+"/{id}/reboot", front.Handle(simcore.OpPower, f.byID(http.StatusNoContent, core.Reboot)))
+		mux.Handle("POST "+path+"/{id}/halt", front.Handle(simcore.OpPower, f.byID(http.StatusNoContent, core.PowerOff)))
 		mux.Handle("PATCH "+path+"/{id}", front.Handle(simcore.OpOther, f.update))
 		mux.Handle("GET "+path+"/{id}/vpcs", front.Handle(simcore.OpOther, f.listVPCs))
 		mux.Handle("POST "+path+"/{id}/vpcs/attach", front.Handle(simcore.OpOther, f.attachVPC))
