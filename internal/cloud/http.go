@@ -33,7 +33,7 @@ func NewTransport() http.RoundTripper {
 }
 
 // NewClient returns an HTTP client for an SDK. It follows no redirect, which would send a create twice,
-// and records each reply in the request's Exchange. A non-empty token is sent as a bearer token.
+// limits each reply, and records it in the request's Exchange. A non-empty token is sent as a bearer token.
 func NewClient(transport http.RoundTripper, token string) *http.Client {
 	return &http.Client{
 		Transport:     &recorder{next: transport, token: token},
@@ -50,6 +50,7 @@ type Exchange struct {
 	Body []byte
 
 	transportErr      error
+	used              allowance
 	dialed, connected atomic.Bool
 }
 
@@ -69,6 +70,8 @@ func Record(ctx context.Context) (context.Context, *Exchange) {
 // found one in the body. Drivers first pick out the codes and texts that they know better.
 func (e *Exchange) Classify(err error, words string) *Error {
 	switch {
+	case e.used.exceeded != nil:
+		return &Error{Class: Unavailable, Message: e.used.exceeded.Error()}
 	case e.Status == 0:
 		if e.transportErr != nil {
 			err = e.transportErr
@@ -114,11 +117,15 @@ func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}
-	response, err := r.next.RoundTrip(request)
 	exchange, recording := request.Context().Value(exchangeKey{}).(*Exchange)
 	if !recording {
-		return response, err
+		exchange = &Exchange{}
 	}
+	if exchange.used.requests++; exchange.used.requests > maxRequests {
+		exchange.used.exceeded = errTooManyRequests
+		return nil, errTooManyRequests
+	}
+	response, err := r.next.RoundTrip(request)
 	if err != nil {
 		exchange.Status, exchange.transportErr = 0, err
 		return nil, err
@@ -133,6 +140,8 @@ func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		exchange.Body = body
 		response.Body = io.NopCloser(bytes.NewReader(body))
+	} else {
+		response.Body = &limitedBody{ReadCloser: response.Body, used: &exchange.used, lists: &listScanner{}}
 	}
 	return response, nil
 }

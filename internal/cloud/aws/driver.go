@@ -17,7 +17,8 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-const pageSize int32 = 1000
+// An instance with a few hundred addresses is 70 KB of XML, and a page of them must fit in cloud.MaxReply.
+const pageSize, instancesPerPage int32 = 1000, 250
 
 type driver struct {
 	region      string
@@ -85,7 +86,7 @@ func filter(name string, values ...string) []types.Filter {
 func (d *driver) instances(ctx context.Context, token *string) (page cloud.Page, err error) {
 	// Terminated instances stay listed for an hour.
 	out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
-		NextToken: token, MaxResults: new(pageSize), Filters: filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"),
+		NextToken: token, MaxResults: new(instancesPerPage), Filters: filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"),
 	})
 	// The SDK reads any other document as no reservations and no error. An empty set is not nil.
 	if err != nil || out.Reservations == nil {

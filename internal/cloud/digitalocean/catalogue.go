@@ -59,20 +59,18 @@ func (d *driver) Architectures(ctx context.Context, name v1.Image) ([]string, er
 	return []string{"amd64"}, err
 }
 
-// all reads a listing of the catalogue. Its length is bounded, as it is all one turn in the budget.
+// all reads a listing of the catalogue. It is all one call, whose limits bound it.
 func all[T any](ctx context.Context, list func(context.Context, *godo.ListOptions) ([]T, *godo.Response, error)) (items []T, err error) {
 	ctx, wire := cloud.Record(ctx)
-	const mostPages = 5
-	for number := 1; number <= mostPages; number++ {
+	for number := 1; ; number++ {
 		page, response, err := list(ctx, &godo.ListOptions{Page: number, PerPage: pageSize})
 		if err != nil || page == nil {
 			return nil, classify(wire, err)
 		}
 		if items = append(items, page...); response.Links == nil || response.Links.IsLastPage() {
-			break
+			return items, nil
 		}
 	}
-	return items, nil
 }
 
 func (d *driver) Capacity(ctx context.Context, slug string, _ v1.Instance) (cloud.Capacity, error) {

@@ -1,12 +1,7 @@
 package libvirt
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +9,8 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket/dialers"
+
+	"drover.dev/drover/internal/cloud"
 )
 
 const (
@@ -90,6 +87,9 @@ func on[T any](ctx context.Context, h *host, requests func(*connection) (T, erro
 	select {
 	case result := <-ended:
 		defer h.release(c)
+		if result.err != nil && c.stream.received.Load() > cloud.MaxReply {
+			result.err = cloud.ErrTooLarge
+		}
 		if result.err != nil {
 			return none, h.classify(result.err, c.changed.Load())
 		}
@@ -184,47 +184,7 @@ func (h *host) release(c *connection) {
 		return
 	}
 	c.changed.Store(false)
+	c.stream.received.Store(0)
 	c.expiry = time.AfterFunc(h.idleTimeout, c.hangUp)
 	h.idle = append(h.idle, c)
-}
-
-// frames passes on only whole messages of a possible length. go-libvirt believes any length, and panics on a short one.
-type frames struct {
-	net.Conn
-	broken  atomic.Bool
-	opened  chan struct{}
-	pending bytes.Buffer
-}
-
-// The limits of libvirt's RPC protocol.
-const minFrame, maxFrame = 28, 32<<20 + 4
-
-func (f *frames) Read(p []byte) (int, error) {
-	if f.pending.Len() == 0 {
-		if err := f.next(); err != nil {
-			f.broken.Store(true)
-			_ = f.Close()
-			f.pending.Reset()
-			// In go-libvirt, the end of a connection races with the end of a successful ConnectToURI.
-			select {
-			case <-f.opened:
-			case <-time.After(time.Second):
-			}
-			// It would read on after any error that calls itself temporary.
-			return 0, io.EOF
-		}
-	}
-	return f.pending.Read(p)
-}
-
-func (f *frames) next() error {
-	if _, err := io.CopyN(&f.pending, f.Conn, 4); err != nil {
-		return err
-	}
-	length := int64(binary.BigEndian.Uint32(f.pending.Bytes()))
-	if length < minFrame || length > maxFrame {
-		return errors.New("not libvirt's protocol")
-	}
-	_, err := io.CopyN(&f.pending, f.Conn, length-4)
-	return err
 }

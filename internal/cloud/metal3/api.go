@@ -25,10 +25,10 @@ func call[In, Out any](ctx context.Context, d *driver, method, url string, in *I
 			return cloud.Refusal(cloud.Invalid, err.Error())
 		}
 	}
-	return d.exchange(ctx, method, url, &body, func(reply *json.Decoder) error { return reply.Decode(out) })
+	return d.exchange(ctx, method, url, &body, func(reply *json.Decoder, _ *cloud.Exchange) error { return reply.Decode(out) })
 }
 
-func (d *driver) exchange(ctx context.Context, method, url string, body *bytes.Buffer, read func(*json.Decoder) error) error {
+func (d *driver) exchange(ctx context.Context, method, url string, body *bytes.Buffer, read func(*json.Decoder, *cloud.Exchange) error) error {
 	ctx, wire := cloud.Record(ctx)
 	request, err := http.NewRequestWithContext(ctx, method, url, body)
 	if err != nil {
@@ -46,7 +46,7 @@ func (d *driver) exchange(ctx context.Context, method, url string, body *bytes.B
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return classify(wire, nil)
 	}
-	if err := read(json.NewDecoder(response.Body)); err != nil {
+	if err := read(json.NewDecoder(response.Body), wire); err != nil {
 		return classify(wire, err)
 	}
 	return nil

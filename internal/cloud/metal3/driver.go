@@ -138,13 +138,14 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 
 // Listen watches the hosts. A watch begins by repeating them all, so nothing between two is missed.
 func (d *driver) Listen(ctx context.Context, tell func(cloud.News)) error {
-	return d.exchange(ctx, http.MethodGet, d.hosts+"?watch=true&timeoutSeconds=240", &bytes.Buffer{}, func(events *json.Decoder) error {
+	return d.exchange(ctx, http.MethodGet, d.hosts+"?watch=true&timeoutSeconds=240", &bytes.Buffer{}, func(events *json.Decoder, wire *cloud.Exchange) error {
 		for {
 			if err := events.Decode(&nothing{}); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
 				return err
 			}
+			wire.Renew()
 			tell(cloud.News{})
 		}
 	})

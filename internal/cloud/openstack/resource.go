@@ -119,13 +119,12 @@ func (w work) send(to *service, do request) error {
 
 // list returns every page. A service may ignore a filter, so callers check what they get.
 func (w work) list(k kind, filter url.Values) ([]resource, error) {
-	const maxPages = 1000
 	path, query := k.path, url.Values{}
 	if maps.Copy(query, filter); k.detailed {
 		path += "/detail"
 	}
 	var all []resource
-	for range maxPages {
+	for walk := new(cloud.Walk); ; {
 		var page []resource
 		var links []link
 		var body map[string]json.RawMessage
@@ -139,12 +138,18 @@ func (w work) list(k kind, filter url.Values) ([]resource, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, page...); len(page) == 0 || (!hasNext(links) && body["next"] == nil) {
+		var next string
+		if len(page) > 0 && (hasNext(links) || body["next"] != nil) {
+			query.Set("marker", page[len(page)-1].ID)
+			next = query.Encode()
+		}
+		if failure := walk.Add(len(page), len(body[k.many]), next); failure != nil {
+			return nil, failure
+		}
+		if all = append(all, page...); next == "" {
 			return all, nil
 		}
-		query.Set("marker", page[len(page)-1].ID)
 	}
-	return nil, &cloud.Error{Class: cloud.Unavailable, Message: "the listing has no last page"}
 }
 
 // exists asks for one resource of a collection by its path.

@@ -23,7 +23,6 @@ const (
 	listingShare = 0.12
 	// blipGrace is how long status rides out failing listings. Actions stop at once.
 	blipGrace    = 90 * time.Second
-	maxPages     = 2000
 	triesPerPage = 4
 )
 
@@ -133,8 +132,12 @@ func (s *session) list(began time.Time) (*listing, *cloud.Error) {
 		listed.untagged = map[string][]*cloud.Instance{}
 	}
 	notices := map[string]string{}
-	for cursor := ""; listed.pages < maxPages; {
+	for cursor, walk := "", new(cloud.Walk); ; {
 		page, failure := s.page(cursor)
+		if failure == nil {
+			entries, size := page.Size()
+			failure = walk.Add(entries, size, page.Next)
+		}
 		if failure != nil {
 			return nil, failure
 		}
@@ -150,12 +153,8 @@ func (s *session) list(began time.Time) (*listing, *cloud.Error) {
 			}
 			return listed, nil
 		}
-		if page.Next == cursor {
-			break
-		}
 		cursor = page.Next
 	}
-	return nil, &cloud.Error{Class: cloud.Unavailable, Message: "the listing has no last page"}
 }
 
 func (s *session) page(cursor string) (page cloud.Page, failure *cloud.Error) {

@@ -27,13 +27,21 @@ type listWatcher[List runtime.Object] interface {
 // follow fills a cache with the objects that the field selector picks, and keeps it current until ctx
 // ends. If that stops working it calls fail, which must end ctx.
 func follow[List runtime.Object](ctx context.Context, api listWatcher[List], selector string, fail context.CancelCauseFunc, informed cache.InformerOptions) (cache.Indexer, error) {
+	var listed usage
+	informed.Handler = limited(informed.Handler, fail)
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			ctx, cancel := context.WithTimeout(ctx, listTimeout)
 			defer cancel()
 			// "0" would accept any age, and an object missing from a stale list would read as deleted.
-			options.ResourceVersion, options.FieldSelector = "", selector
+			options.ResourceVersion, options.FieldSelector, options.Limit = "", selector, pageSize
+			if options.Continue == "" {
+				listed = usage{}
+			}
 			list, err := api.List(ctx, options)
+			if err == nil {
+				err = listed.addPage(list, informed.Transform)
+			}
 			if err != nil {
 				fail(err)
 			}

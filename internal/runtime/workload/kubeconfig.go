@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
+
+	"drover.dev/drover/internal/cloud"
 )
 
 const kubeconfigKey = "value"
@@ -52,6 +54,7 @@ func ParseKubeconfig(secret map[string][]byte) (*rest.Config, error) {
 	if server, err := url.Parse(result.Host); err != nil || server.Scheme != "https" || server.User != nil {
 		return nil, errors.New("its kubeconfig's server must be an https URL without credentials")
 	}
+	result.Wrap(cloud.LimitReplies)
 	return result, nil
 }
 
