@@ -120,7 +120,7 @@ func mistakes() map[string][2]string {
 	return map[string][2]string{
 		"CR":                {edit(clean, "\n", "\r"), ":10: kubectl would never see this object; save the file with LF"},
 		"joined marks":      {"\ufeff" + account + "\ufeff---\n" + pool, "starts with a byte-order mark"},
-		"UTF-16, no mark":   {must(utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder().String(clean)), ":1: this line holds a control character; remove it, or save the file as UTF-8"},
+		"UTF-16, no mark":   {must(utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder().String(clean)), "this line is not UTF-8; save the file as UTF-8"},
 		"JSON array":        {"[" + asJSON(account) + "]", ":1: kubectl takes no bare list"},
 		"object after ---":  {account + "--- " + asJSON(pool), "kubectl cannot read this object; leave --- on a line of its own"},
 		"misspelt":          {edit(pool, "replicas", "replcias"), `:7: MachineDeployment/pool: spec.replcias: unknown field; did you mean "replicas"?`},

@@ -60,7 +60,9 @@ func (s *Snapshot) NewSet(name string) *v1.MachineSet {
 	set := &v1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: s.Pool.GetNamespace(), Name: name}}
 	set.Spec.DeploymentName, set.Spec.ClusterName = s.Pool.GetName(), s.Pool.PoolSpec().ClusterName
 	set.Spec.Template.Spec.Blueprint = *new(s.Blueprint()).DeepCopy()
-	s.Record(Decision{Current: set}, set)
+	d := s.members()
+	d.Current = set
+	s.Record(d, set)
 	return set
 }
 

@@ -53,7 +53,7 @@ func TestJudge(t *testing.T) {
 		{"outside the group", "not a Node", func(c *trial) { c.spec.Groups = nil }},
 		{"not linked", "not that of a Machine", func(c *trial) { c.machine.Status.NodeRef = nil }},
 		{"linked by a claimed provider id", "not that of a Machine", func(c *trial) { c.as("impostor") }},
-		{"an instance in doubt", "Running", func(c *trial) { c.machine.Status.Conditions[0].Status = metav1.ConditionUnknown }},
+		{"an instance in doubt", "running", func(c *trial) { c.machine.Status.Conditions[0].Status = metav1.ConditionUnknown }},
 		{"another's name", `name "b"`, func(c *trial) { c.request.DNSNames = []string{"a", "b"} }},
 		{"a name below its own", "name", func(c *trial) { c.request.DNSNames = []string{"a.example.com"} }},
 		{"another's address in an extra range", "Machine b", func(c *trial) { c.claim("10.0.0.2") }},

@@ -100,7 +100,7 @@ func TestNoReconcileWaitsForABuild(t *testing.T) {
 
 // reconcileTimes counts the reconciles of all controllers that took at most so many seconds.
 func reconcileTimes(w *world) map[float64]uint64 {
-	families, err := metrics.Registry.Debounce()
+	families, err := metrics.Registry.Gather()
 	w.must(err)
 	counts := map[float64]uint64{}
 	for _, family := range families {
