@@ -128,7 +128,7 @@ const (
 	ReasonDrainBlocked = "DrainBlocked"
 	// ReasonWaitingForVolumes names the volumes that are still attached.
 	ReasonWaitingForVolumes = "WaitingForVolumes"
-	// ReasonInUse holds a deleted object that Machines still need.
+	// ReasonInUse holds a deleted object that pools or Machines still need.
 	ReasonInUse = "InUse"
 )
 
@@ -160,6 +160,10 @@ const (
 	ReasonMaxAgeReached = "MaxAgeReached"
 	// ReasonPoolNotFound means that a Machine's pool does not exist.
 	ReasonPoolNotFound = "PoolNotFound"
+	// ReasonUncountedMachines holds a pool that Machines which it did not make have taken above its replicas.
+	ReasonUncountedMachines = "UncountedMachines"
+	// ReasonWriteRefused quotes the management cluster, which refuses a write of Drover's or times out on it.
+	ReasonWriteRefused = "WriteRefused"
 )
 
 // Reasons that describe a workload cluster.

@@ -8,6 +8,8 @@ const (
 	LabelCluster    = "drover.dev/cluster-name"
 	LabelDeployment = "drover.dev/deployment-name"
 	LabelSet        = "drover.dev/set-name"
+	// LabelUndelete marks a Secret in which drover undelete keeps an object that it is making again.
+	LabelUndelete = "drover.dev/undelete"
 	// LabelMachineID marks a join token with the Machine it was made for. A Node registers with it too, and
 	// carries it until it is linked.
 	LabelMachineID = "drover.dev/machine-id"
@@ -37,6 +39,8 @@ const (
 	AnnotationRetry = "drover.dev/retry"
 	// AnnotationReleaseRestore lets a restored pool act although some of its instances have no Machine.
 	AnnotationReleaseRestore = "drover.dev/release-restore"
+	// AnnotationAllowScaleDown lets a pool shrink to its replicas, once, although it did not make all of its Machines.
+	AnnotationAllowScaleDown = "drover.dev/allow-scale-down"
 	// AnnotationDeleteOrphans on a CloudAccount lists the orphans whose deletion drover orphans --delete has confirmed.
 	AnnotationDeleteOrphans = "drover.dev/delete-orphans"
 )
@@ -46,6 +50,10 @@ const (
 	// AnnotationUID is the object's own UID, or on a new Machine its pool's. Another value means that it
 	// was restored or copied.
 	AnnotationUID = "drover.dev/uid"
+	// AnnotationMadeBy is the UID of the pool that made a Machine.
+	AnnotationMadeBy = "drover.dev/made-by"
+	// AnnotationBuiltIn is a cluster's id and, after a slash, the cloud account that may hold its infrastructure, if that is known.
+	AnnotationBuiltIn = "drover.dev/built-in"
 	// AnnotationReplicas is a pool's last replica count, which refills the field when a manifest drops it.
 	AnnotationReplicas = "drover.dev/replicas"
 	// AnnotationRevision numbers the MachineSets of a deployment.

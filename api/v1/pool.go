@@ -173,6 +173,11 @@ type PoolStatus struct {
 	// +optional
 	SurgeReplicas int32 `json:"surgeReplicas,omitempty"`
 
+	// InheritedReplicas is how many Machines the pool has counted as its own without having made them. Others
+	// never cause a scale-down.
+	// +optional
+	InheritedReplicas *int32 `json:"inheritedReplicas,omitempty"`
+
 	// NextWindow is when the next maintenance window opens, while none is open.
 	// +optional
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`

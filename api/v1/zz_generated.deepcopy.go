@@ -1709,6 +1709,11 @@ func (in *PoolStatus) DeepCopyInto(out *PoolStatus) {
 		*out = new(int32)
 		**out = **in
 	}
+	if in.InheritedReplicas != nil {
+		in, out := &in.InheritedReplicas, &out.InheritedReplicas
+		*out = new(int32)
+		**out = **in
+	}
 	if in.NextWindow != nil {
 		in, out := &in.NextWindow, &out.NextWindow
 		*out = (*in).DeepCopy()

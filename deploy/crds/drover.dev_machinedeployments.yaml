@@ -1584,6 +1584,12 @@ spec:
                 description: DesiredReplicas is spec.replicas as last seen.
                 format: int32
                 type: integer
+              inheritedReplicas:
+                description: |-
+                  InheritedReplicas is how many Machines the pool has counted as its own without having made them. Others
+                  never cause a scale-down.
+                format: int32
+                type: integer
               lastFailures:
                 description: LastFailures are the five latest failures, newest first.
                   They outlive their Machines.

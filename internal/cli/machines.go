@@ -36,7 +36,7 @@ Neither a pause of the rollout nor a maintenance window holds that back.`,
 	}
 	return machineCommand(&where, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
 		ctx, ref := command.Context(), explain.RefOf(machine)
-		pool, err := kube.FindPool(ctx, c, model.PoolOf(machine))
+		pool, err := kube.PoolOf(ctx, c, machine)
 		switch {
 		case err != nil:
 			return err

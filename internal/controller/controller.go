@@ -155,14 +155,14 @@ func register(ctx context.Context, mgr manager.Manager, options Options) error {
 // Wire builds the controllers and hands them to a host. It returns the background work, which the caller starts.
 // local reaches the management cluster.
 func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config, options Options) ([]manager.Runnable, error) {
-	loop := func() *kube.Loop { return kube.NewLoop(options.Clock) }
-	machines := &machine.Reconciler{Env: env, Loop: loop()}
-	pools := &pool.Reconciler{Env: env, Deployments: loop(), Sets: loop()}
-	clusters := &cluster.Reconciler{Env: env, Loop: loop(), Namespace: options.Namespace, Local: local}
-	accounts := &cloudaccount.Reconciler{Env: env, Loop: loop()}
-	approvals := &approver.Reconciler{Env: env, Loop: loop()}
-	secrets := &secret.Reconciler{Env: env, Loop: loop()}
-	repairs := &health.Reconciler{Env: env, Loop: loop(), Machines: machines.Loop}
+	loop := kube.NewRefusals(env).Loop
+	machines := &machine.Reconciler{Env: env, Loop: loop(v1.KindMachine)}
+	pools := &pool.Reconciler{Env: env, Deployments: loop(v1.KindMachineDeployment), Sets: loop(v1.KindMachineSet)}
+	clusters := &cluster.Reconciler{Env: env, Loop: loop(v1.KindWorkloadCluster), Namespace: options.Namespace, Local: local}
+	accounts := &cloudaccount.Reconciler{Env: env, Loop: loop(v1.KindCloudAccount)}
+	approvals := &approver.Reconciler{Env: env, Loop: loop("")}
+	secrets := &secret.Reconciler{Env: env, Loop: loop("")}
+	repairs := &health.Reconciler{Env: env, Loop: loop(""), Machines: machines.Loop}
 
 	permits := gate.New(machines.Loop.Wake)
 	registry := account.NewRegistry(options.Clock, options.Log, withAccess(options, local), options.Transport, account.Hooks{
@@ -186,7 +186,7 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	clusters.Clusters, accounts.Accounts = connections, registry
 	approvals.Clusters = connections
 
-	networks := &infra.Reconciler{Env: env, Loop: loop(), Accounts: registry}
+	networks := &infra.Reconciler{Env: env, Loop: loop(""), Accounts: registry}
 	fleet := &metrics.Fleet{Cache: env.Client, Budget: registry.Budget}
 
 	return []manager.Runnable{registry, connections, fleet}, errors.Join(networks.Register(host), repairs.Register(host), approvals.Register(host),

@@ -26,6 +26,9 @@ type Cause struct {
 // None reports whether nothing is wrong.
 func (c Cause) None() bool { return c.Reason == "" }
 
+// Line spells the cause for a column.
+func (c Cause) Line() string { return sanitize.Shorten(c.Reason+": "+c.Message, 1000) }
+
 // Via returns the cause as seen from the next object up, which names this one.
 func (c Cause) Via(kind, name string) Cause {
 	if c.None() {

@@ -2,26 +2,80 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	v1 "drover.dev/drover/api/v1"
 )
 
-// InUse is the cause for a deleted object that waits for the Machines that need it, and then for the
-// infrastructure of the named clusters. With neither, the object is a cluster that waits for its own.
-func InUse(machines []v1.Machine, clusters ...string) Cause {
+// Dependents are what keeps a deleted cluster, account or Secret.
+type Dependents struct {
+	// Pools name it, and are not deleted.
+	Pools    []string
+	Machines []v1.Machine
+	// Clusters have infrastructure that needs it.
+	Clusters []string
+}
+
+// None reports whether the object may go.
+func (d Dependents) None() bool { return len(d.Pools)+len(d.Machines)+len(d.Clusters) == 0 }
+
+// InUse says what the object waits for first. Without dependents, it is a cluster that waits for its own clean-up.
+func (d Dependents) InUse() Cause {
+	names, words := d.Pools, "still serving these pools, which name it: "
+	if len(names) == 0 {
+		for i := range d.Machines {
+			names, words = append(names, d.Machines[i].Name), "waiting until these Machines are gone: "
+		}
+	}
 	switch {
-	case len(machines) == 0 && len(clusters) > 0:
-		return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting until these WorkloadClusters are deleted and their infrastructure is gone: " +
-			Some(slices.Sorted(slices.Values(clusters)))}
-	case len(machines) == 0:
-		return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting for its own clean-up; see InfrastructureReady and status.leftovers"}
+	case len(names) > 0:
+	case len(d.Clusters) > 0:
+		names, words = d.Clusters, "waiting until these WorkloadClusters are deleted and their infrastructure is gone: "
+	default:
+		words = "waiting for its own clean-up; see InfrastructureReady and status.leftovers"
 	}
-	names := make([]string, len(machines))
-	for i := range machines {
-		names[i] = machines[i].Name
+	return Cause{Reason: v1.ReasonInUse, Message: "deleted, but " + words + Some(slices.Compact(slices.Sorted(slices.Values(names))))}
+}
+
+// Names reports whether a pool is not deleted, and names the cluster, the account or the bootstrap's Secret.
+func Names(pool v1.Pool, kind, name string) bool {
+	switch spec := pool.PoolSpec(); {
+	case Deleting(pool):
+		return false
+	case kind == v1.KindWorkloadCluster:
+		return spec.ClusterName == name
+	case kind == v1.KindCloudAccount:
+		return spec.Template.Spec.AccountName == name
+	default:
+		return kind == "Secret" && slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), name)
 	}
-	slices.Sort(names)
-	return Cause{Reason: v1.ReasonInUse, Message: "deleted, but waiting until these Machines are gone: " + Some(names)}
+}
+
+// PoolsNaming returns the names of the pools for which Names holds.
+func PoolsNaming(pools []v1.Pool, kind, name string) (names []string) {
+	for _, pool := range pools {
+		if Names(pool, kind, name) {
+			names = append(names, pool.GetName())
+		}
+	}
+	return names
+}
+
+// Built returns the record of the account that may hold a cluster's infrastructure, or nil if nothing was ever sent.
+// After a restore it comes from an annotation, and may lack the account.
+func Built(cluster *v1.WorkloadCluster) *v1.Resources {
+	account, noted := strings.CutPrefix(cluster.Annotations[v1.AnnotationBuiltIn], string(cluster.Spec.ID)+"/")
+	switch {
+	case cluster.Status.Infrastructure.Resources != nil:
+		return cluster.Status.Infrastructure.Resources
+	case noted:
+		return &v1.Resources{Account: account}
+	case cluster.Spec.Infrastructure != nil && cluster.Spec.ID != "" && Restored(cluster):
+		// The backup may be older than the annotation.
+		return &v1.Resources{}
+	default:
+		return nil
+	}
 }
 
 // HasInfrastructure reports whether a cluster has infrastructure that is not removed yet. A copy of

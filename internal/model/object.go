@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,6 +70,30 @@ func PoolOf(machine *v1.Machine) PoolRef {
 		return PoolRef{Kind: v1.KindMachineDeployment, Key: Sibling(machine, machine.Spec.DeploymentName)}
 	case machine.Spec.SetName != "":
 		return PoolRef{Kind: v1.KindMachineSet, Key: Sibling(machine, machine.Spec.SetName)}
+	default:
+		return PoolRef{}
+	}
+}
+
+// Belongs reports whether a Machine that names the pool is one of its own. A pool that was deleted without its
+// Machines may come back for another cluster.
+func Belongs(machine *v1.Machine, pool v1.Pool) bool {
+	return pool != nil && machine.Spec.ClusterName == pool.PoolSpec().ClusterName
+}
+
+// ParentOf names the pool, or else the cluster, whose status answers for an object. It is zero if there is none.
+func ParentOf(object metav1.Object) PoolRef {
+	cluster := func(name string) PoolRef { return PoolRef{Kind: v1.KindWorkloadCluster, Key: Sibling(object, name)} }
+	if set, isSet := object.(*v1.MachineSet); isSet && set.Spec.DeploymentName != "" {
+		return PoolRef{Kind: v1.KindMachineDeployment, Key: Sibling(set, set.Spec.DeploymentName)}
+	}
+	switch o := object.(type) {
+	case *v1.Machine:
+		return cmp.Or(PoolOf(o), cluster(o.Spec.ClusterName))
+	case v1.Pool:
+		return cluster(o.PoolSpec().ClusterName)
+	case *v1.MachineHealthCheck:
+		return cluster(o.Spec.ClusterName)
 	default:
 		return PoolRef{}
 	}

@@ -72,14 +72,22 @@ func (c managementClient) List(_ context.Context, into client.ObjectList, option
 	return c.p.cache.list(into, options)
 }
 
-func (c managementClient) Create(ctx context.Context, object client.Object, _ ...client.CreateOption) error {
-	return c.p.write(ctx, "create", object, func(s *store, sent client.Object) (client.Object, error) { return s.create(c.p.name, sent) })
+func (c managementClient) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	return c.p.write(ctx, "create", object, func(s *store, sent client.Object) (client.Object, error) {
+		if err := c.p.world.admit("create", sent); err != nil || len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0 {
+			return sent, err
+		}
+		return s.create(c.p.name, sent)
+	})
 }
 
 func (c managementClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
 	conditions := ptr.Deref((&client.DeleteOptions{}).ApplyOptions(options).Preconditions, metav1.Preconditions{})
 	return c.p.write(ctx, "delete", object, func(s *store, sent client.Object) (client.Object, error) {
 		stored, err := s.current(sent, ptr.Deref(conditions.UID, ""), ptr.Deref(conditions.ResourceVersion, ""))
+		if err == nil {
+			err = c.p.world.admit("delete", stored)
+		}
 		if err == nil {
 			s.delete(c.p.name, stored)
 		}
@@ -109,6 +117,9 @@ func (w statusWriter) Update(ctx context.Context, object client.Object, _ ...cli
 func (p *process) update(ctx context.Context, object client.Object, status bool) error {
 	return p.write(ctx, "update", object, func(s *store, sent client.Object) (client.Object, error) {
 		stored, err := s.current(sent, "", sent.GetResourceVersion())
+		if err == nil {
+			err = p.world.admit(map[bool]string{false: "edit", true: "status"}[status], sent)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -174,6 +185,7 @@ func (p *process) request(ctx context.Context, label string, effect func(*store)
 	}
 	failure, err := exchange(ctx, p, label, travel, func() error {
 		luck := w.fraction(label)
+		w.requests++
 		if s != w.store || w.is(apiDown) || (w.is(flakyAPI) && luck < 0.1) {
 			return errTimeout
 		}

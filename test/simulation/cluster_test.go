@@ -161,6 +161,9 @@ func (w *world) answerNode(p *process, method, name string, body []byte) (runtim
 		if err := mergePatch(stored, body, merged); err != nil {
 			return nil, err
 		}
+		if err := w.admit("edit", merged); err != nil {
+			return nil, err
+		}
 		return w.cluster.update(p.name, stored, merged, false), nil
 	case http.MethodDelete:
 		var options metav1.DeleteOptions
@@ -168,6 +171,9 @@ func (w *world) answerNode(p *process, method, name string, body []byte) (runtim
 			return nil, err
 		}
 		stored, err := w.cluster.current(like, ptr.Deref(ptr.Deref(options.Preconditions, metav1.Preconditions{}).UID, ""), "")
+		if err == nil {
+			err = w.admit("delete", stored)
+		}
 		if err == nil {
 			w.cluster.delete(p.name, stored)
 		}

@@ -196,8 +196,11 @@ func (w *world) mend() {
 	for _, pool := range poolsOf(w.store.objects) {
 		w.editPool(pool, func(pool v1.Pool) {
 			pool.PoolSpec().Template.Spec.Instance.Image = w.provider.image
-			if model.Condition(pool.PoolStatus().Conditions, v1.ConditionReady).Reason == v1.ReasonRestored {
+			switch reason := model.Condition(pool.PoolStatus().Conditions, v1.ConditionReady).Reason; {
+			case reason == v1.ReasonRestored:
 				model.Annotate(pool, v1.AnnotationReleaseRestore, "true")
+			case reason == v1.ReasonUncountedMachines && w.restores > 0:
+				model.Annotate(pool, v1.AnnotationAllowScaleDown, "true")
 			}
 		})
 	}

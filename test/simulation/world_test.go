@@ -58,6 +58,7 @@ type world struct {
 	// wholeSince is when the store last came to hold all its objects. It is in the future during a restore.
 	wholeSince time.Time
 	ledger
+	admission
 
 	mu        sync.Mutex
 	violation string

@@ -44,7 +44,7 @@ func (s Shell) Command(command, namespace string) string {
 }
 
 var (
-	placeholder = regexp.MustCompile(`\b(CLUSTER|POOL|MACHINE|ACCOUNT|SECRET|NODE)\b`)
+	placeholder = regexp.MustCompile(`\b(CLUSTER|POOL|MACHINE|ACCOUNT|SECRET|NODE|OBJECT)\b`)
 	plainWord   = regexp.MustCompile(`^[a-z0-9][-./a-z0-9]*$`)
 )
 
@@ -114,7 +114,7 @@ func (f *Fleet) names(path []Ref) map[string]string {
 		}
 		names["NODE"] = cmp.Or(s.node, names["NODE"])
 		if f.objects[ref] != nil {
-			names["SECRET"] = f.secretOf(ref)
+			names["SECRET"], names["OBJECT"] = f.secretOf(ref), ref.Arg()
 		}
 	}
 	return names

@@ -171,7 +171,7 @@ For the cause and the next step: drover why dwc/home -n team
 
 func TestStatusShowsPoolsOfAMissingCluster(t *testing.T) {
 	s := newScene(1)
-	s.pool.Spec.ClusterName = "misspelt"
+	s.pool.Spec.ClusterName, s.machines[0].Spec.ClusterName = "misspelt", "misspelt"
 	s.fail(0, model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist"}.Via(v1.KindWorkloadCluster, "misspelt"))
 	set(&s.cluster.Status.Conditions, v1.ConditionMachinesReady, model.True(v1.ReasonReady, ""))
 	wantWords(t, s.fleet().Status().Text(view), "WorkloadCluster misspelt", "Machine pool-000", "drover why dmd/pool")

@@ -98,6 +98,8 @@ func warnings(object metav1.Object) []Finding {
 	for _, condition := range conditions {
 		bad := false
 		switch condition.Type {
+		case v1.ConditionReady:
+			bad = condition.Status == metav1.ConditionTrue && (condition.Reason == v1.ReasonInUse || condition.Reason == v1.ReasonWriteRefused)
 		case v1.ConditionUpToDate:
 			bad = condition.Status != metav1.ConditionTrue && !model.Deleting(object)
 		case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed:

@@ -108,9 +108,13 @@ func isRevision(object metav1.Object) bool {
 	return isSet && set.Spec.DeploymentName != ""
 }
 
-func (*Fleet) poolOf(machine *v1.Machine) Ref {
-	pool := model.PoolOf(machine)
-	return Ref{pool.Kind, pool.Namespace, pool.Name}
+func (f *Fleet) poolOf(machine *v1.Machine) Ref {
+	named := model.PoolOf(machine)
+	ref := Ref{named.Kind, named.Namespace, named.Name}
+	if pool, exists := f.objects[ref].(v1.Pool); exists && !model.Belongs(machine, pool) {
+		return Ref{}
+	}
+	return ref
 }
 
 // Get returns an object, or nil.

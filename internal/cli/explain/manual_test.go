@@ -60,7 +60,7 @@ const manualHead = `# Troubleshooting
 <!-- Made from internal/cli/explain/reasons.go by make generate. -->
 
 Start with ~drover why~. It leads from the cluster to the root cause, and prints the advice on this page with your objects'
-names in it. Below, CLUSTER, POOL, MACHINE, ACCOUNT and SECRET stand for words such as ~dmd/pool~, NODE for a Node's name,
+names in it. Below, CLUSTER, POOL, MACHINE, ACCOUNT, SECRET and OBJECT stand for words such as ~dmd/pool~, NODE for a Node's name,
 and commands need the namespace. ~NotObserved~ and ~Orphans~ are shown by the commands only.
 `
 

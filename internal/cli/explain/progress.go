@@ -54,7 +54,7 @@ func ProgressOf(pool v1.Pool) Progress {
 	switch {
 	case stalled.IsTrue():
 		p.State, p.Reason, p.Message, p.by = Stalled, stalled.Reason, stalled.Message, ""
-	case unready.Reason == v1.ReasonPaused || unready.Reason == v1.ReasonRestored:
+	case unready.Reason == v1.ReasonPaused || unready.Reason == v1.ReasonRestored || unready.Reason == v1.ReasonUncountedMachines:
 		p.State = Held
 	case !unready.none():
 	case !upToDate.IsTrue():

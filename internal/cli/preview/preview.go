@@ -149,10 +149,10 @@ func situationOf(fleet *explain.Fleet, of v1.Pool) rollout.Situation {
 	ref := model.RefOf(of)
 	s := rollout.Situation{Pool: of}
 	s.Cluster, _ = fleet.Get(sibling(of, v1.KindWorkloadCluster, of.PoolSpec().ClusterName)).(*v1.WorkloadCluster)
-	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return model.PoolOf(m) != ref })
+	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return model.PoolOf(m) != ref || !model.Belongs(m, of) })
 	s.Accounts = slices.DeleteFunc(explain.All[*v1.CloudAccount](fleet), func(a *v1.CloudAccount) bool { return a.Namespace != ref.Namespace })
 	s.Sets = slices.DeleteFunc(explain.All[*v1.MachineSet](fleet), func(set *v1.MachineSet) bool {
-		return ref != model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(set, set.Spec.DeploymentName)}
+		return model.ParentOf(set) != ref || set.Spec.ClusterName != of.PoolSpec().ClusterName
 	})
 	return s
 }

@@ -35,7 +35,7 @@ func planFor(size int32, prepare func(*scene), edit func(*v1.MachineDeploymentSp
 	for i := range size {
 		m := &v1.Machine{ObjectMeta: meta(fmt.Sprint("m", i)), Spec: v1.MachineSpec{ClusterName: "home", SetName: "pool-1", DeploymentName: "pool"}}
 		m.Labels = map[string]string{v1.LabelCluster: "home", v1.LabelSet: "pool-1", v1.LabelDeployment: "pool"}
-		m.Annotations = map[string]string{v1.AnnotationApplied: "{}"}
+		m.Annotations = map[string]string{v1.AnnotationApplied: "{}", v1.AnnotationMadeBy: "pool"}
 		born := now.Add(time.Duration(i-size) * time.Hour)
 		m.Spec.Blueprint, m.Status.FirstReady = blueprint, model.Time(born)
 		m.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted, Time: *model.MicroTime(born), Placement: v1.Placement{Type: "small", Zone: blueprint.Instance.Zones[i%2]}}

@@ -28,6 +28,7 @@ type Reconciler struct {
 func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "cloudaccount").
 		For(&v1.CloudAccount{}).
+		WatchesPools(r.poolChanged).
 		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
 			if after == nil && before.Spec.Infrastructure != nil {
@@ -40,6 +41,14 @@ func (r *Reconciler) Register(host kube.Host) error {
 			}
 		})),
 		4, r.Reconcile)
+}
+
+// poolChanged wakes an account that is deleted, and may be waiting for the pool.
+func (r *Reconciler) poolChanged(ctx context.Context, pool v1.Pool) {
+	key := model.Sibling(pool, pool.PoolSpec().Template.Spec.AccountName)
+	if account, _ := kube.Peek[v1.CloudAccount](ctx, r.Client, key); account != nil && model.Deleting(account) {
+		r.Loop.WakeAfter(key, time.Second)
+	}
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
@@ -76,13 +85,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	if err != nil {
 		return time.Time{}, err
 	}
-	var built []string
-	if model.Deleting(object) && len(machines) == 0 {
-		if built, err = kube.BuiltIn(ctx, r.Live, key); err != nil {
+	var awaited model.Dependents
+	if model.Deleting(object) {
+		if awaited, err = r.Awaited(ctx, v1.KindCloudAccount, key); err != nil {
 			return time.Time{}, err
-		} else if len(built) == 0 {
+		} else if awaited.None() {
 			return time.Time{}, r.release(ctx, object)
 		}
+	}
+	warning, err := r.SecretWarning(ctx, object, model.Either(object.Spec.SecretRef, &v1.SecretRef{}).Name)
+	if err != nil {
+		return time.Time{}, err
 	}
 
 	status := object.Status.DeepCopy()
@@ -96,7 +109,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 		}
 		swept.writeTo(status)
 	}
-	model.SetCondition(&status.Conditions, v1.ConditionReady, inventory.Ready(object, health, live.ListenProblem(), machines, built), object.Generation, r.Clock.Now())
+	model.SetCondition(&status.Conditions, v1.ConditionReady, inventory.Ready(object, health, live.ListenProblem(), awaited), object.Generation, r.Clock.Now())
+	model.Qualify(status.Conditions, warning)
 	was := object.Status
 	if err := kube.UpdateStatus(ctx, r.Client, object, func() { object.Status = *status }); err != nil {
 		return time.Time{}, err
@@ -126,10 +140,6 @@ func (r *Reconciler) connect(ctx context.Context, object *v1.CloudAccount, live 
 }
 
 func (r *Reconciler) release(ctx context.Context, object *v1.CloudAccount) error {
-	machines, err := kube.Machines(ctx, r.Live, kube.ByAccount, model.KeyOf(object))
-	if err != nil || len(machines) > 0 {
-		return err
-	}
 	for _, create := range object.Status.UnsettledCreates {
 		log.FromContext(ctx).Info("No longer watching for the instance of an unsettled create, as the account is deleted",
 			"machine", create.MachineName, "machineID", create.MachineID)

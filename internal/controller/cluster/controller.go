@@ -54,14 +54,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 			machine := model.Either(after, before)
 			memberChanged(machine, machine.Spec.ClusterName)
 		})).
-		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
-			pool := model.Either(after, before)
-			memberChanged(pool, pool.Spec.ClusterName)
-		})).
-		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			pool := model.Either(after, before)
-			memberChanged(pool, pool.Spec.ClusterName)
-		})),
+		WatchesPools(func(_ context.Context, pool v1.Pool) { memberChanged(pool, pool.PoolSpec().ClusterName) }),
 		16, r.Reconcile)
 }
 
@@ -108,7 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	}
 	leftovers, again := r.clearLeftovers(s, live, nodes)
 	if s.Finished(leftovers) {
-		return s.Now.Add(time.Second), r.release(ctx, cluster)
+		return r.release(ctx, cluster)
 	}
 	written := cluster.DeepCopy()
 	if err := kube.UpdateStatus(ctx, r.Client, written, func() { written.Status = clusters.Status(s, leftovers) }); err != nil {
@@ -126,7 +119,11 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster, l
 	r.Loop.SetSize(model.KeyOf(cluster), len(machines))
 	pools = slices.DeleteFunc(pools, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName != cluster.Name })
 	state, nodes := live.Observe()
-	return &clusters.Snapshot{Now: r.Clock.Now(), Cluster: cluster, State: state, Pools: pools, Machines: machines}, nodes, errors.Join(machinesErr, poolsErr)
+	s := &clusters.Snapshot{Now: r.Clock.Now(), Cluster: cluster, State: state, Pools: pools, Machines: machines}
+	s.Refusal, s.Below = r.Loop.Refusal(model.KeyOf(cluster)), r.Refusals.Below(v1.KindWorkloadCluster, model.KeyOf(cluster))
+	var err error
+	s.Warning, err = r.SecretWarning(ctx, cluster, model.Either(cluster.Spec.KubeconfigSecretRef, &v1.SecretRef{}).Name)
+	return s, nodes, errors.Join(machinesErr, poolsErr, err)
 }
 
 // connect settles the cluster's identity, and gives its connection the current credentials.
@@ -151,6 +148,10 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 	}
 	if err := kube.Patch(ctx, r.Client, cluster, func() {
 		model.AddFinalizer(cluster)
+		// A restore loses the status, and the stamp erases the sign of it.
+		if built := model.Built(cluster); built != nil {
+			model.Annotate(cluster, v1.AnnotationBuiltIn, string(cluster.Spec.ID)+"/"+built.Account)
+		}
 		model.Stamp(cluster)
 		if cluster.Spec.ID == "" {
 			cluster.Spec.ID = v1.ID(r.Random.ID())
@@ -158,10 +159,10 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 		if cluster.Spec.ClusterUID == "" {
 			cluster.Spec.ClusterUID = live.State().UID
 		}
-	}); err != nil {
+	}); kube.IgnoreRefusal(err) != nil {
 		return time.Time{}, err
 	}
-	return time.Time{}, r.ensureTokenKey(ctx, cluster)
+	return time.Time{}, kube.IgnoreRefusal(r.ensureTokenKey(ctx, cluster))
 }
 
 // original returns the cluster with a better claim to this one's id, if there is one.
@@ -212,7 +213,10 @@ func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (w
 func (r *Reconciler) ensureTokenKey(ctx context.Context, cluster *v1.WorkloadCluster) error {
 	key := bootstrap.KeySecret(cluster)
 	existing, err := r.Secrets.Get(ctx, key)
-	if err != nil || existing != nil || model.Deleting(cluster) {
+	if err != nil || existing != nil {
+		return err
+	}
+	if pools, err := kube.Pools(ctx, r.Client, cluster.Namespace); err != nil || (model.Deleting(cluster) && len(model.PoolsNaming(pools, v1.KindWorkloadCluster, cluster.Name)) == 0) {
 		return err
 	}
 	err = r.Client.Create(ctx, &corev1.Secret{
@@ -225,17 +229,20 @@ func (r *Reconciler) ensureTokenKey(ctx context.Context, cluster *v1.WorkloadClu
 	return client.IgnoreAlreadyExists(err)
 }
 
-func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) error {
-	machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, model.KeyOf(cluster))
-	if err != nil || len(machines) > 0 || !model.HasFinalizer(cluster) {
-		return err
+func (r *Reconciler) release(ctx context.Context, cluster *v1.WorkloadCluster) (time.Time, error) {
+	awaited, err := r.Awaited(ctx, v1.KindWorkloadCluster, model.KeyOf(cluster))
+	if err != nil || !awaited.None() || !model.HasFinalizer(cluster) {
+		return r.Clock.Now().Add(time.Second), err
 	}
 	secret, err := kube.Find[corev1.Secret](ctx, r.Live, bootstrap.KeySecret(cluster))
 	if err == nil && secret != nil && secret.Labels[v1.LabelCluster] == cluster.Name {
 		err = kube.DeleteUnchanged(ctx, r.Client, secret)
 	}
 	if err != nil {
-		return fmt.Errorf("deleting the token key: %w", err)
+		return time.Time{}, fmt.Errorf("deleting the token key: %w", err)
 	}
-	return kube.RemoveFinalizer(ctx, r.Client, cluster)
+	if model.Built(cluster) != nil && model.Flagged(cluster, v1.AnnotationAbandon) {
+		r.Warn(cluster, "Abandoned", fmt.Sprintf("Let go without removing what is marked with id %s in CloudAccount %s", cluster.Spec.ID, model.Either(cluster.Spec.Infrastructure, &v1.Infrastructure{}).AccountName))
+	}
+	return time.Time{}, kube.RemoveFinalizer(ctx, r.Client, cluster)
 }

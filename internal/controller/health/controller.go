@@ -86,7 +86,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 			d.Wake = model.Earliest(d.Wake, s.Now.Add(remediation.UnsettledFor))
 			continue
 		}
-		errs = append(errs, r.carryOut(ctx, remedy))
+		if err := r.carryOut(ctx, remedy); !kube.IsRefusal(err) {
+			errs = append(errs, err)
+		}
 	}
 	for i := range s.Checks {
 		if check := s.Checks[i].DeepCopy(); d.Checks[check.Name] != nil {

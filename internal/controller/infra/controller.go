@@ -32,6 +32,9 @@ type Reconciler struct {
 func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "infrastructure").
 		For(&v1.WorkloadCluster{}).
+		WatchesPools(func(_ context.Context, pool v1.Pool) {
+			r.Loop.Debounce(model.Sibling(pool, pool.PoolSpec().ClusterName), debounce)
+		}).
 		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
 			machine := model.Either(after, before)
 			r.Loop.Debounce(model.Sibling(machine, machine.Spec.ClusterName), debounce)
@@ -90,7 +93,9 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (
 	key := model.Sibling(cluster, cluster.Spec.Infrastructure.AccountName)
 	s := &observation{session: r.Accounts.Account(key).Peek("")}
 	s.Now, s.Cluster, s.View = r.Clock.Now(), cluster, s.session.View
-	var errs [3]error
+	pools, err := kube.Pools(ctx, r.Client, cluster.Namespace)
+	s.Named = len(model.PoolsNaming(pools, v1.KindWorkloadCluster, cluster.Name)) > 0
+	errs := [4]error{3: err}
 	s.Account, errs[0] = kube.Peek[v1.CloudAccount](ctx, r.Client, key)
 	s.Machines, errs[1] = kube.Machines(ctx, r.Client, kube.ByCluster, model.KeyOf(cluster))
 	s.Namesake, errs[2] = kube.Peek[v1.Machine](ctx, r.Client, model.Sibling(cluster, network.BastionName(cluster.Name)))

@@ -52,11 +52,14 @@ func (r *Reconciler) keepBastion(ctx context.Context, s *observation) (done resu
 	switch done.verdict, done.again = next.Verdict, model.Earliest(next.Wake, group.Again); {
 	case err != nil:
 	case next.Create != nil:
-		if err = r.Client.Create(ctx, next.Create); kube.NamespaceClosed(err) {
+		if err = r.Refusals.CreateIntact(ctx, next.Create); kube.NamespaceClosed(err) {
 			err = nil
 		}
 	case next.Delete != nil:
 		err = kube.DeleteUnchanged(ctx, r.Client, next.Delete)
+	}
+	if kube.IsRefusal(err) {
+		done.verdict, err = r.Loop.Refusal(model.KeyOf(s.Cluster)).False(), nil
 	}
 	return done, err
 }
@@ -100,7 +103,7 @@ func (r *Reconciler) remove(ctx context.Context, s *observation, built v1.Infras
 		return result{built: built, verdict: verdict}, nil
 	}
 	// A delete cannot be undone, so a lagging cache must not decide it.
-	if machines, err := kube.Machines(ctx, r.Live, kube.ByCluster, model.KeyOf(s.Cluster)); err != nil || len(machines) > 0 {
+	if awaited, err := r.Awaited(ctx, v1.KindWorkloadCluster, model.KeyOf(s.Cluster)); err != nil || !awaited.None() {
 		return result{built: built}, err
 	}
 	for _, part := range []cloud.Part{cloud.PartLoadBalancer, cloud.PartBastion, cloud.PartNetwork} {

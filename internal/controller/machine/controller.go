@@ -2,6 +2,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -131,6 +132,7 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 	switch {
 	case !s.Machine.Launched():
 		results.Launch, err = r.launch(ctx, s, d)
+		results.Launch.Blocked = cmp.Or(results.Launch.Blocked, r.Loop.Refusal(model.KeyOf(s.Machine)))
 	case d.Replay:
 		results.Launch.Wake, err = r.replay(ctx, s)
 	case lifecycle.Detached(&s.Snapshot, d):

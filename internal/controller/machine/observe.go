@@ -46,9 +46,12 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 	var errs [7]error
 	o.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, model.Sibling(m, m.Spec.ClusterName))
 	o.Account, errs[1] = kube.Peek[v1.CloudAccount](ctx, r.Client, model.Sibling(m, m.Spec.AccountName))
-	o.Pool, errs[2] = kube.FindPool(ctx, r.Client, model.PoolOf(m), client.UnsafeDisableDeepCopy)
+	o.Pool, errs[2] = kube.PoolOf(ctx, r.Client, m, client.UnsafeDisableDeepCopy)
 	if m.Spec.SetName != "" {
 		o.Set, errs[3] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, m.Spec.SetName))
+		if o.Set != nil && !model.Belongs(m, o.Set) {
+			o.Set = nil
+		}
 	}
 	if o.Pool != nil && o.Pool.PoolStatus().TargetSet != "" {
 		o.TargetSet, errs[4] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, o.Pool.PoolStatus().TargetSet))

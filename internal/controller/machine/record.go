@@ -38,7 +38,7 @@ func (r *Reconciler) claim(ctx context.Context, objects *lifecycle.Objects) (_ *
 	if err != nil || claim == (lifecycle.Claim{}) {
 		return objects.Machine, err
 	}
-	return r.patch(ctx, objects.Machine, func(m *v1.Machine) {
+	claimed, err := r.patch(ctx, objects.Machine, func(m *v1.Machine) {
 		model.AddFinalizer(m)
 		if claim.ID {
 			m.Spec.ID = v1.ID(r.Random.ID())
@@ -52,6 +52,11 @@ func (r *Reconciler) claim(ctx context.Context, objects *lifecycle.Objects) (_ *
 			model.Stamp(m)
 		}
 	})
+	if claim.Finalizer || claim.ID {
+		return claimed, err
+	}
+	// Its status goes on without the rest, and its pool shows a refusal.
+	return claimed, kube.IgnoreRefusal(err)
 }
 
 // record writes a step of the create protocol.

@@ -45,7 +45,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 		})).
 		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
 			if set := model.Either(after, before); set.Spec.DeploymentName != "" {
-				r.poolChanged(model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(set, set.Spec.DeploymentName)}, true)
+				r.poolChanged(model.ParentOf(set), true)
 			}
 		}))
 	sets := kube.Controller(host, "machineset").
@@ -106,7 +106,7 @@ func (r *Reconciler) loop(kind string) *kube.Loop {
 func (r *Reconciler) poolChanged(ref model.PoolRef, routine bool) {
 	loop := r.loop(ref.Kind)
 	if !routine {
-		loop.Wake(ref.Key)
+		loop.Retry(ref.Key)
 		return
 	}
 	loop.WakeAfter(ref.Key, 50*time.Millisecond+time.Duration(loop.Size(ref.Key))*150*time.Microsecond)
@@ -184,16 +184,24 @@ func (r *Reconciler) keep(ctx context.Context, s observation) (_ time.Time, err 
 	if s.Pool, lookUp, err = r.claim(ctx, s); err != nil {
 		return time.Time{}, err
 	}
-	if s.Sets, err = r.ensureCurrentSet(ctx, s); err != nil {
+	if s.Sets, err = r.ensureCurrentSet(ctx, s); kube.IsRefusal(err) {
+		s.Refusal = r.refusal(s.ref)
+	} else if err != nil {
 		return time.Time{}, err
 	}
 	d := rollout.Decide(&s.Snapshot)
-	if d.Acts() {
+	acts := r.canAct(ctx, s, d)
+	if acts {
 		if err := r.trustCache(ctx, s); err != nil {
 			return time.Time{}, err
 		}
 	}
 	status, deadline := rollout.Status(&s.Snapshot, d)
+	model.Qualify(status.Conditions, s.warning)
+	if was := s.Pool.PoolStatus(); d.Acts() && !acts {
+		// A decision that only waits is not counted, or the event of each count would bring the next.
+		status.Decisions, status.LastFailures = was.Decisions, was.LastFailures
+	}
 	wake := model.Earliest(lookUp, d.Wake, deadline)
 	if due := s.expected.reported.Add(rollout.Debounce(s.Pool.PoolStatus(), &status, len(s.Machines))); s.Now.Before(due) {
 		return model.Earliest(wake, due, r.issuePermits(s, d)), r.applyInPlace(ctx, s, d.Blocked)
@@ -202,5 +210,8 @@ func (r *Reconciler) keep(ctx context.Context, s observation) (_ time.Time, err 
 	if s.Pool, err = r.report(ctx, s, status); err != nil {
 		return time.Time{}, err
 	}
-	return model.Earliest(wake, r.issuePermits(s, d)), errors.Join(r.carryOut(ctx, s, d), r.applyInPlace(ctx, s, d.Blocked), r.keepRevisions(ctx, s, d))
+	if wake = model.Earliest(wake, r.issuePermits(s, d)); acts {
+		err = r.carryOut(ctx, s, d)
+	}
+	return wake, errors.Join(err, r.applyInPlace(ctx, s, d.Blocked), r.keepRevisions(ctx, s, d))
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
@@ -38,11 +37,9 @@ type expectations struct {
 	compared position
 	// reported is when the status was last brought up to date.
 	reported time.Time
-	// refusal is why the API server last refused to create a Machine.
-	refusal model.Cause
 
 	fingerprints map[types.UID]*revision.Fingerprint
-	// futile is the version at which a Machine came back unchanged from a write, as when a webhook undoes it.
+	// futile is the version at which a Machine came back from a write without the settings, as when a webhook undoes it.
 	futile map[types.UID]string
 }
 
@@ -109,9 +106,9 @@ func (e *expectations) expectGone(machine *v1.Machine, now time.Time) {
 	e.pendingDeletes, e.askedAt = append(e.pendingDeletes, machine.UID), now
 }
 
-// doubt notes a failed write that, short of a conflict, may have landed all the same.
+// doubt notes a failed write that may have landed all the same.
 func (e *expectations) doubt(err error) error {
-	if !apierrors.IsConflict(err) {
+	if kube.MayHaveLanded(err) {
 		e.compared = position{}
 	}
 	return err

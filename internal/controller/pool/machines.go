@@ -20,9 +20,22 @@ import (
 // would ask for names that the next has since used and freed, and the API server would not refuse them.
 const planLife = 10 * time.Second
 
+// canAct reports whether any of the plan's writes may be sent now.
+func (r *Reconciler) canAct(ctx context.Context, s observation, d rollout.Decision) bool {
+	acts := d.Creates() > 0 && !r.Refusals.Waits(ctx, kube.Create, s.NewMachine(d, "", ""))
+	for _, removal := range d.Removals() {
+		verb := kube.Delete
+		if !removal.KeepUntil.IsZero() {
+			verb = kube.Edit
+		}
+		acts = !r.Refusals.Waits(ctx, verb, s.Machine(removal.Name)) || acts
+	}
+	return acts
+}
+
 func (r *Reconciler) carryOut(ctx context.Context, s observation, d rollout.Decision) error {
 	for _, removal := range d.Removals() {
-		if err := r.remove(ctx, s, removal); err != nil {
+		if err := kube.IgnoreRefusal(r.remove(ctx, s, removal)); err != nil {
 			// The rest of the plan rested on a view that has just proved stale.
 			return err
 		}
@@ -31,7 +44,7 @@ func (r *Reconciler) carryOut(ctx context.Context, s observation, d rollout.Deci
 	if len(created) > 0 {
 		r.Announce(s.Pool, "CreatedMachines", "Created "+model.Some(created))
 	}
-	return err
+	return kube.IgnoreRefusal(err)
 }
 
 func (r *Reconciler) create(ctx context.Context, s observation, d rollout.Decision) (created []string, _ error) {
@@ -49,16 +62,13 @@ func (r *Reconciler) create(ctx context.Context, s observation, d rollout.Decisi
 		if other != nil && (model.PoolOf(other) != s.ref || s.Machine(other.Name) != nil) {
 			continue
 		}
-		if err := r.Client.Create(ctx, machine); err != nil {
-			err = fmt.Errorf("creating Machine %s: %w", machine.Name, s.expected.doubt(err))
-			if (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !kube.NamespaceClosed(err) {
-				// Trying again will not cure a quota's or a webhook's refusal, so the next status has it.
-				s.expected.refusal = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: err.Error()}
-			}
-			return created, err
+		if err = r.Refusals.CreateIntact(ctx, machine); machine.UID != "" {
+			s.expected.expect(machine, s.Now)
+			created = append(created, machine.Name)
 		}
-		s.expected.expect(machine, s.Now)
-		s.expected.refusal, created = model.Cause{}, append(created, machine.Name)
+		if err != nil {
+			return created, fmt.Errorf("creating Machine %s: %w", machine.Name, s.expected.doubt(err))
+		}
 	}
 	return created, nil
 }
@@ -99,19 +109,23 @@ func (r *Reconciler) applyInPlace(ctx context.Context, s observation, blocked mo
 		return nil
 	}
 	part := revision.InPlaceOf(&s.Pool.PoolSpec().Template)
-	for i, cached := range s.unapplied(part) {
-		if i == rollout.Batch {
+	sent := 0
+	for _, cached := range s.unapplied(part) {
+		if r.Refusals.Waits(ctx, kube.Edit, cached) {
+			continue
+		}
+		if sent++; sent > rollout.Batch {
 			r.poolChanged(s.ref, true)
 			break
 		}
 		machine := cached.DeepCopy()
 		switch err := kube.Patch(ctx, r.Client, machine, func() { part.ApplyTo(machine) }); {
-		case apierrors.IsConflict(err):
-			// The newer Machine's event brings the pool back.
+		case apierrors.IsConflict(err), kube.IsRefusal(err):
+			// The newer Machine's event, or the end of the backoff, brings the pool back.
 		case client.IgnoreNotFound(err) != nil:
 			return fmt.Errorf("updating Machine %s: %w", machine.Name, err)
-		case machine.ResourceVersion == cached.ResourceVersion:
-			s.expected.futile[cached.UID] = cached.ResourceVersion + part.String()
+		case !part.AppliedTo(machine):
+			s.expected.futile[cached.UID] = machine.ResourceVersion + part.String()
 		default:
 			s.expected.expect(machine, s.Now)
 		}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,22 +23,21 @@ type observation struct {
 	expected *expectations
 	// seen is a version that the Machines are at least as new as.
 	seen string
+	// warning is about the Secrets that the bootstrap names.
+	warning model.Cause
 }
 
 // observe returns errCacheBehind until the cache shows all that this process knows of. The objects share memory with the cache.
 func (r *Reconciler) observe(ctx context.Context, pool v1.Pool, expected *expectations) (s observation, err error) {
 	// Before the list, so that the list is at least this new.
 	s = observation{ref: model.RefOf(pool), expected: expected, seen: r.expectations.seenIn(pool.GetNamespace())}
-	s.Now, s.Pool, s.Refusal, s.Jitter = r.Clock.Now(), pool, expected.refusal, r.Random.Fraction()
+	s.Now, s.Pool, s.Refusal, s.Jitter = r.Clock.Now(), pool, r.refusal(s.ref), r.Random.Fraction()
 	machines, err := kube.Machines(ctx, r.Client, kube.ByPool(s.ref), s.ref.Key)
 	if err != nil {
 		return s, err
 	}
 	r.loop(s.ref.Kind).SetSize(s.ref.Key, len(machines))
-	s.Machines = make([]*v1.Machine, len(machines))
-	for i := range machines {
-		s.Machines[i] = &machines[i]
-	}
+	s.Machines = membersOf(pool, machines)
 	if err := r.awaitCache(ctx, s); err != nil {
 		return s, err
 	}
@@ -45,16 +45,32 @@ func (r *Reconciler) observe(ctx context.Context, pool v1.Pool, expected *expect
 	s.Fingerprints = expected.fingerprintsOf(s.Machines)
 	clusterKey := model.Sibling(pool, pool.PoolSpec().ClusterName)
 	s.State = r.Clusters.Cluster(clusterKey).State()
-	var errs [4]error
+	var errs [5]error
 	s.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, clusterKey)
-	s.Sets, errs[1] = readSets(ctx, r.Client, s.ref)
+	s.Sets, errs[1] = readSets(ctx, r.Client, pool)
 	s.Accounts, errs[2] = r.readAccounts(ctx, pool, s.AccountNames())
 	s.SecretVersions, errs[3] = r.readVersions(ctx, pool, s.Blueprint().Bootstrap.Secrets())
+	s.warning, errs[4] = r.SecretWarning(ctx, pool, s.Blueprint().Bootstrap.Secrets()...)
 	return s, errors.Join(errs[:]...)
 }
 
+func (r *Reconciler) refusal(ref model.PoolRef) model.Cause {
+	return cmp.Or(r.loop(ref.Kind).Refusal(ref.Key), r.Refusals.Below(ref.Kind, ref.Key))
+}
+
+func membersOf(pool v1.Pool, named []v1.Machine) []*v1.Machine {
+	members := make([]*v1.Machine, 0, len(named))
+	for i := range named {
+		if model.Belongs(&named[i], pool) {
+			members = append(members, &named[i])
+		}
+	}
+	return members
+}
+
 // readSets lists a deployment's sets, newest revision first.
-func readSets(ctx context.Context, reader client.Reader, ref model.PoolRef) (sets []*v1.MachineSet, _ error) {
+func readSets(ctx context.Context, reader client.Reader, pool v1.Pool) (sets []*v1.MachineSet, _ error) {
+	ref := model.RefOf(pool)
 	if ref.Kind != v1.KindMachineDeployment {
 		return nil, nil
 	}
@@ -63,7 +79,9 @@ func readSets(ctx context.Context, reader client.Reader, ref model.PoolRef) (set
 		return nil, fmt.Errorf("listing MachineSets: %w", err)
 	}
 	for i := range list.Items {
-		sets = append(sets, &list.Items[i])
+		if set := &list.Items[i]; set.Spec.ClusterName == pool.PoolSpec().ClusterName {
+			sets = append(sets, set)
+		}
 	}
 	slices.SortFunc(sets, revision.NewestFirst)
 	return sets, nil

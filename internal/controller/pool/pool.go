@@ -40,6 +40,9 @@ func (r *Reconciler) claim(ctx context.Context, s observation) (_ v1.Pool, again
 		capacity, again = r.Accounts.Account(model.Sibling(s.Pool, template.AccountName)).Capacity(unknown, template.Instance, r.loop(s.ref.Kind).Waker(s.Pool))
 	}
 	pool, err := r.patch(ctx, s, func(pool v1.Pool) { s.Claim(pool, rollout.HintsFor(s.Pool, capacity)) })
+	if kube.IsRefusal(err) && model.HasFinalizer(s.Pool) && spec.Replicas != nil && spec.Selector != nil {
+		return s.Pool, again, nil
+	}
 	return pool, again, err
 }
 

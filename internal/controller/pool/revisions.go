@@ -18,8 +18,11 @@ func (r *Reconciler) ensureCurrentSet(ctx context.Context, s observation) (_ []*
 	if s.Current() != nil || !s.Blocked().None() {
 		return s.Sets, nil
 	}
+	if r.Refusals.Waits(ctx, kube.Create, s.NewSet("")) {
+		return s.Sets, nil
+	}
 	// The cache may lack a set that was just made.
-	if s.Sets, err = readSets(ctx, r.Live, s.ref); err != nil || s.Current() != nil {
+	if s.Sets, err = readSets(ctx, r.Live, s.Pool); err != nil || s.Current() != nil {
 		return s.Sets, err
 	}
 	var set *v1.MachineSet
@@ -31,8 +34,8 @@ func (r *Reconciler) ensureCurrentSet(ctx context.Context, s observation) (_ []*
 			set = s.NewSet(name)
 		}
 	}
-	if err := r.Client.Create(ctx, set); err != nil {
-		return nil, fmt.Errorf("creating MachineSet %s: %w", set.Name, err)
+	if err := r.Refusals.CreateIntact(ctx, set); err != nil {
+		return s.Sets, fmt.Errorf("creating MachineSet %s: %w", set.Name, err)
 	}
 	r.Announce(s.Pool, "NewRevision", fmt.Sprintf("Revision %d is MachineSet %s", revision.Number(set), set.Name))
 	// Its stamp comes before any Machine names it as owner, so that a restore of it can always be told.
@@ -56,16 +59,16 @@ func (r *Reconciler) keepRevisions(ctx context.Context, s observation, d rollout
 			}
 		}
 		if slices.Contains(expired, cached.Name) {
-			errs = append(errs, r.prune(ctx, cached))
+			errs = append(errs, kube.IgnoreRefusal(r.prune(ctx, cached)))
 			continue
 		}
 		set := cached.DeepCopy()
-		err := kube.Patch(ctx, r.Client, set, func() { s.Record(d, set) })
+		err := kube.IgnoreRefusal(kube.Patch(ctx, r.Client, set, func() { s.Record(d, set) }))
 		// A set whose first Machines are about to be made has nothing to say yet.
 		if err == nil && (cached != d.Current || d.Creates() == 0 || len(set.Status.Conditions) > 0) {
 			err = kube.UpdateStatus(ctx, r.Client, set, func() { set.Status = s.SetStatus(d, set) })
 		}
-		errs = append(errs, err)
+		errs = append(errs, kube.IgnoreRefusal(err))
 	}
 	return errors.Join(errs...)
 }
@@ -79,14 +82,12 @@ func (r *Reconciler) prune(ctx context.Context, set *v1.MachineSet) error {
 	return kube.DeleteUnchanged(ctx, r.Client, set)
 }
 
-// shieldRevision takes the stale owner reference off a restored set whose deployment is not back yet, or the
-// garbage collector would delete it. All else about a revision is its deployment's business.
+// shieldRevision takes off an owner reference through which the garbage collector would delete a set by mistake: a
+// restored set's stale one, or one to a deployment of another cluster. All else about a revision is its deployment's business.
 func (r *Reconciler) shieldRevision(ctx context.Context, set *v1.MachineSet) error {
-	if !model.Restored(set) {
-		return nil
-	}
-	deployment, err := kube.Peek[v1.MachineDeployment](ctx, r.Client, model.Sibling(set, set.Spec.DeploymentName))
-	if err != nil || (deployment != nil && model.OwnedBy(set, v1.KindMachineDeployment, deployment)) {
+	deployment, err := kube.Peek[v1.MachineDeployment](ctx, r.Client, model.ParentOf(set).Key)
+	owned := deployment != nil && model.OwnedBy(set, v1.KindMachineDeployment, deployment)
+	if err != nil || (owned && deployment.Spec.ClusterName == set.Spec.ClusterName) || (!owned && !model.Restored(set)) {
 		return err
 	}
 	set = set.DeepCopy()

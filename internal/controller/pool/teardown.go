@@ -19,41 +19,57 @@ import (
 )
 
 // tearDown deletes what a deleted pool owns, and keeps the pool until that is gone, so that it can say
-// what it waits for and still pass on a new timeout.
+// what it waits for, and its Machines can still read its template.
 func (r *Reconciler) tearDown(ctx context.Context, s observation) (time.Time, error) {
-	if !model.HasFinalizer(s.Pool) {
+	isRevision := model.ParentOf(s.Pool).Kind == v1.KindMachineDeployment
+	switch orphaning := controllerutil.ContainsFinalizer(s.Pool, metav1.FinalizerOrphanDependents); {
+	case !model.HasFinalizer(s.Pool), orphaning && isRevision:
+		// A revision may go only once its deployment can see what the garbage collector has let loose.
 		return time.Time{}, nil
-	}
-	if controllerutil.ContainsFinalizer(s.Pool, metav1.FinalizerOrphanDependents) {
+	case orphaning:
 		return time.Time{}, r.release(ctx, s)
 	}
 	soon := s.Now.Add(time.Second)
 	children, err := childrenOf(ctx, r.Client, s.Pool)
-	cached := len(children) > 0
-	if err == nil && !cached {
-		if children, err = childrenOf(ctx, r.Live, s.Pool); err == nil && len(children) == 0 {
-			return time.Time{}, r.release(ctx, s)
+	// No write to a loose Machine shows that its pool's delete was an orphaning one, so the cache must not decide on it.
+	live := len(children) == 0 || slices.ContainsFunc(children, func(child client.Object) bool { return len(child.GetOwnerReferences()) == 0 && !model.Deleting(child) })
+	if err == nil && len(children) == 0 {
+		if needed, err := vouches(ctx, r.Client, s.Pool); needed || err != nil {
+			return soon, err
 		}
+	}
+	if err == nil && live {
+		children, err = childrenOf(ctx, r.Live, s.Pool)
 	}
 	if err != nil {
 		return time.Time{}, err
 	}
-	// Settings first: a deletionPolicy that was edited just before the delete must reach the Machines in time.
-	if set, isSet := s.Pool.(*v1.MachineSet); !isSet || set.Spec.DeploymentName == "" {
+	if len(children) == 0 {
+		if needed, err := vouches(ctx, r.Live, s.Pool); needed || err != nil {
+			return soon, err
+		}
+		return time.Time{}, r.release(ctx, s)
+	}
+	// Settings first, unless they are refused: a Machine reads its pool's template before it destroys anything.
+	if !isRevision {
 		err := r.applyInPlace(ctx, s, model.Cause{})
-		if err != nil || slices.ContainsFunc(s.unapplied(revision.InPlaceOf(&s.Pool.PoolSpec().Template)), func(m *v1.Machine) bool { return !model.Deleting(m) }) {
+		if err != nil || slices.ContainsFunc(s.unapplied(revision.InPlaceOf(&s.Pool.PoolSpec().Template)), func(m *v1.Machine) bool {
+			return !model.Deleting(m) && !r.Refusals.Waits(ctx, kube.Edit, m)
+		}) {
 			return soon, err
 		}
 	}
-	children = slices.DeleteFunc(children, func(child client.Object) bool { return model.Deleting(child) })
 	_, err = r.report(ctx, s, rollout.TeardownStatus(&s.Snapshot))
-	errs := []error{err}
-	for _, child := range children[:min(len(children), 4*rollout.Batch)] {
-		if err := kube.DeleteUnchanged(ctx, r.Client, child); err != nil {
-			errs = append(errs, fmt.Errorf("deleting %s: %w", child.GetName(), err))
+	errs, sent := []error{kube.IgnoreRefusal(err)}, 0
+	for _, child := range children {
+		if sent < 4*rollout.Batch && !model.Deleting(child) && !r.Refusals.Waits(ctx, kube.Delete, child) {
+			if err := kube.IgnoreRefusal(kube.DeleteUnchanged(ctx, r.Client, child)); err != nil {
+				errs = append(errs, fmt.Errorf("deleting %s: %w", child.GetName(), err))
+			}
+			sent++
 		}
 	}
-	if cached && len(children) == 0 {
+	if sent == 0 && (!live || !s.Refusal.None()) {
 		return time.Time{}, errors.Join(errs...)
 	}
 	return soon, errors.Join(errs...)
@@ -64,19 +80,33 @@ func (r *Reconciler) release(ctx context.Context, s observation) error {
 	return client.IgnoreNotFound(err)
 }
 
-// childrenOf lists what this very object owns. An orphaning delete has taken the references off the rest.
+// vouches reports whether a deleted revision may be all that shows its deployment's claim on loose Machines.
+func vouches(ctx context.Context, reader client.Reader, set v1.Pool) (bool, error) {
+	parent := model.ParentOf(set)
+	deployment, err := kube.FindPool(ctx, reader, parent)
+	if deployment == nil || !model.OwnedBy(set, parent.Kind, deployment) || (!model.Deleting(deployment) && deployment.PoolStatus().TargetSet != set.GetName()) {
+		return false, err
+	}
+	children, err := childrenOf(ctx, reader, deployment)
+	return slices.ContainsFunc(children, func(child client.Object) bool { return model.Owner(child, parent.Kind) == nil }), err
+}
+
+// childrenOf lists what this very object owns, and a deployment's loose Machines. An orphaning delete has taken the
+// references off the rest.
 func childrenOf(ctx context.Context, reader client.Reader, pool v1.Pool) (all []client.Object, _ error) {
 	ref := model.RefOf(pool)
-	sets, err := readSets(ctx, reader, ref)
+	sets, setsErr := readSets(ctx, reader, pool)
+	named, machinesErr := kube.Machines(ctx, reader, kube.ByPool(ref), ref.Key)
+	machines := membersOf(pool, named)
 	for _, set := range sets {
 		all = append(all, set)
 	}
-	if ref.Kind == v1.KindMachineSet {
-		var machines []v1.Machine
-		machines, err = kube.Machines(ctx, reader, kube.BySet, ref.Key)
-		for i := range machines {
-			all = append(all, &machines[i])
-		}
+	for _, machine := range machines {
+		all = append(all, machine)
 	}
-	return slices.DeleteFunc(all, func(child client.Object) bool { return !model.OwnedBy(child, ref.Kind, pool) }), err
+	all = slices.DeleteFunc(all, func(child client.Object) bool { return !model.OwnedBy(child, ref.Kind, pool) })
+	for _, machine := range rollout.Loose(pool, sets, machines) {
+		all = append(all, machine)
+	}
+	return all, errors.Join(setsErr, machinesErr)
 }

@@ -1,4 +1,4 @@
-// Package secret keeps a deleted Secret until the Machines that need its credentials are gone.
+// Package secret keeps a deleted Secret until the pools and Machines that need it are gone.
 package secret
 
 import (
@@ -15,10 +15,10 @@ import (
 	"drover.dev/drover/internal/runtime/kube"
 )
 
-// recheck is how often a held, deleted Secret looks for its Machines.
+// recheck is how often a held, deleted Secret looks for its dependents.
 const recheck = 2 * time.Second
 
-// Reconciler keeps the finalizer on the Secrets of accounts and clusters.
+// Reconciler keeps the finalizer on the Secrets of accounts, clusters and pools.
 type Reconciler struct {
 	*kube.Env
 	Loop *kube.Loop
@@ -39,6 +39,11 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.Loop.Wake(model.KeyOf(after))
 			}
 		})).
+		WatchesPools(func(_ context.Context, pool v1.Pool) {
+			for _, name := range pool.PoolSpec().Template.Spec.Bootstrap.Secrets() {
+				r.Loop.Wake(model.Sibling(pool, name))
+			}
+		}).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(_ context.Context, before, after *v1.CloudAccount) {
 			for _, account := range []*v1.CloudAccount{before, after} {
 				if account != nil {
@@ -65,6 +70,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	secret.TypeMeta = kube.SecretMetadata().TypeMeta
 	needed, awaited, err := need(ctx, r.Client, secret)
 	if err == nil && !needed && model.HasFinalizer(secret) {
+		if r.Refusals.Waits(ctx, kube.Edit, secret) {
+			return time.Time{}, nil
+		}
 		// Letting go cannot be undone, so a lagging cache must not decide it.
 		needed, awaited, err = need(ctx, r.Live, secret)
 	}
@@ -88,26 +96,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 	}))
 }
 
-// need reports whether the Secret should be held: while it is named, and once deleted, while Machines or a
-// cluster's infrastructure use it. The cause names those.
+// need reports whether the Secret should be held: while it is named, and once deleted, while it has dependents.
+// The cause names those.
 func need(ctx context.Context, reader client.Reader, secret client.Object) (bool, model.Cause, error) {
-	accounts, accountsErr := kube.AccountsUsing(ctx, reader, model.KeyOf(secret))
-	clusters, clustersErr := kube.ClustersUsing(ctx, reader, model.KeyOf(secret))
-	errs := []error{accountsErr, clustersErr}
-	if !model.Deleting(secret) {
-		return len(accounts)+len(clusters) > 0, model.Cause{}, errors.Join(errs...)
+	key := model.KeyOf(secret)
+	if model.Deleting(secret) {
+		dependents, err := kube.DependentsOf(ctx, reader, kube.KindSecret, key)
+		return !dependents.None(), dependents.InUse(), err
 	}
-	var machines []v1.Machine
-	for field, users := range map[string][]model.Key{kube.ByAccount: accounts, kube.ByCluster: clusters} {
-		for _, user := range users {
-			found, err := kube.Machines(ctx, reader, field, user)
-			machines, errs = append(machines, found...), append(errs, err)
-		}
-	}
-	var built []string
-	for _, account := range accounts {
-		found, err := kube.BuiltIn(ctx, reader, account)
-		built, errs = append(built, found...), append(errs, err)
-	}
-	return len(machines)+len(built) > 0, model.InUse(machines, built...), errors.Join(errs...)
+	accounts, accountsErr := kube.AccountsUsing(ctx, reader, key)
+	clusters, clustersErr := kube.ClustersUsing(ctx, reader, key)
+	pools, poolsErr := kube.Pools(ctx, reader, key.Namespace)
+	return len(accounts)+len(clusters)+len(model.PoolsNaming(pools, kube.KindSecret, key.Name)) > 0, model.Cause{}, errors.Join(accountsErr, clustersErr, poolsErr)
 }

@@ -9,6 +9,13 @@ import (
 	"drover.dev/drover/internal/model"
 )
 
+// Leftovers is how far a pass has come with what deleted Machines have left.
+type Leftovers struct {
+	Remaining []v1.Leftover
+	// Problem is the cluster's refusal to let them go.
+	Problem model.Cause
+}
+
 // LeftNodes returns the Nodes that a Machine left when it was deleted during an outage. claiming have its
 // provider id, and named, which may be nil, has its name.
 func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, named *corev1.Node) (left []v1.NodeRef) {

@@ -3,12 +3,12 @@ package clusters
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
@@ -19,17 +19,25 @@ type Snapshot struct {
 	State    model.ClusterState
 	Pools    []v1.Pool
 	Machines []v1.Machine
+	// Refusal is why a write of the cluster's own waits, and Below why one to its pools or health checks does.
+	Refusal, Below model.Cause
+	// Warning is about its Secret.
+	Warning model.Cause
+}
+
+func (s *Snapshot) dependents() model.Dependents {
+	return model.Dependents{Pools: model.PoolsNaming(s.Pools, v1.KindWorkloadCluster, s.Cluster.Name), Machines: s.Machines}
 }
 
 // Finished reports whether a deleted cluster has nothing left to wait for, with those leftovers.
-func (s *Snapshot) Finished(leftovers []v1.Leftover) bool {
-	return model.Deleting(s.Cluster) && !model.HasInfrastructure(s.Cluster) && len(s.Machines) == 0 && (len(leftovers) == 0 || !s.State.Reachable())
+func (s *Snapshot) Finished(leftovers Leftovers) bool {
+	return model.Deleting(s.Cluster) && !model.HasInfrastructure(s.Cluster) && s.dependents().None() && (len(leftovers.Remaining) == 0 || !s.State.Reachable())
 }
 
 // Status returns the cluster's status.
-func Status(s *Snapshot, leftovers []v1.Leftover) v1.WorkloadClusterStatus {
+func Status(s *Snapshot, leftovers Leftovers) v1.WorkloadClusterStatus {
 	status := *s.Cluster.Status.DeepCopy()
-	status.ObservedGeneration, status.Version, status.Leftovers = s.Cluster.Generation, cmp.Or(s.State.Version, status.Version), leftovers
+	status.ObservedGeneration, status.Version, status.Leftovers = s.Cluster.Generation, cmp.Or(s.State.Version, status.Version), leftovers.Remaining
 	status.Machines, status.ReadyMachines = model.Count(s.Machines), 0
 	for i := range s.Machines {
 		if model.Condition(s.Machines[i].Status.Conditions, v1.ConditionReady).IsTrue() {
@@ -40,13 +48,20 @@ func Status(s *Snapshot, leftovers []v1.Leftover) v1.WorkloadClusterStatus {
 	connected, built := set(v1.ConditionReachable, s.reachable()), set(v1.ConditionInfrastructureReady, s.built())
 	set(v1.ConditionJoinable, joinable(s.State, s.Pools, s.Machines))
 	built.By = status.Infrastructure.CausedBy
-	ready, members := set(v1.ConditionReady, s.ready(connected, built)), set(v1.ConditionMachinesReady, machinesReady(s.Pools, s.Machines))
+	members := machinesReady(s.Pools, s.Machines)
+	if !s.Below.None() {
+		members = s.Below.False()
+	} else if members.IsTrue() && !leftovers.Problem.None() {
+		members = leftovers.Problem.False()
+	}
+	ready, members := set(v1.ConditionReady, s.ready(connected, built, leftovers.Problem)), set(v1.ConditionMachinesReady, members)
+	model.Qualify(status.Conditions, s.Warning)
 	if ready.IsTrue() {
 		ready = members
 	}
 	status.Cause, status.CausedBy = "", ready.CausedBy(model.Condition(s.Cluster.Status.Conditions, v1.ConditionReady), status.CausedBy)
 	if !ready.IsTrue() {
-		status.Cause = sanitize.Shorten(fmt.Sprintf("%s: %s", ready.Reason, ready.Message), 1000)
+		status.Cause = ready.Line()
 	}
 	return status
 }
@@ -77,10 +92,17 @@ func (s *Snapshot) built() model.Verdict {
 	}
 }
 
-func (s *Snapshot) ready(reachable, built model.Verdict) model.Verdict {
-	switch {
-	case model.Deleting(s.Cluster):
-		return model.InUse(s.Machines).False()
+func (s *Snapshot) ready(reachable, built model.Verdict, leftovers model.Cause) model.Verdict {
+	switch deleted, alone := model.Deleting(s.Cluster), model.Deleting(s.Cluster) && s.dependents().None(); {
+	case !s.Refusal.None():
+		return s.Refusal.False()
+	case alone && built.Status == metav1.ConditionUnknown:
+		built.Message += "; the cluster stays until its network is removed, or until it has the annotation " + v1.AnnotationAbandon
+		return built.False()
+	case alone && !leftovers.None():
+		return leftovers.False()
+	case deleted:
+		return s.dependents().InUse().False()
 	case !reachable.IsTrue():
 		return reachable
 	case !built.IsTrue():

@@ -23,7 +23,7 @@ func TestStatusLeadsToTheCause(t *testing.T) {
 	} {
 		s := &Snapshot{Cluster: &v1.WorkloadCluster{}}
 		change(s)
-		status := Status(s, nil)
+		status := Status(s, Leftovers{})
 		if got := model.Condition(status.Conditions, v1.ConditionReady).Reason + " " + status.CausedBy.Name; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

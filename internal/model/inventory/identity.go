@@ -45,8 +45,8 @@ func Identities(current string, status *v1.CloudAccountStatus, machines []v1.Mac
 	return former, strangers
 }
 
-// Ready is an account's condition. built names the clusters that have infrastructure in it.
-func Ready(object *v1.CloudAccount, health Health, listenProblem string, machines []v1.Machine, built []string) model.Verdict {
+// Ready is an account's condition. awaited is what a deleted one waits for.
+func Ready(object *v1.CloudAccount, health Health, listenProblem string, awaited model.Dependents) model.Verdict {
 	switch {
 	case health.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
 		// A restart is no news.
@@ -56,7 +56,7 @@ func Ready(object *v1.CloudAccount, health Health, listenProblem string, machine
 	case !health.Problem.None():
 		return health.Problem.False()
 	case model.Deleting(object):
-		return model.InUse(machines, built...).False()
+		return awaited.InUse().False()
 	default:
 		return model.True(v1.ReasonReady, listenProblem)
 	}

@@ -49,7 +49,8 @@ func Preflight(s *Snapshot, d Decision) (Launch, bool) {
 
 func (s *Snapshot) createBlocked() model.Cause {
 	m := s.Machine
-	deleting := model.Cause{Reason: v1.ReasonDeleting, Message: "it is being deleted, and takes no new instances"}
+	deleting := model.Cause{Reason: v1.ReasonDeleting, Message: "it is being deleted, and takes new instances only for pools that are not"}
+	served := s.Pool != nil && !model.Deleting(s.Pool)
 	// Other problems leave the cluster merely unreachable, which holds no create back.
 	final := []string{v1.ReasonClusterNotFound, v1.ReasonClusterChanged, v1.ReasonClusterGone, v1.ReasonDuplicateIdentity, v1.ReasonInvalidConfiguration}
 	switch {
@@ -57,9 +58,9 @@ func (s *Snapshot) createBlocked() model.Cause {
 		return s.viaCluster(s.State.Problem)
 	case s.Paused():
 		return model.Paused(s.Cluster)
-	case model.Deleting(s.Cluster):
+	case model.Deleting(s.Cluster) && !served:
 		return s.viaCluster(deleting)
-	case s.Account != nil && model.Deleting(s.Account):
+	case s.Account != nil && model.Deleting(s.Account) && !served:
 		return s.viaAccount(deleting)
 	case m.Spec.SetName != "" && s.Pool == nil:
 		ref := model.PoolOf(m)

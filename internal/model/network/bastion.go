@@ -39,7 +39,7 @@ func (s *Snapshot) BastionAddress() string {
 // WantsBastion reports whether there is to be one. In a deleted cluster it goes last, as it may be needed to
 // find out why the others do not.
 func (s *Snapshot) WantsBastion() bool {
-	return s.Cluster.Spec.Infrastructure.Bastion != nil && (!model.Deleting(s.Cluster) || (s.bastion() != nil && len(s.Machines) > 1))
+	return s.Cluster.Spec.Infrastructure.Bastion != nil && (!model.Deleting(s.Cluster) || (s.bastion() != nil && (len(s.Machines) > 1 || s.Named)))
 }
 
 // KeepBastion decides on the Machine, given the verdict on its security group.

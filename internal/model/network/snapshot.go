@@ -23,13 +23,19 @@ type Snapshot struct {
 	Account  *v1.CloudAccount
 	View     inventory.View
 	Machines []v1.Machine
+	// Named is true while pools that are not deleted name the cluster.
+	Named bool
 	// Namesake is the Machine of the bastion's name, whosever it is, or nil.
 	Namesake *v1.Machine
 }
 
 // Unusable says why the account cannot be acted on now, or nothing.
 func (s *Snapshot) Unusable() model.Cause {
-	cause := s.View.ResourcesBlocked(s.Cluster.Status.Infrastructure.Resources)
+	record := model.Built(s.Cluster)
+	if record != nil && record.Account == "" {
+		record = nil
+	}
+	cause := s.View.ResourcesBlocked(record)
 	if _, unfit := validation.Builder(s.View.Driver); s.Account == nil {
 		cause = inventory.Missing(s.Cluster.Namespace).Problem
 	} else if s.View.Driver != nil && unfit != nil {
@@ -41,20 +47,22 @@ func (s *Snapshot) Unusable() model.Cause {
 // Blocked returns the verdict for while nothing may be done. It is zero, and so keeps the last one, through
 // a pause, a restart or a blip.
 func (s *Snapshot) Blocked() (model.Verdict, bool) {
-	switch unusable, built := s.Unusable(), &s.Cluster.Status.Infrastructure; {
+	switch unusable := s.Unusable(); {
 	case unusable.None():
 		return model.Verdict{}, !model.Paused(s.Cluster).None()
 	case s.Account != nil && (s.View.Pending || s.View.Recent):
 		return model.Verdict{}, true
-	case built.Resources != nil || built.SubnetID != "":
+	case model.Built(s.Cluster) != nil || s.Cluster.Status.Infrastructure.SubnetID != "":
 		return unusable.Unknown(), true
 	default:
 		return unusable.False(), true
 	}
 }
 
-// Removing reports whether no Machine needs the infrastructure of a deleted cluster any more.
-func (s *Snapshot) Removing() bool { return model.Deleting(s.Cluster) && len(s.Machines) == 0 }
+// Removing reports whether no pool or Machine needs the infrastructure of a deleted cluster any more.
+func (s *Snapshot) Removing() bool {
+	return model.Deleting(s.Cluster) && len(s.Machines) == 0 && !s.Named
+}
 
 // Judge says whether a part is ready. Once built, it stays so through updates and transient failures, for
 // which the verdict is zero.

@@ -19,7 +19,7 @@ func (s *Snapshot) Blocked() model.Cause {
 	if blocked.None() && s.State.Changed() {
 		return s.State.Unreachable(s.Pool.PoolSpec().ClusterName)
 	}
-	return blocked
+	return cmp.Or(blocked, s.census().doubt)
 }
 
 func (s *Snapshot) invalid() model.Cause {

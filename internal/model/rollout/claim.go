@@ -18,6 +18,9 @@ func (s *Snapshot) Claim(pool v1.Pool, hints Hints) {
 		// The next backup must not carry the release along.
 		delete(pool.GetAnnotations(), v1.AnnotationReleaseRestore)
 	}
+	if names, counted := s.strangers(); counted == model.Count(names) {
+		delete(pool.GetAnnotations(), v1.AnnotationAllowScaleDown)
+	}
 	if spec.Replicas == nil {
 		spec.Replicas = new(refill(pool, s.Machines))
 	}

@@ -20,7 +20,7 @@ const unannouncedFor = 2 * time.Second
 // Decision is what follows from a snapshot.
 type Decision struct {
 	Target revision.Target
-	// Current is nil only while the pool is blocked.
+	// Current is nil only while the pool is blocked, or its create is refused.
 	Current *v1.MachineSet
 	// Members are in the order of the snapshot's Machines.
 	Members []plan.Member
@@ -39,7 +39,12 @@ type Decision struct {
 }
 
 // Creates is how many of the plan's creates one pass carries out.
-func (d Decision) Creates() int { return min(d.Plan.Create, Batch) }
+func (d Decision) Creates() int {
+	if d.Current == nil {
+		return 0
+	}
+	return min(d.Plan.Create, Batch)
+}
 
 // Removals are those of the plan's that one pass carries out.
 func (d Decision) Removals() []plan.Removal { return d.Plan.Remove[:min(len(d.Plan.Remove), Batch)] }
@@ -99,7 +104,7 @@ func (s *Snapshot) hold(windows window.State, invalid error) model.Cause {
 	case !windows.Open:
 		return model.Cause{Reason: v1.ReasonOutsideWindow, Message: "the next maintenance window opens at " + model.Timestamp(windows.Until)}
 	default:
-		return model.Cause{}
+		return s.setRefused()
 	}
 }
 

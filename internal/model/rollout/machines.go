@@ -40,6 +40,7 @@ func (s *Snapshot) NewMachine(d Decision, name string, id v1.ID) *v1.Machine {
 	model.AddFinalizer(machine)
 	model.SetOwner(machine, v1.KindMachineSet, d.Current)
 	model.Annotate(machine, v1.AnnotationUID, string(s.Pool.GetUID()))
+	model.Annotate(machine, v1.AnnotationMadeBy, string(s.Pool.GetUID()))
 	return machine
 }
 

@@ -35,7 +35,7 @@ type Snapshot struct {
 	Accounts map[string]Account
 	// SecretVersions are those of the Secrets that the bootstrap names.
 	SecretVersions []string
-	// Refusal is why the API server last refused to create a Machine.
+	// Refusal is why a write for the pool or for one of its Machines waits.
 	Refusal model.Cause
 	// Jitter is in [0, 1).
 	Jitter float64

@@ -62,6 +62,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 	c.writeTo(&status)
 	status.ObservedGeneration, status.DesiredReplicas, status.Selector = s.Pool.GetGeneration(), new(*spec.Replicas), metav1.FormatLabelSelector(spec.Selector)
 	status.NameCounter, status.NextWindow, status.LastFailures = s.nameCounter(), d.NextWindow, s.failures(d)
+	status.InheritedReplicas = new(s.census().inherited)
 	status.SurgeReplicas, status.ReplaceBackoff = model.Int32(d.Plan.Surging), d.Plan.Backoff
 	status.CreateBackoff, status.RefusedPlacements, status.BackoffInputs = d.History.Backoff, d.History.Refused, d.BackoffInputs
 	if status.TargetSet = ""; d.Current != nil && d.Current.Spec.DeploymentName != "" {
@@ -71,7 +72,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 		status.Decisions++
 	}
 	work := s.work(d, c)
-	unready, upToDate := s.unready(d, worst, work), s.upToDate(d, c)
+	unready, upToDate := s.unready(d, worst, work), s.unlessRefused(s.upToDate(d, c))
 	status.LastProgress, status.CausedBy = s.lastProgress(d, c, work), cmp.Or(unready, upToDate.Cause).By
 	stalled, deadline := s.stalled(d, status.LastProgress, unready)
 	if !stalled.None() {
@@ -91,7 +92,7 @@ func TeardownStatus(s *Snapshot) v1.PoolStatus {
 	status := *s.Pool.PoolStatus().DeepCopy()
 	c, worst := s.tally(s.members(), "")
 	c.writeTo(&status)
-	cause := cmp.Or(worst, model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for its Machines to be gone"})
+	cause := cmp.Or(s.Refusal, worst, model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for its Machines to be gone"})
 	status.ObservedGeneration, status.CausedBy = s.Pool.GetGeneration(), cause.By
 	model.SetCondition(&status.Conditions, v1.ConditionReady, cause.False(), s.Pool.GetGeneration(), s.Now)
 	return status
@@ -99,12 +100,10 @@ func TeardownStatus(s *Snapshot) v1.PoolStatus {
 
 func (s *Snapshot) unready(d Decision, worst, work model.Cause) model.Cause {
 	switch {
-	case d.Blocked.Reason == v1.ReasonRestored, !d.Blocked.None() && worst.None() && !work.None():
+	case d.Blocked.Reason == v1.ReasonRestored, d.Blocked.Reason == v1.ReasonUncountedMachines, !d.Blocked.None() && worst.None() && !work.None():
 		return d.Blocked
-	case d.Plan.Create > 0:
-		return cmp.Or(d.Invalid, s.Refusal, d.withSchedule(worst), work)
 	default:
-		return cmp.Or(d.Invalid, d.withSchedule(worst), work)
+		return cmp.Or(d.Invalid, s.Refusal, d.withSchedule(worst), work)
 	}
 }
 

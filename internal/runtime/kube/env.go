@@ -24,10 +24,12 @@ type Env struct {
 	// Live reads from the API server, for decisions that a stale view must not make.
 	Live    client.Reader
 	Secrets *Secrets
-	Events  events.EventRecorder
-	Log     logr.Logger
-	Clock   clock.WithDelayedExecution
-	Random  *random.Source
+	// Refusals are the writes that wait.
+	Refusals *Refusals
+	Events   events.EventRecorder
+	Log      logr.Logger
+	Clock    clock.WithDelayedExecution
+	Random   *random.Source
 }
 
 // Announce records a decision as an Event and in the log.
@@ -43,6 +45,9 @@ func (e *Env) Warn(object client.Object, reason, message string) {
 func (e *Env) emit(object client.Object, kind, reason, message string) {
 	// Events expire, and a namespace that is being deleted takes none.
 	e.Log.Info(message, "reason", reason, "object", model.KeyOf(object).String())
+	if object.GetUID() == "" {
+		return
+	}
 	const maxNote = 1000
 	// The recorder reads the object later, in a goroutine. It also folds Events that differ only in their
 	// message into one, unless the action tells them apart.

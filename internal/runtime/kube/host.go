@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "drover.dev/drover/api/v1"
 )
 
 // Host runs controllers. It is a manager, except in the simulation, which picks the order of every step.
@@ -62,6 +64,18 @@ func (d *Description) For(kind client.Object) *Description {
 func (d *Description) Watches(kind client.Object, react Reaction) *Description {
 	d.Watched = append(d.Watched, Watch{Kind: kind, React: react})
 	return d
+}
+
+// WatchesPools adds a reaction to the events of both kinds of pool. It is shown each version.
+func (d *Description) WatchesPools(react func(context.Context, v1.Pool)) *Description {
+	both := func(ctx context.Context, before, after client.Object) {
+		for _, version := range []client.Object{before, after} {
+			if version != nil {
+				react(ctx, version.(v1.Pool))
+			}
+		}
+	}
+	return d.Watches(&v1.MachineDeployment{}, both).Watches(&v1.MachineSet{}, both)
 }
 
 // OnChange is a Reaction to objects of one type.

@@ -114,6 +114,15 @@ func ByPool(p model.PoolRef) string {
 	return BySet
 }
 
+// PoolOf reads a Machine's pool, and returns nil if it has none.
+func PoolOf(ctx context.Context, reader client.Reader, machine *v1.Machine, options ...client.GetOption) (v1.Pool, error) {
+	pool, err := FindPool(ctx, reader, model.PoolOf(machine), options...)
+	if !model.Belongs(machine, pool) {
+		return nil, err
+	}
+	return pool, nil
+}
+
 // FindPool reads a pool, and returns nil if it does not exist.
 func FindPool(ctx context.Context, reader client.Reader, ref model.PoolRef, options ...client.GetOption) (v1.Pool, error) {
 	var pool v1.Pool

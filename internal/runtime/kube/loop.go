@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,7 +20,9 @@ type Pass func(ctx context.Context, key model.Key) (time.Time, error)
 // Loop runs a controller whose objects can also be woken from outside Kubernetes, and whose timers
 // run on the injected clock.
 type Loop struct {
-	clock clock.WithDelayedExecution
+	clock    clock.WithDelayedExecution
+	refusals *Refusals
+	kind     string
 
 	mu     sync.Mutex
 	queue  Queue
@@ -39,8 +40,7 @@ type alarm struct {
 	timer clock.Timer
 }
 
-// NewLoop returns a loop that is not yet running.
-func NewLoop(clock clock.WithDelayedExecution) *Loop {
+func newLoop(clock clock.WithDelayedExecution) *Loop {
 	return &Loop{clock: clock, alarms: map[model.Key]alarm{}, early: map[model.Key]bool{}, sizes: map[model.Key]int{}, failing: map[model.Key]bool{}}
 }
 
@@ -141,7 +141,7 @@ func (l *Loop) setAlarm(key model.Key, at time.Time) {
 }
 
 // Run completes a controller that d describes, and hands it to its host.
-func (l *Loop) Run(d *Description, workers int, pass Pass) error {
+func (l *Loop) Run(d *Description, workers int, run Pass) error {
 	// The newer object normally arrives as an event first. This covers a write to another object.
 	const conflictDelay = 200 * time.Millisecond
 	if d.own != nil {
@@ -149,15 +149,20 @@ func (l *Loop) Run(d *Description, workers int, pass Pass) error {
 	}
 	d.Workers, d.Attach = workers, l.attach
 	d.Reconcile = func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		next, err := pass(ctx, request.NamespacedName)
-		l.noteOutcome(request.NamespacedName, err)
+		p := &pass{loop: l, key: request.NamespacedName}
+		ctx = context.WithValue(ctx, passKey{}, p)
+		next, err := run(ctx, p.key)
+		if l.noteOutcome(p.key, err); IsRefusal(err) && !outdated(err) {
+			err = l.show(ctx, p.key)
+		}
+		next = model.Earliest(next, l.refusals.settle(ctx, p))
 		switch {
-		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err):
+		case outdated(err):
 			return reconcile.Result{RequeueAfter: conflictDelay}, nil
 		case err != nil:
 			return reconcile.Result{}, err
 		}
-		l.setAlarm(request.NamespacedName, next)
+		l.setAlarm(p.key, next)
 		return reconcile.Result{}, nil
 	}
 	return d.host.Run(d)

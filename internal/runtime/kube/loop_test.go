@@ -12,7 +12,7 @@ import (
 )
 
 func TestWakesBeforeTheLoopRunsAreKept(t *testing.T) {
-	loop := NewLoop(clock.RealClock{})
+	loop := newLoop(clock.RealClock{})
 	loop.Wake(model.Key{Name: "a"})
 	loop.WakeAfter(model.Key{Name: "b"}, time.Second)
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +26,7 @@ func ClustersUsing(ctx context.Context, reader client.Reader, secret model.Key) 
 	if err := reader.List(ctx, &clusters, client.InNamespace(secret.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
 	}
-	return naming(clusters.Items, secret, func(c *v1.WorkloadCluster) *v1.SecretRef { return c.Spec.KubeconfigSecretRef }), nil
+	return naming(clusters.Items, secret, kubeconfigOf), nil
 }
 
 func naming[T any, O Object[T]](items []T, secret model.Key, refOf func(O) *v1.SecretRef) []model.Key {
@@ -38,17 +39,59 @@ func naming[T any, O Object[T]](items []T, secret model.Key, refOf func(O) *v1.S
 	return keys
 }
 
-// BuiltIn returns the names of the clusters that have infrastructure in the account.
-func BuiltIn(ctx context.Context, reader client.Reader, account model.Key) ([]string, error) {
+// DependentsOf returns what needs a cluster, an account or a Secret.
+func DependentsOf(ctx context.Context, reader client.Reader, kind string, key model.Key) (model.Dependents, error) {
+	pools, err := Pools(ctx, reader, key.Namespace)
 	var clusters v1.WorkloadClusterList
-	if err := reader.List(ctx, &clusters, client.InNamespace(account.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
-	}
-	var names []string
-	for i := range clusters.Items {
-		if cluster := &clusters.Items[i]; model.HasInfrastructure(cluster) && cluster.Spec.Infrastructure.AccountName == account.Name {
-			names = append(names, cluster.Name)
+	errs := []error{err, reader.List(ctx, &clusters, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy)}
+	var all model.Dependents
+	add := func(kind, field string, keys ...model.Key) {
+		for _, key := range keys {
+			machines, err := Machines(ctx, reader, field, key)
+			all.Pools, all.Machines, errs = append(all.Pools, model.PoolsNaming(pools, kind, key.Name)...), append(all.Machines, machines...), append(errs, err)
+			for i := range clusters.Items {
+				if cluster := &clusters.Items[i]; kind == v1.KindCloudAccount && model.HasInfrastructure(cluster) && cluster.Spec.Infrastructure.AccountName == key.Name {
+					all.Clusters = append(all.Clusters, cluster.Name)
+				}
+			}
 		}
 	}
-	return names, nil
+	switch kind {
+	case v1.KindWorkloadCluster:
+		add(kind, ByCluster, key)
+	case v1.KindCloudAccount:
+		add(kind, ByAccount, key)
+	default:
+		accounts, err := AccountsUsing(ctx, reader, key)
+		all.Pools, errs = model.PoolsNaming(pools, kind, key.Name), append(errs, err)
+		add(v1.KindCloudAccount, ByAccount, accounts...)
+		add(v1.KindWorkloadCluster, ByCluster, naming(clusters.Items, key, kubeconfigOf)...)
+	}
+	return all, errors.Join(errs...)
 }
+
+// Awaited returns a deleted object's dependents. Letting go cannot be undone, so only the API server can say that there are none.
+func (e *Env) Awaited(ctx context.Context, kind string, key model.Key) (model.Dependents, error) {
+	cached, err := DependentsOf(ctx, e.Client, kind, key)
+	if err != nil || !cached.None() {
+		return cached, err
+	}
+	return DependentsOf(ctx, e.Live, kind, key)
+}
+
+// SecretWarning says so if a Secret that an object names is deleted, or cannot be given its finalizer.
+func (e *Env) SecretWarning(ctx context.Context, user client.Object, names ...string) (model.Cause, error) {
+	for _, name := range names {
+		secret, key := SecretMetadata(), model.Sibling(user, name)
+		if err := e.Client.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
+			return model.Cause{}, err
+		} else if model.Deleting(secret) {
+			return model.Cause{Reason: v1.ReasonInUse, Message: "its Secret " + name + " is deleted, and stays only while it is needed"}, nil
+		} else if refusal := e.Refusals.Below(KindSecret, key); !refusal.None() {
+			return refusal, nil
+		}
+	}
+	return model.Cause{}, nil
+}
+
+func kubeconfigOf(cluster *v1.WorkloadCluster) *v1.SecretRef { return cluster.Spec.KubeconfigSecretRef }

@@ -1,0 +1,48 @@
+package revision
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "drover.dev/drover/api/v1"
+)
+
+// Altered names a field in which a Machine or a MachineSet was not stored as it was sent, if that makes it another
+// revision's or another pool's. Otherwise it returns "".
+func Altered(sent, stored runtime.Object) string {
+	return firstDifference("spec", essence(sent), essence(stored))
+}
+
+func essence(object runtime.Object) json.RawMessage {
+	var encoded []byte
+	switch o := object.(type) {
+	case *v1.Machine:
+		spec := v1.MachineSpec{ClusterName: o.Spec.ClusterName, SetName: o.Spec.SetName, DeploymentName: o.Spec.DeploymentName}
+		spec.Blueprint = Normalize(o.Spec.Blueprint)
+		encoded, _ = json.Marshal(spec) // API types always encode.
+	case *v1.MachineSet:
+		spec := v1.MachineSetSpec{DeploymentName: o.Spec.DeploymentName}
+		spec.ClusterName, spec.Template.Spec.Blueprint = o.Spec.ClusterName, Normalize(o.Spec.Template.Spec.Blueprint)
+		encoded, _ = json.Marshal(spec)
+	}
+	return encoded
+}
+
+func firstDifference(path string, a, b json.RawMessage) string {
+	if bytes.Equal(a, b) {
+		return ""
+	}
+	var was, is map[string]json.RawMessage
+	// What is no object has no fields, and ends the path.
+	_, _ = json.Unmarshal(a, &was), json.Unmarshal(b, &is)
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(is)), slices.Sorted(maps.Keys(was))) {
+		if below := firstDifference(path+"."+key, was[key], is[key]); below != "" {
+			return below
+		}
+	}
+	return path
+}
