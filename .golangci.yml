@@ -12,6 +12,7 @@ linters:
     - durationcheck
     - errchkjson
     - errorlint
+    - forbidigo
     - gocritic
     - gocyclo
     - gosec
@@ -72,6 +73,13 @@ linters:
           deny:
             - {pkg: drover.dev/drover/test, desc: no simulator is linked into the binary}
             - {pkg: drover.dev/drover/internal/cloud/simcore, desc: no simulator is linked into the binary}
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^cloud\.Driver\.(Delete|PowerOff|Reboot)$
+          msg: only the destroy protocol leads here; see account.View.Destroy
+        - pattern: NodeInterface\.Delete(Collection)?$
+          msg: only the destroy protocol leads here; see workload.DeleteNode
     gocyclo:
       min-complexity: 25
     gosec:
@@ -85,7 +93,10 @@ linters:
     rules:
       # The lab and the tests run programs and open files by computed paths, and draw from seeded generators.
       - path: (test/|_test\.go)
-        linters: [gosec]
+        linters: [gosec, forbidigo]
+      # It holds the drivers themselves to their contract.
+      - path: internal/cloud/conformance/
+        linters: [forbidigo]
       # govultr reads and closes every body before it returns the response.
       - path: internal/cloud/vultr/
         linters: [bodyclose]

@@ -174,7 +174,7 @@ type CloudAccountStatus struct {
 	UnsettledCreates []UnsettledCreate `json:"unsettledCreates,omitempty"`
 
 	// RetainedInstances were let go by deletionPolicy Retain but still carry Drover's tags.
-	// They are never deleted.
+	// They are never deleted. The annotation drover.dev/retained-instances keeps them through a restore.
 	// +optional
 	RetainedInstances []string `json:"retainedInstances,omitempty"`
 }
@@ -190,6 +190,18 @@ type Orphan struct {
 	// as it may belong to another Drover.
 	// +optional
 	ClusterName string `json:"clusterName,omitempty"`
+	// Abandoned is true if its Machine was let go by drover abandon, which shows that it is this Drover's.
+	// +optional
+	Abandoned bool `json:"abandoned,omitempty"`
+
+	// Node is its Node, while that is Ready.
+	// +optional
+	Node string `json:"node,omitempty"`
+
+	// Waiting says what holds its deletion up, once that has begun.
+	// +optional
+	Waiting string `json:"waiting,omitempty"`
+
 	// Since is when it was first found without a Machine.
 	Since metav1.Time `json:"since"`
 }

@@ -88,6 +88,8 @@ const (
 	ReasonInstanceNotOwned = "InstanceNotOwned"
 	// ReasonInstanceInterrupted means that the cloud is taking the instance back.
 	ReasonInstanceInterrupted = "InstanceInterrupted"
+	// ReasonDuplicateInstance means that a second instance carries a Machine's id, and is kept.
+	ReasonDuplicateInstance = "DuplicateInstance"
 	// ReasonDuplicateIdentity holds a copy of another object.
 	ReasonDuplicateIdentity = "DuplicateIdentity"
 	// ReasonRestored holds an object that came from a backup until it is safe to act.
@@ -126,6 +128,8 @@ const (
 	ReasonDraining = "Draining"
 	// ReasonDrainBlocked names the pods that cannot leave, and why.
 	ReasonDrainBlocked = "DrainBlocked"
+	// ReasonFencing means that the server of a silent Node is being powered off.
+	ReasonFencing = "Fencing"
 	// ReasonWaitingForVolumes names the volumes that are still attached.
 	ReasonWaitingForVolumes = "WaitingForVolumes"
 	// ReasonInUse holds a deleted object that pools or Machines still need.

@@ -66,6 +66,12 @@ const (
 	AnnotationKeptUntil = "drover.dev/kept-until"
 	// AnnotationWaitingFor says why a deleted Secret is still there.
 	AnnotationWaitingFor = "drover.dev/waiting-for"
+	// AnnotationRetainedInstances and AnnotationAbandonedInstances on a CloudAccount list the instances that were
+	// let go with Drover's tags on. Unlike a status, they survive a restore.
+	AnnotationRetainedInstances  = "drover.dev/retained-instances"
+	AnnotationAbandonedInstances = "drover.dev/abandoned-instances"
+	// AnnotationDrainMarks lists what a drain has changed on a Node, so that only that is undone.
+	AnnotationDrainMarks = "drover.dev/drain-marks"
 	// AnnotationMachine is the name of a Node's Machine.
 	AnnotationMachine = "drover.dev/machine"
 	// AnnotationMachineNamespace is the namespace of a Node's Machine.

@@ -215,6 +215,11 @@ type MachineStatus struct {
 	// +optional
 	SeenInstanceID string `json:"seenInstanceID,omitempty"`
 
+	// Duplicates are other instances that carry the Machine's id, and that Drover does not delete, or not yet.
+	// +listType=atomic
+	// +optional
+	Duplicates []Duplicate `json:"duplicates,omitempty"`
+
 	// Configured is true once the settings that the cloud takes only after a create are applied.
 	// +optional
 	Configured bool `json:"configured,omitempty"`
@@ -253,6 +258,15 @@ type MachineStatus struct {
 	Deletion *Deletion `json:"deletion,omitempty"`
 }
 
+// Duplicate is an instance that carries the id of a Machine that is not bound to it.
+type Duplicate struct {
+	// InstanceID is the cloud's id for it.
+	InstanceID string `json:"instanceID"`
+
+	// Message says why it is kept.
+	Message string `json:"message"`
+}
+
 // Interruption is a cloud's notice that it will take an instance away.
 type Interruption struct {
 	// Time is when Drover learned of it.
@@ -277,6 +291,10 @@ type Deletion struct {
 	// DrainEnded is when the drain finished or timed out.
 	// +optional
 	DrainEnded *metav1.Time `json:"drainEnded,omitempty"`
+	// OutOfService is when the server was confirmed to be off, so that its Node could be marked out of service.
+	// +optional
+	OutOfService *metav1.Time `json:"outOfService,omitempty"`
+
 	// VolumesDetached is when the wait for volumes finished or timed out.
 	// +optional
 	VolumesDetached *metav1.Time `json:"volumesDetached,omitempty"`

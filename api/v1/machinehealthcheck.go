@@ -39,7 +39,7 @@ type RepairAction string
 
 // The repair actions.
 const (
-	// ActionReboot starts a stopped server, or reboots a running one, once.
+	// ActionReboot starts a stopped server, or drains and reboots a running one, once.
 	ActionReboot RepairAction = "Reboot"
 	// ActionReplace has the pool drain and replace the Machine.
 	ActionReplace RepairAction = "Replace"
@@ -153,6 +153,22 @@ type Repair struct {
 	// HeldBy is the brake that holds the repair back. The timer restarts when it lifts.
 	// +optional
 	HeldBy string `json:"heldBy,omitempty"`
+	// Asked is when the policy asked for a start or a reboot, until the cloud has accepted it.
+	// +optional
+	Asked *metav1.Time `json:"asked,omitempty"`
+
+	// Draining is when the drain for that reboot began. The Node stays cordoned while it is set.
+	// +optional
+	Draining *metav1.Time `json:"draining,omitempty"`
+
+	// Refusal is the cloud's answer to the last start or reboot, if that failed. It is tried again.
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
+
+	// Fence is when the policy allowed the server of a deleted Machine to be powered off, as its Node is silent.
+	// +optional
+	Fence *metav1.Time `json:"fence,omitempty"`
+
 	// Rebooted is when the server was last started or rebooted.
 	// +optional
 	Rebooted *metav1.Time `json:"rebooted,omitempty"`

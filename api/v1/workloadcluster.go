@@ -155,6 +155,11 @@ type Leftover struct {
 	// NodeRef is the Machine's Node, if it had one.
 	// +optional
 	NodeRef *NodeRef `json:"nodeRef,omitempty"`
+	// WhenSilent is set for the Node of an orphan or a duplicate, which has no MachineID. It is recorded before
+	// the server is deleted, and the Node goes once it has stopped reporting.
+	// +optional
+	WhenSilent bool `json:"whenSilent,omitempty"`
+
 	// ProviderID finds a Node that joined unseen.
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`

@@ -136,6 +136,9 @@ as when the cloud account is closed. It says what will be left, and asks first.`
 			return err
 		}
 		sayf(command, "%s abandoned", ref)
+		if attempt := machine.Spec.Attempt; attempt != nil && attempt.InstanceID != "" && machine.Launched() {
+			sayf(command, "Server %s may still run, and is yours to delete.", attempt.InstanceID)
+		}
 		return nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
 )
 
@@ -30,7 +31,7 @@ also lists such ports, volumes and floating IPs, which are yours to delete.
 
 With --delete it says which it would destroy and which it would leave running,
 and asks. The controller then destroys those, and no others, once it has checked
-again that no Machine has their id. It never destroys a server of a cluster that
+again that no Machine has their id, and has drained their Nodes. It never destroys a server of a cluster that
 is paused or is not in the account's namespace, nor any during a restore.`,
 		Example:           "  drover orphans -A\n  drover orphans vultr --delete",
 		ValidArgsFunction: o.completeTargets(v1.KindCloudAccount),
@@ -79,16 +80,22 @@ func (o *orphansOptions) run(command *cobra.Command, c *cluster, accounts ...*v1
 		return nil
 	}
 	requests, count := map[explain.Ref][]string{}, 0
+	var serving []string
 	for _, orphan := range found.Orphans {
 		if orphan.Kept == "" {
 			requests[orphan.Account] = append(requests[orphan.Account], inventory.DeletionRequest(orphan.Orphan))
-			count++
+			if count++; orphan.Node != "" {
+				serving = append(serving, orphan.Node)
+			}
 		}
 	}
 	if count == 0 {
 		return errors.New("none of them may be destroyed now")
 	}
-	if err := o.yes.ask(command, fmt.Sprintf("Destroy %s and all data on them, without a drain?", explain.Plural(count, "server"))); err != nil {
+	if len(serving) > 0 {
+		sayf(command, "Warning: these are Ready Nodes, which will be drained first and then removed from their cluster: %s", model.Some(serving))
+	}
+	if err := o.yes.ask(command, fmt.Sprintf("Destroy %s and all data on them?", explain.Plural(count, "server"))); err != nil {
 		return err
 	}
 	for _, each := range accounts {

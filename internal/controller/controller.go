@@ -184,7 +184,7 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	pools.Accounts, pools.Clusters, pools.Gate = registry, connections, permits
 	repairs.Accounts, repairs.Clusters = registry, connections
 	clusters.Clusters, accounts.Accounts = connections, registry
-	approvals.Clusters = connections
+	approvals.Clusters, accounts.Clusters = connections, connections
 
 	networks := &infra.Reconciler{Env: env, Loop: loop(""), Accounts: registry}
 	fleet := &metrics.Fleet{Cache: env.Client, Budget: registry.Budget}

@@ -14,10 +14,14 @@ type Dependents struct {
 	Machines []v1.Machine
 	// Clusters have infrastructure that needs it.
 	Clusters []string
+	// Abandoned are running servers, of which the account is the last record.
+	Abandoned []string
 }
 
 // None reports whether the object may go.
-func (d Dependents) None() bool { return len(d.Pools)+len(d.Machines)+len(d.Clusters) == 0 }
+func (d Dependents) None() bool {
+	return len(d.Pools)+len(d.Machines)+len(d.Clusters)+len(d.Abandoned) == 0
+}
 
 // InUse says what the object waits for first. Without dependents, it is a cluster that waits for its own clean-up.
 func (d Dependents) InUse() Cause {
@@ -31,6 +35,8 @@ func (d Dependents) InUse() Cause {
 	case len(names) > 0:
 	case len(d.Clusters) > 0:
 		names, words = d.Clusters, "waiting until these WorkloadClusters are deleted and their infrastructure is gone: "
+	case len(d.Abandoned) > 0:
+		names, words = d.Abandoned, "waiting until these abandoned servers are gone, or the CloudAccount has the annotation "+v1.AnnotationAbandon+": "
 	default:
 		words = "waiting for its own clean-up; see InfrastructureReady and status.leftovers"
 	}

@@ -19,6 +19,20 @@ func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.Nod
 	return nil
 }
 
+// NodeReady reports whether a Node, which may be nil, reads Ready.
+func NodeReady(node *corev1.Node) bool { return readyIs(node, corev1.ConditionTrue) }
+
+// NodeSilent reports whether a Node's kubelet has stopped reporting. Its pods may still be running.
+func NodeSilent(node *corev1.Node) bool { return readyIs(node, corev1.ConditionUnknown) }
+
+func readyIs(node *corev1.Node, status corev1.ConditionStatus) bool {
+	if node == nil {
+		return false
+	}
+	ready := NodeCondition(node, corev1.NodeReady)
+	return ready != nil && ready.Status == status
+}
+
 // Identifies reports whether a Node without a provider id registered with the name and the id that a
 // Machine's user data gave it. The Node may be nil.
 func Identifies(node *corev1.Node, name, machineID string) bool {

@@ -16,7 +16,7 @@ func Severity(reason string) int {
 		return 1
 	case v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonDeleting, v1.ReasonDraining, v1.ReasonWaitingForDelete:
 		return 2
-	case v1.ReasonNodeNotJoined, v1.ReasonClusterSlow, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes:
+	case v1.ReasonNodeNotJoined, v1.ReasonClusterSlow, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes, v1.ReasonFencing:
 		return 3
 	case v1.ReasonInvalidConfiguration, v1.ReasonUnauthorized, v1.ReasonAccountChanged, v1.ReasonAccountNotFound,
 		v1.ReasonSecretNotFound, v1.ReasonClusterChanged, v1.ReasonClusterNotFound, v1.ReasonVersionSkew, v1.ReasonWriteRefused:
@@ -73,4 +73,9 @@ var WaitingToCreate = Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting 
 // Starting reports whether a reason is one that every new Machine passes through.
 func Starting(reason string) bool {
 	return slices.Contains([]string{"", v1.ReasonWaitingToCreate, v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined}, reason)
+}
+
+// Duplicated tells of a second instance with a Machine's id.
+func Duplicated(duplicate v1.Duplicate) Cause {
+	return Cause{Reason: v1.ReasonDuplicateInstance, Message: "instance " + duplicate.InstanceID + " also carries this Machine's id, and is kept: " + duplicate.Message}
 }

@@ -18,6 +18,7 @@ var (
 	edits = []func(*world){
 		somePool(scale), somePool(scale), somePool(roll), somePool(roll), somePool(misconfigure), (*world).addPool, (*world).deletePool,
 		someMachine(deleteMachine), someMachine(deleteMachine), someMachine(replaceMachine), someMachine(copyMachine),
+		somePool(retain), somePool(addHook),
 	}
 	faults = []func(*world){
 		bring(slowAPI), bring(flakyAPI), bring(apiDown), bring(laggingCaches), bring(flakyCreates), bring(flakyCreates), bring(flakyCloud),
@@ -25,6 +26,7 @@ var (
 		(*world).sellOut, (*world).sellOut, (*world).restrict, (*world).swapCredentials, (*world).pause, (*world).harmServer, (*world).harmServer,
 		ambushed((*world).crash), ambushed((*world).crash), ambushed((*world).freeze), ambushed((*world).shareLead), (*world).stallCache,
 		(*world).restoreOldBackup, (*world).rewind, (*world).failOverToDeaf, (*world).cloneServer,
+		bring(tightBudgets), bring(tightBudgets), (*world).forgetServers, (*world).askToWait, (*world).pasteTags, someMachine(restartAndDelete), (*world).renameNode,
 	}
 )
 
@@ -34,6 +36,7 @@ func (w *world) open() {
 	var tick func()
 	tick = func() {
 		w.playKubelets()
+		w.playPods()
 		w.checkStatus()
 		w.after(3*time.Second, nil, "tick", tick)
 	}
@@ -112,7 +115,7 @@ func (w *world) unsettled() string {
 	for _, server := range live {
 		reported := slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) })
 		// Only a restore, an operator's abandon or a clone may make an orphan.
-		excused := reported && account.Spec.Orphans.Policy == v1.OrphanReport && (w.restores > 0 || w.abandoned[server.Owner.Machine] || w.hosts[server.ID].cloned)
+		excused := reported && account.Spec.Orphans.Policy == v1.OrphanReport && (w.restores > 0 || w.abandoned[w.hosts[server.ID].owner.Machine] || w.hosts[server.ID].cloned)
 		if !bound[server.ID] && !excused && server.Account == simcore.Token {
 			return fmt.Sprintf("server %s (%s) has no Machine", server.Name, server.ID)
 		}

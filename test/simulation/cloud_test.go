@@ -92,6 +92,9 @@ func (t cloudTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	default:
 		travel.there = w.upTo(40*time.Second, label)
 	}
+	if time.Now().Before(w.listsHang) && request.URL.Query().Has("per_page") {
+		travel.there = time.Until(w.listsHang)
+	}
 	response, err := exchange(request.Context(), p, label, travel, func() *http.Response {
 		if p.fenced {
 			return nil
@@ -139,7 +142,13 @@ func (w *world) serveCloud(request *http.Request) *http.Response {
 	reply := httptest.NewRecorder()
 	reply.Header().Set("Date", time.Now().UTC().Format(http.TimeFormat))
 	w.cloudAPI.ServeHTTP(reply, request)
+	if w.retryAfter > 0 && reply.Code == http.StatusTooManyRequests {
+		reply.Result().Header.Set("Retry-After", fmt.Sprint(w.retryAfter))
+	}
 	response := reply.Result()
+	if reply.Code >= http.StatusBadRequest {
+		w.retryAfter = 0
+	}
 	response.Request = request
 	return response
 }
@@ -149,7 +158,9 @@ func (w *world) fault(call simcore.Call) simcore.Fault {
 	luck, fault := w.fraction(fmt.Sprint(call.Op, call.Number)), simcore.NoFault
 	flaky := []simcore.Fault{simcore.LoseRequest, simcore.LoseReply, simcore.FailBefore, simcore.FailAfter, simcore.Garble, simcore.Empty}
 	switch {
-	case w.is(cloudDown):
+	case w.retryAfter > 0:
+		fault = simcore.Throttle
+	case w.is(cloudDown), time.Now().Before(w.refused[call.Op]):
 		fault = simcore.FailBefore
 	case w.is(cloudSays404):
 		fault = simcore.NotFound

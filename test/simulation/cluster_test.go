@@ -14,6 +14,7 @@ import (
 	"maps"
 	"math/big"
 	"net/http"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -23,6 +24,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +35,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/test/lab"
 )
 
@@ -42,7 +43,7 @@ const clusterURL = "https://127.0.0.1:2"
 
 var (
 	protobuf, _ = runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
-	encoder     = scheme.Codecs.EncoderForVersion(protobuf.Serializer, schema.GroupVersions{corev1.SchemeGroupVersion, authorizationv1.SchemeGroupVersion, storagev1.SchemeGroupVersion})
+	encoder     = scheme.Codecs.EncoderForVersion(protobuf.Serializer, schema.GroupVersions{corev1.SchemeGroupVersion, authorizationv1.SchemeGroupVersion, storagev1.SchemeGroupVersion, policyv1.SchemeGroupVersion})
 	// configMap serves as each of those that kubeadm reads.
 	configMap = &corev1.ConfigMap{Data: map[string]string{
 		"kubeconfig":           string(lab.Kubeconfig(&rest.Config{Host: clusterURL, TLSClientConfig: rest.TLSClientConfig{CAData: newCA()}})),
@@ -104,7 +105,7 @@ func (w *world) serveCluster(p *process, request *http.Request, body []byte) *ht
 		seconds, _ := strconv.Atoi(query.Get("timeoutSeconds"))
 		return respond(runtime.ContentTypeJSON, http.StatusOK, w.watchNodes(request.Context(), p, since, time.Duration(seconds)*time.Second))
 	}
-	object, err := w.answer(p, request.Method, request.URL.Path, body)
+	object, err := w.answer(p, request.Method, request.URL, body)
 	status := http.StatusOK
 	if refusal := (*apierrors.StatusError)(nil); errors.As(err, &refusal) {
 		object, status = &refusal.ErrStatus, int(refusal.ErrStatus.Code)
@@ -118,8 +119,8 @@ func (w *world) serveCluster(p *process, request *http.Request, body []byte) *ht
 	return respond(runtime.ContentTypeProtobuf, status, io.NopCloser(bytes.NewReader(encoded)))
 }
 
-func (w *world) answer(p *process, method, url string, body []byte) (runtime.Object, error) {
-	folder, name := path.Split(url)
+func (w *world) answer(p *process, method string, target *url.URL, body []byte) (runtime.Object, error) {
+	folder, name := path.Split(target.Path)
 	switch resource := path.Base(folder); {
 	case resource == "namespaces":
 		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{UID: "the-cluster"}}, nil
@@ -128,7 +129,11 @@ func (w *world) answer(p *process, method, url string, body []byte) (runtime.Obj
 	case name == "subjectaccessreviews":
 		return &authorizationv1.SubjectAccessReview{Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true}}, nil
 	case name == "pods":
-		return &corev1.PodList{}, nil
+		return w.listPods(target.Query()), nil
+	case name == "eviction":
+		return w.evict(p, resource)
+	case name == "poddisruptionbudgets":
+		return &policyv1.PodDisruptionBudgetList{}, nil
 	case name == "volumeattachments":
 		return &storagev1.VolumeAttachmentList{}, nil
 	case name == "nodes":
@@ -142,7 +147,7 @@ func (w *world) answer(p *process, method, url string, body []byte) (runtime.Obj
 	case name == "secrets", resource == "secrets":
 		return w.answerToken(p, method, name, body)
 	default:
-		return nil, fmt.Errorf("the simulated cluster has no %s %s", method, url)
+		return nil, fmt.Errorf("the simulated cluster has no %s %s", method, target)
 	}
 }
 
@@ -164,6 +169,7 @@ func (w *world) answerNode(p *process, method, name string, body []byte) (runtim
 		if err := w.admit("edit", merged); err != nil {
 			return nil, err
 		}
+		w.judgeNodeEdit(p, stored.(*corev1.Node), merged)
 		return w.cluster.update(p.name, stored, merged, false), nil
 	case http.MethodDelete:
 		var options metav1.DeleteOptions
@@ -175,6 +181,7 @@ func (w *world) answerNode(p *process, method, name string, body []byte) (runtim
 			err = w.admit("delete", stored)
 		}
 		if err == nil {
+			w.judgeNodeDeletion(stored.(*corev1.Node))
 			w.cluster.delete(p.name, stored)
 		}
 		return stored, err
@@ -191,8 +198,8 @@ func (w *world) answerToken(p *process, method, name string, body []byte) (runti
 		}
 	}
 	if method == http.MethodPost {
-		// A token published on an old view may never be revoked. It expires.
-		w.unconfirmed[sent.Name] = w.unconfirmed[sent.Name] || len(p.unseen[v1.KindMachine]) > 0
+		// A deposed leader's token may land after the next has revoked it, and too late for its sender to look again. It expires.
+		w.unconfirmed[sent.Name] = w.unconfirmed[sent.Name] || p.deposed || p.dead()
 		return w.cluster.create(p.name, sent)
 	}
 	stored, err := w.cluster.current(sent, "", sent.ResourceVersion)

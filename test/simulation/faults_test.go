@@ -29,6 +29,7 @@ const (
 	cloudDown
 	cloudSays404
 	partition
+	tightBudgets
 	weathers
 )
 
@@ -36,6 +37,7 @@ var weatherNames = [weathers]string{
 	"the API server is slow", "the API server loses requests and replies", "the API server is down", "caches lag",
 	"creates lose requests and replies", "the cloud loses requests and replies", "the cloud's calls arrive and answer late",
 	"the cloud throttles", "the cloud is down", "the cloud says 404 to everything", "the workload cluster is cut off",
+	"budgets allow no eviction",
 }
 
 func (w *world) is(kind weather) bool { return time.Now().Before(w.weather[kind]) }
@@ -58,6 +60,9 @@ func bring(kind weather) func(*world) {
 	return func(w *world) {
 		length := w.lasting(weatherNames[kind], w.feedWatches)
 		w.weather[kind] = model.Latest(w.weather[kind], time.Now().Add(length))
+		if kind == partition {
+			w.cutOff = model.Earliest(w.cutOff, time.Now())
+		}
 		if kind == lateCloud {
 			w.trouble(length + 2*w.settle)
 		}
@@ -160,7 +165,7 @@ func (w *world) failOverToDeaf() {
 // cloneServer copies the newest server at the console, with its Machine's id but as of another attempt.
 func (w *world) cloneServer() {
 	servers := w.cloud.Live()
-	if len(servers) == 0 || w.hosts[servers[len(servers)-1].ID].cloned {
+	if len(servers) == 0 || servers[len(servers)-1].Owner != w.hosts[servers[len(servers)-1].ID].owner || w.hosts[servers[len(servers)-1].ID].cloned {
 		return
 	}
 	twin, attempt := servers[len(servers)-1], fmt.Sprint("clone", w.steps)
@@ -173,7 +178,7 @@ func (w *world) cloneServer() {
 	// It is listed at once, and so perhaps before the original.
 	twin.Owner.Attempt, twin.Image, twin.Request, twin.Created, twin.Gone = attempt, lab.BrokenImage, nil, w.began.Add(-time.Hour), time.Time{}
 	if w.hosts[twin.ID] == nil {
-		w.hosts[w.cloud.Plant(twin).ID] = &host{cloned: true, boots: twin.Starts + twin.Reboots, harmed: true}
+		w.hosts[w.cloud.Plant(twin).ID] = &host{cloned: true, owner: twin.Owner, offs: twin.PowerOffs, boots: twin.Starts + twin.Reboots, harmed: true}
 		w.note("fault", "server %s is cloned as %s", twin.Name, twin.ID)
 	}
 }
@@ -193,7 +198,7 @@ func (w *world) harmServer() {
 	server := oneOf(w, servers...)
 	h := w.hosts[server.ID]
 	h.harmed = true
-	switch harm := oneOf(w, "stops", "is deleted at the console", "falls silent", "turns NotReady", "loses its Node"); harm {
+	switch harm := oneOf(w, "stops", "is deleted at the console", "falls silent", "hangs", "turns NotReady", "loses its Node"); harm {
 	case "stops":
 		w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Stopped = true })
 		w.note("fault", "server %s %s", server.Name, harm)
@@ -206,7 +211,8 @@ func (w *world) harmServer() {
 			w.cluster.delete("fault", node)
 		}
 	default:
-		h.ailment = map[string]corev1.ConditionStatus{"falls silent": corev1.ConditionUnknown, "turns NotReady": corev1.ConditionFalse}[harm]
+		h.hung = harm == "hangs"
+		h.ailment = map[string]corev1.ConditionStatus{"falls silent": corev1.ConditionUnknown, "hangs": corev1.ConditionUnknown, "turns NotReady": corev1.ConditionFalse}[harm]
 		w.note("fault", "server %s %s", server.Name, harm)
 	}
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -8,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/test/lab"
@@ -17,8 +20,15 @@ import (
 type host struct {
 	token  string
 	joined time.Time
+	// owner is what its tags said at first, and node is the name that its kubelet uses.
+	owner cloud.Owner
+	node  string
 	// ailment is the Ready status of a sick kubelet. A reboot cures Unknown, and not False.
 	ailment corev1.ConditionStatus
+	// hung is true if no reboot cures it.
+	hung bool
+	// lastDown and lastSilent are when it last did not run, and when its kubelet last did not report.
+	lastDown, lastSilent time.Time
 	// harmed is true once anything has been wrong with it, and down is since when it has not run.
 	harmed bool
 	down   time.Time
@@ -27,6 +37,7 @@ type host struct {
 	// What audit has already judged.
 	deleted bool
 	boots   int
+	offs    int
 }
 
 // playKubelets also stands in for the node lifecycle controller.
@@ -42,6 +53,12 @@ func (w *world) playKubelets() {
 		default:
 			h.down = time.Time{}
 		}
+		if !server.Running(now) && server.Gone.IsZero() {
+			h.lastDown = now
+		}
+		if ready == corev1.ConditionUnknown {
+			h.lastSilent = now
+		}
 		conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, Reason: "Simulated", LastTransitionTime: *model.Time(now)}}
 		switch node := w.nodeOf(server); {
 		case node != nil && node.Status.Conditions[0].Status != ready:
@@ -54,6 +71,9 @@ func (w *world) playKubelets() {
 
 func (w *world) join(server simcore.Server, conditions []corev1.NodeCondition) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: server.Name}}
+	if h := w.hosts[server.ID]; h.node != "" {
+		node.Name, node.Labels = h.node, map[string]string{v1.LabelMachineID: h.owner.Machine}
+	}
 	if w.cloudManager {
 		node.Spec.ProviderID = server.ProviderID
 	}
@@ -68,7 +88,11 @@ func (w *world) join(server simcore.Server, conditions []corev1.NodeCondition) {
 }
 
 func (w *world) nodeOf(server simcore.Server) *corev1.Node {
-	if node := named[*corev1.Node](w.cluster.objects, server.Name); node != nil && node.Status.Addresses[0].Address == server.Address {
+	name := server.Name
+	if h := w.hosts[server.ID]; h != nil {
+		name = cmp.Or(h.node, name)
+	}
+	if node := named[*corev1.Node](w.cluster.objects, name); node != nil && node.Status.Addresses[0].Address == server.Address {
 		return node
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-var mutate = flag.Bool("mutate", false, "build a copy with each rule of the create protocol broken, and expect it to be caught")
+var mutate = flag.Bool("mutate", false, "build a copy with each rule of the two protocols broken, and expect it to be caught")
 
 // cut replaces text that occurs once in a file below internal.
 type cut struct{ file, text, with string }
@@ -47,6 +47,43 @@ var breakages = []struct {
 	}},
 	{"confirm a loss twice", 20, []cut{{"model/lifecycle/protocol.go", "case bound.Misses >= 2:\n", "case true:\n"}}},
 	{"hold a copy", 14, []cut{{"controller/machine/observe.go", "if model.Stamped(m) {", "if true {"}}},
+}
+
+// lapses has an entry for each part of each rule of the destroy protocol, with the scenario that catches it.
+var lapses = []struct {
+	rule, scenario string
+	cuts           []cut
+}{
+	{"current intent: the template counts", "TestSafeguardsCountPastAStaleCache", []cut{{"model/lifecycle/snapshot.go", "revision.Intended(s.Machine, s.Pool)", "revision.Intended(s.Machine, nil)"}}},
+	{"current intent: read past the cache", "TestRetainDuringADrainLeavesTheNodeAsItWas", []cut{{"controller/machine/observe.go", "kube.PoolOf(ctx, r.Live,", "kube.PoolOf(ctx, r.Client,"}}},
+	{"fresh evidence: off by a lookup", "TestAServerThatWasSeenStoppedIsStillDrained", []cut{{"model/destroy/evidence.go", "return e.SeemsOff() && isOff(", "return e.SeemsOff() || isOff("}}},
+	{"fresh evidence: an overdue listing", "TestALongRetryAfterShowsAndHoldsRepair", []cut{{"runtime/account/health.go", "stallAfter = 45 * time.Second", "stallAfter = 45 * time.Hour"}}},
+	{"two witnesses: a Ready Node", "TestAReadyNodeOutweighsTheCloud", []cut{{"model/destroy/evidence.go", "case e.ready():", "case false:"}}},
+	{"two witnesses: no Node", "TestWithoutANodeGoneMustLast", []cut{{"model/destroy/evidence.go", "case len(e.Nodes) == 0:", "case false:"}}},
+	{"two witnesses: most of an account", "TestAVanishedAccountIsTheCloudsFault", []cut{{"runtime/account/health.go", "return missing > 1 &&", "return missing > 99 &&"}}},
+	{"ours alone: another Machine's", "TestPastedTagsCostNoServer", []cut{{"runtime/account/view.go", "seen.BoundTo = a.bindings()[instance.ID]", ""}}},
+	{"ours alone: retained", "TestARetainedServerThatKeepsItsTagsSurvivesARestore", []cut{{"model/inventory/letgo.go", "strings.Fields(account.Annotations[v1.AnnotationRetainedInstances])", "[]string{}"}}},
+	{"drain first: orphans", "TestAnOrphanIsDrainedAndItsNodeRemoved", []cut{{"runtime/stray/stray.go", "c.Drained = s.Seen.Delete.Worked ||", "c.Drained = true ||"}}},
+	{"drain first: the live Node", "TestAKubeletThatRegistersAgainIsDrainedUnderItsNewName", []cut{{"model/lifecycle/link.go", "if rank > 0 && !model.NodeSilent(node) {", "if false {"}}},
+	{"drain first: reboots", "TestRebootsAreDrainedOneAtATimeAndUncordoned", []cut{{"model/lifecycle/reboot.go", "p.Drained = reply.Done && seen.Pods.None();", "p.Drained = reply.Done;"}}},
+	{"fence the silent: after the timeout", "TestADeletedMachineIsFencedOnlyAfterItsTimeout", []cut{{"model/remediation/remedy.go", "case record.Fence == nil && now.Before(due):", "case false:"}}},
+	{"fence the silent: unless a brake holds", "TestASilentClusterIsNotFenced", []cut{{"model/remediation/remedy.go", "; !t.brake.None() {", "; !t.brake.None() && !model.Deleting(t.machine) {"}}},
+	{"fence the silent: at all", "TestAHungNodeIsFencedAndReplaced", []cut{{"model/lifecycle/drain.go", "p.Fence = repair.Fence != nil;", "p.Fence = false;"}}},
+}
+
+// TestLapses checks that each lapse still applies. With -mutate it expects its scenario to fail in the broken copy.
+func TestLapses(t *testing.T) {
+	for _, lapse := range lapses {
+		t.Run(lapse.rule, func(t *testing.T) {
+			t.Parallel()
+			if broken := overlay(t, lapse.cuts); *mutate {
+				output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-ldflags=-s -w", "-overlay", broken, "-run", "^"+lapse.scenario+"$", ".").CombinedOutput()
+				if !strings.Contains(string(output), "--- FAIL: "+lapse.scenario) {
+					t.Errorf("not caught:\n%s", output)
+				}
+			}
+		})
+	}
 }
 
 // overlay writes the changed files to a scratch folder, and returns the file that has go build use them.

@@ -193,6 +193,7 @@ func (w *world) unpause() {
 func (w *world) mend() {
 	w.setToken(simcore.Token)
 	w.unpause()
+	w.dropSafeguards()
 	for _, pool := range poolsOf(w.store.objects) {
 		w.editPool(pool, func(pool v1.Pool) {
 			pool.PoolSpec().Template.Spec.Instance.Image = w.provider.image
@@ -241,7 +242,9 @@ func (w *world) inOtherAccount(m *v1.Machine) bool {
 func (w *world) cure() {
 	for _, server := range w.cloud.Live() {
 		h := w.hosts[server.ID]
-		h.ailment = ""
+		if h.ailment = ""; server.Stopped {
+			h.lastDown = time.Now()
+		}
 		w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Stopped = false })
 		if !h.joined.IsZero() && server.Running(time.Now()) && w.nodeOf(server) == nil {
 			w.join(server, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}})

@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/test/lab"
 )
 
@@ -26,6 +27,14 @@ type ledger struct {
 	resting bool
 	// released Machines were deleted on purpose, so their servers may go.
 	released, abandoned map[string]bool
+	deletedAt           map[string]time.Time
+	safeguarded         map[string]safeguards
+	// retained has the Machines that left their servers. It is false once an old backup may have lost that.
+	retained map[string]bool
+	// restoredAt is when the last restore began, and cutOff the last partition.
+	restoredAt, cutOff time.Time
+	// forgot is true once the cloud has denied its servers.
+	forgot bool
 	// unconfirmed are the names of the Nodes and tokens that may stay behind: nothing proves whose the Node is.
 	unconfirmed map[string]bool
 	restored    map[types.UID]bool
@@ -40,6 +49,7 @@ type ledger struct {
 func newLedger() ledger {
 	return ledger{
 		released: map[string]bool{}, abandoned: map[string]bool{}, unconfirmed: map[string]bool{}, restored: map[types.UID]bool{},
+		deletedAt: map[string]time.Time{}, safeguarded: map[string]safeguards{}, retained: map[string]bool{},
 		largest: map[model.PoolRef]int32{}, replaced: map[model.PoolRef][]time.Time{},
 	}
 }
@@ -60,31 +70,47 @@ func (w *world) machineOf(server simcore.Server) *v1.Machine {
 	return nil
 }
 
+// asCreated gives servers the owners that they were made with, whatever has become of their tags.
+func (w *world) asCreated(servers []simcore.Server) []simcore.Server {
+	for i := range servers {
+		if h := w.hosts[servers[i].ID]; h != nil {
+			servers[i].Owner = h.owner
+		}
+	}
+	return servers
+}
+
 // audit judges what a call has just done to the cloud.
 func (w *world) audit(p *process) {
-	servers := w.cloud.Ledger()
+	servers := w.asCreated(w.cloud.Ledger())
 	for i, server := range servers {
 		h, boots := w.hosts[server.ID], server.Starts+server.Reboots
 		switch {
 		case server.Created.IsZero():
-			if boots > 0 || !server.Gone.IsZero() {
+			if boots+server.PowerOffs > 0 || !server.Gone.IsZero() {
 				w.violate("P2", "%s touched a server that is not ours", p.name)
 			}
 		case h == nil:
 			w.note(p.name, "CREATES server %s (%s) in %s", server.Name, server.ID, server.Zone)
-			w.hosts[server.ID] = &host{token: lab.JoinToken(server.UserData)}
+			w.hosts[server.ID] = &host{token: lab.JoinToken(server.UserData), owner: server.Owner}
 			w.judgeCreate(server, servers[:i])
 		case !server.Gone.IsZero() && !h.deleted:
 			w.note(p.name, "DELETES server %s (%s)", server.Name, server.ID)
 			if h.deleted = true; p.store == w.store {
+				w.judgeLoss(p, server)
 				w.judgeDelete(server)
+			}
+		case server.PowerOffs > h.offs:
+			w.note(p.name, "POWERS OFF server %s (%s)", server.Name, server.ID)
+			if h.offs, h.lastDown = server.PowerOffs, time.Now(); p.store == w.store {
+				w.judgePowerOff(p, server)
 			}
 		case boots > h.boots:
 			w.note(p.name, "REBOOTS server %s (%s)", server.Name, server.ID)
 			if h.boots = boots; !h.harmed {
 				w.violate("P3", "server %s was rebooted, and nothing was ever wrong with it", server.Name)
 			}
-			if h.ailment == "Unknown" {
+			if w.judgeReboot(p, server); h.ailment == "Unknown" && !h.hung {
 				h.ailment = ""
 			}
 		}
@@ -173,6 +199,7 @@ func (w *world) judgeBirth(born *v1.Machine) {
 
 func (w *world) judgeDeletion(m *v1.Machine, by string) {
 	w.released[string(m.Spec.ID)] = by != collector || !w.restored[m.UID]
+	w.noteSafeguards(m)
 	if w.resting {
 		w.violate("P7", "Machine %s was deleted", m.Name)
 	}
@@ -193,11 +220,19 @@ func (w *world) judgeEnd(m *v1.Machine) {
 	if attempt := m.Spec.Attempt; attempt != nil {
 		w.unconfirmed[m.Name] = attempt.Outcome == v1.OutcomeAbandoned || (!w.cloudManager && len(m.Status.Addresses) == 0)
 	}
+	account := named[*v1.CloudAccount](w.store.objects, accountName)
+	if server, left := w.serverOf(m); left && (server.Owner.Machine == "" || slices.Contains(inventory.Retained(account), m.Spec.Attempt.InstanceID)) {
+		w.retained[string(m.Spec.ID)] = true
+		return
+	} else if left && w.forgot && w.hosts[server.ID].harmed {
+		// Both witnesses said that it was gone.
+		w.abandoned[string(m.Spec.ID)] = true
+	}
 	if w.restores > 0 || w.abandoned[string(m.Spec.ID)] {
 		return
 	}
-	remembered := named[*v1.CloudAccount](w.store.objects, accountName).Status.UnsettledCreates
-	for _, server := range w.cloud.Created() {
+	remembered := account.Status.UnsettledCreates
+	for _, server := range w.asCreated(w.cloud.Created()) {
 		if server.Owner.Machine == string(m.Spec.ID) && server.Gone.IsZero() && !w.hosts[server.ID].cloned &&
 			!slices.ContainsFunc(remembered, func(c v1.UnsettledCreate) bool { return c.AttemptID == server.Owner.Attempt }) {
 			w.violate("P2", "Machine %s is gone, and its server %s is forgotten", m.Name, server.ID)
@@ -219,7 +254,7 @@ func (w *world) judgeRecord(before, after *v1.Machine) {
 	if is.Outcome == v1.OutcomeAbandoned && was.ID == is.ID && time.Since(is.Time.Time) < w.settle {
 		w.violate("P3", "the attempt of Machine %s was given up before the settle timeout", after.Name)
 	}
-	for _, server := range w.cloud.Created() {
+	for _, server := range w.asCreated(w.cloud.Created()) {
 		if isBound(after, server) && server.Owner.Attempt != string(is.ID) {
 			w.violate("P1", "Machine %s bound the server of another attempt", after.Name)
 		}
@@ -236,9 +271,10 @@ func (w *world) judgeVerdict(before, after *v1.Machine) {
 	if !lost && (condemned(before) || !condemned(after)) {
 		return
 	}
-	for _, server := range w.cloud.Created() {
+	for _, server := range w.asCreated(w.cloud.Created()) {
 		switch h := w.hosts[server.ID]; {
 		case !isBound(after, server) || !server.Gone.IsZero():
+		case lost && w.forgot && h.harmed:
 		case lost:
 			w.violate("P3", "Machine %s is called lost, and its server exists", after.Name)
 		case !h.harmed && !h.joined.IsZero() && time.Since(model.Latest(h.joined, w.calm)) > 10*time.Second:
@@ -252,7 +288,7 @@ func (w *world) checkStatus() {
 	if time.Since(w.calm) < statusLag {
 		return
 	}
-	for _, server := range w.cloud.Created() {
+	for _, server := range w.asCreated(w.cloud.Created()) {
 		m, down := w.machineOf(server), w.hosts[server.ID].down
 		if m != nil && isBound(m, server) && !down.IsZero() && time.Since(down) > statusLag && model.Condition(m.Status.Conditions, v1.ConditionInstanceReady).IsTrue() {
 			w.violate("P6", "Machine %s reads as running, and its server has been down for %s", m.Name, time.Since(down))

@@ -16,6 +16,9 @@ const restoreTakes = 20 * time.Second
 // asOf returns the objects as they were that long ago, but for copied manifests.
 func (w *world) asOf(age time.Duration) objects {
 	then, moment := objects{}, model.Latest(time.Now().Add(-age), w.wholeSince)
+	for id := range w.retained {
+		w.retained[id] = w.retained[id] && age == 0
+	}
 	for _, c := range w.store.history {
 		if m, isMachine := c.after.(*v1.Machine); !c.at.After(moment) && (!isMachine || !isCopy(m)) {
 			then.apply(c)
@@ -30,7 +33,8 @@ func (w *world) loseStore(wholeAfter time.Duration) {
 	w.store, w.ambush = w.newStore(w.store.version+1000), nil
 	w.wholeSince = time.Now().Add(wholeAfter)
 	w.trouble(wholeAfter)
-	w.restores++
+	w.restores, w.restoredAt = w.restores+1, time.Now()
+	clear(w.safeguarded)
 }
 
 func (w *world) restoreOldBackup() {

@@ -124,3 +124,13 @@ func TestAPausedPoolAgreesWithItsMachinesAndNodes(t *testing.T) {
 		edit(w, "web", func(pool *v1.MachineDeployment) { pool.Spec.Strategy.Type = v1.StrategyRollingUpdate })
 	})
 }
+
+// The status had yet to note the token, and the pause kept it from being revoked at the join.
+func TestAJoinUnderAPauseLeavesNoToken(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.applyWeb(1)
+		w.until("a token", func() bool { return len(w.cluster.objects[kindSecret]) == 1 })
+		edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true })
+		w.pass(time.Minute)
+	})
+}

@@ -55,6 +55,11 @@ type world struct {
 	// ambush strikes the process that has the last of a number of effects.
 	ambush  func(*process)
 	effects int
+	// retryAfter is what the cloud's next answer asks for, in seconds, or 0.
+	retryAfter int
+	// refused is until when each kind of call fails. Listings get no answer until listsHang.
+	refused   map[simcore.Op]time.Time
+	listsHang time.Time
 	// wholeSince is when the store last came to hold all its objects. It is in the future during a restore.
 	wholeSince time.Time
 	ledger
@@ -97,6 +102,7 @@ func newWorld(seed uint64, tracing bool, on ...provider) *world {
 	w := &world{
 		scheduler: &scheduler{seed: seed, posted: make(chan struct{}, 1)}, chance: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tracing: tracing,
 		cloud: simcore.New(clock.RealClock{}, random.Seeded(seed)), hosts: map[string]*host{}, watches: map[string]*nodeWatch{}, ledger: newLedger(),
+		refused: map[simcore.Op]time.Time{},
 	}
 	w.provider, w.settle, w.cloudManager = oneOf(w, providers...), oneOf(w, time.Minute, 90*time.Second), w.odds(0.5)
 	if len(on) > 0 {

@@ -128,6 +128,9 @@ func warnings(object metav1.Object) []Finding {
 		if repair := o.Status.Repair; repair != nil && repair.Reason != "" && repair.HeldBy != "" {
 			add(repair.HeldBy, repair.Next)
 		}
+		for _, duplicate := range o.Status.Duplicates {
+			add(v1.ReasonDuplicateInstance, model.Duplicated(duplicate).Message)
+		}
 	case *v1.CloudAccount:
 		if o.Status.OrphanCount > 0 {
 			add(ReasonOrphans, Plural(int(o.Status.OrphanCount), "instance")+" with Drover's tags and no Machine")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -27,9 +28,9 @@ func Abandoning(machine *v1.Machine, in *v1.CloudAccount) []string {
 		}
 		left = append(left, fmt.Sprintf("Server %s of CloudAccount %s is left running and billed, if it still exists.", id, machine.Spec.AccountName))
 		if in != nil && in.Spec.Orphans.Policy == v1.OrphanDelete {
-			left = append(left, "That server becomes an orphan, which the account's orphans.policy destroys after its grace period, without a drain.")
+			left = append(left, "That server becomes an orphan, which the account's orphans.policy destroys after its grace period and a drain.")
 		} else if in != nil {
-			left = append(left, "That server shows in drover orphans for as long as the account can list it.")
+			left = append(left, "That server shows in drover orphans. If the CloudAccount is deleted, it stays for as long as it can list that server.")
 		}
 	}
 	if machine.Status.Resources != nil {
@@ -75,6 +76,11 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 		if blind {
 			all.Warnings = append(all.Warnings, fmt.Sprintf("%s shows %s, so its list may be out of date.", ref, unready.Reason))
 		}
+		for _, id := range inventory.Abandoned(a) {
+			if !slices.ContainsFunc(a.Status.Orphans, func(o v1.Orphan) bool { return o.InstanceID == id }) {
+				all.Orphans = append(all.Orphans, Orphan{Account: ref, Orphan: v1.Orphan{InstanceID: id, Abandoned: true}, Kept: "it was abandoned, and the account does not list it now"})
+			}
+		}
 		for _, resource := range a.Status.OrphanedResources {
 			all.Resources = append(all.Resources, OrphanedResource{ref, resource})
 		}
@@ -87,11 +93,11 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 		for _, found := range a.Status.Orphans {
 			o := Orphan{Account: ref, Orphan: found, Requested: inventory.DeletionRequested(a.Annotations, found)}
 			switch cluster, _ := f.objects[ref.sibling(v1.KindWorkloadCluster, found.ClusterName)].(*v1.WorkloadCluster); {
-			case cluster == nil:
+			case cluster == nil && !found.Abandoned:
 				o.Kept = "it is of no cluster in this namespace, and may be another Drover's"
-			case cluster.Spec.Paused:
+			case !model.Paused(cluster).None():
 				o.Kept = "its cluster is paused"
-			case restoring || !model.Stamped(cluster):
+			case restoring || (cluster != nil && !model.Stamped(cluster)):
 				o.Kept = "a restore is under way"
 			case blind:
 				o.Kept = "the account cannot be listed"
@@ -117,10 +123,14 @@ func (o Orphans) Text(view View, deleting bool) string {
 		switch {
 		case orphan.Kept != "":
 			fate.Text = "left running: " + orphan.Kept
+		case deleting && orphan.Node != "":
+			fate = terminal.Cell{Text: "is the Ready Node " + orphan.Node + ", which will be drained and destroyed", Colour: terminal.Red}
 		case deleting:
 			fate = terminal.Cell{Text: "will be destroyed", Colour: terminal.Red}
-		case orphan.Requested:
-			fate.Text = "being destroyed"
+		case orphan.Requested || orphan.Waiting != "":
+			fate.Text = strings.TrimSuffix("being destroyed: "+orphan.Waiting, ": ")
+		case orphan.Node != "":
+			fate.Text = "is the Ready Node " + orphan.Node + "; can be drained and destroyed with --delete"
 		}
 		table.add(orphan.Account.Namespace, append(terminal.Cells(
 			orphan.Account.Name, orphan.InstanceID, orphan.Name, cmp.Or(orphan.ClusterName, "<none>"), Age(orphan.Since.Time, view.Now)), fate)...)

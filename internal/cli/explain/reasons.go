@@ -28,7 +28,7 @@ const (
 	probes       = "It tries one create at a time, up to 10 minutes apart, and at once when the template or the Secret changes."
 	reconnects   = "It tries again at least every 10 seconds. Until then it repairs nothing, and drains wait."
 	replacesIt   = "The pool replaces it within its budget, unless a pause, a window or OnDelete holds the rollout."
-	repairsIt    = "When the health policy's timeout has passed it reboots the server once, and then replaces the Machine."
+	repairsIt    = "When the health policy's timeout has passed it drains the Node and reboots the server once, and then replaces the Machine."
 	waitsForEdit = "It waits, and goes on as soon as that is fixed."
 )
 
@@ -94,7 +94,7 @@ var topics = []topic{
 				run("If it is off on purpose, keep Drover from repairing it", "kubectl annotate MACHINE "+v1.AnnotationSkipRepair+"=true"))},
 		{v1.ReasonInstanceFailed, "The cloud reports an error on the server.", repairsIt, steps(say("Look at the server in the cloud's own console."), replace)},
 		{v1.ReasonInstanceUnknown, "The cloud cannot tell the server's state, or has stopped listing it.",
-			"It asks again, and takes the server for lost only when two lookups by its id confirm that.",
+			"It asks again. It takes the server for lost only when two lookups by its id confirm that, and its Node is not Ready.",
 			steps(say("Wait. If this lasts, look at the server in the cloud's own console."))},
 		{v1.ReasonInstanceLost, "The server no longer exists, and Drover did not delete it.", "Its pool replaces the Machine.",
 			steps(say("Find out from the cloud's audit log who deleted it. Delete a Machine that has no pool, and apply it again."))},
@@ -102,6 +102,9 @@ var topics = []topic{
 			steps(say("Delete the Machine, which leaves the server alone, and apply it again without spec.providerID."))},
 		{v1.ReasonInstanceInterrupted, "The cloud is taking the server back.", "The pool drains the Node and makes a successor at once.",
 			steps(say("If this happens too often, list more instance.types, or put OnDemand first in capacityTypes."))},
+		{v1.ReasonDuplicateInstance, "A second server carries the Machine's tags.",
+			"It keeps a server that is another Machine's, was retained, or has the tags by copying. It drains and deletes one that its own create made.",
+			steps(say("If the tags were copied, put that server's own tags back, or remove those that start with drover-."))},
 		{v1.ReasonDuplicateIdentity, "The object has the spec.id of another, as a copied manifest does.", "It does nothing for the copy.",
 			steps(say("Delete the copy, which deletes nothing else, and apply it again without the fields that the message names."))},
 		{v1.ReasonRestored, "The object came from a backup.", "It creates and deletes nothing until each of the pool's servers has its Machine.",
@@ -139,6 +142,8 @@ var topics = []topic{
 			"It keeps trying until drainTimeout, or for ever if that is unset. The Machine counts against the surge meanwhile.",
 			steps(run(inTheWorkloadCluster+"give the budget room, or make its other pods healthy", "kubectl get poddisruptionbudgets -A"),
 				run("Or set a drainTimeout in the template, which reaches deleting Machines too", "kubectl edit POOL"))},
+		{v1.ReasonFencing, "The Node has been silent for its health timeout, so its pods cannot be drained.",
+			"It powers the server off, and marks the Node out of service so that its pods and volumes move. Then it deletes the server.", steps(wait)},
 		{v1.ReasonWaitingForVolumes, "Volumes are still attached to the drained Node.", "It waits until volumeDetachTimeout, or for ever if that is unset.",
 			steps(run(inTheWorkloadCluster+"check the CSI driver and its attachments", "kubectl get volumeattachments"),
 				run("Or set a volumeDetachTimeout in the template", "kubectl edit POOL"))},

@@ -4,6 +4,7 @@ package cloudaccount
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
+	"drover.dev/drover/internal/runtime/workload"
 )
 
 // Reconciler keeps each CloudAccount's session, status and finalizer.
@@ -22,6 +24,7 @@ type Reconciler struct {
 	*kube.Env
 	Loop     *kube.Loop
 	Accounts *account.Registry
+	Clusters *workload.ClusterCache
 }
 
 // Register adds the controller to the host.
@@ -100,6 +103,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 
 	status := object.Status.DeepCopy()
 	status.ObservedGeneration, status.CredentialsVersion = object.Generation, version
+	status.RetainedInstances = inventory.Retained(object)
 	status.Identity, status.FormerIdentities = live.Admit(machines, &object.Status)
 	health := live.Health()
 	var swept sweepResult
@@ -108,6 +112,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 			return time.Time{}, err
 		}
 		swept.writeTo(status)
+	}
+	if err := kube.Patch(ctx, r.Client, object, func() {
+		if account.SetLetGo(object, v1.AnnotationRetainedInstances, status.RetainedInstances); health.Problem.None() {
+			account.SetLetGo(object, v1.AnnotationAbandonedInstances, swept.abandoned)
+		}
+	}); err != nil {
+		return time.Time{}, err
 	}
 	model.SetCondition(&status.Conditions, v1.ConditionReady, inventory.Ready(object, health, live.ListenProblem(), awaited), object.Generation, r.Clock.Now())
 	model.Qualify(status.Conditions, warning)
@@ -140,6 +151,9 @@ func (r *Reconciler) connect(ctx context.Context, object *v1.CloudAccount, live 
 }
 
 func (r *Reconciler) release(ctx context.Context, object *v1.CloudAccount) error {
+	if abandoned := inventory.Abandoned(object); len(abandoned) > 0 {
+		r.Warn(object, "Abandoned", "Deleted, while these abandoned servers may still run and be billed: "+strings.Join(abandoned, ", "))
+	}
 	for _, create := range object.Status.UnsettledCreates {
 		log.FromContext(ctx).Info("No longer watching for the instance of an unsettled create, as the account is deleted",
 			"machine", create.MachineName, "machineID", create.MachineID)

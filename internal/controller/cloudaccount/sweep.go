@@ -3,8 +3,10 @@ package cloudaccount
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +19,7 @@ import (
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/metrics"
+	"drover.dev/drover/internal/runtime/stray"
 )
 
 // sweepResult is what a sweep found, and what it leaves on record.
@@ -28,8 +31,9 @@ type sweepResult struct {
 	// resources are the orphaned ones, if surveyed.
 	resources []cloud.Resource
 	surveyed  bool
-	retained  []string
-	wake      time.Time
+	// retained and abandoned are those that stay on record.
+	retained, abandoned []string
+	wake                time.Time
 }
 
 // sweep deals with the instances and resources that no Machine looks after.
@@ -39,9 +43,11 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *a
 		return result, err
 	}
 	result.Sweep = result.Decide()
-	deletesDue, err := r.deleteUnowned(ctx, object, live, slices.Concat(result.Late, result.Expired, result.Requested))
-	retained, disownsDue := r.disownRetained(object, live)
-	result.retained, result.wake = retained, model.Earliest(deletesDue, disownsDue)
+	var due [3]time.Time
+	result.Orphans, due[0], err = r.keepUnowned(ctx, result, live)
+	result.retained, due[1] = r.followLetGo(object, live, inventory.Retained(object), true)
+	result.abandoned, due[2] = r.followLetGo(object, live, inventory.Abandoned(object), false)
+	result.wake = model.Earliest(due[:]...)
 	return result, err
 }
 
@@ -66,12 +72,13 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 		err = cmp.Or(err, listErr)
 		return len(machines) > 0
 	}
+	bindings := sync.OnceValue(live.Bindings)
 	for _, instance := range live.Tagged() {
 		if found.Clusters[instance.Owner.Cluster] != nil {
 			found.ours++
 		}
 		// An instance that was just deleted can linger in listings.
-		if !owned(instance.Owner.Machine) && live.Peek(instance.ID).Bound.Delete.Accepted.IsZero() {
+		if !owned(instance.Owner.Machine) && bindings()[instance.ID] == "" && live.Peek(instance.ID).Bound.Delete.Accepted.IsZero() {
 			found.Instances = append(found.Instances, instance)
 		}
 	}
@@ -79,23 +86,40 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 	return found, err
 }
 
-func (r *Reconciler) deleteUnowned(ctx context.Context, object *v1.CloudAccount, live *account.Account, instances []*cloud.Instance) (next time.Time, _ error) {
-	for _, instance := range instances {
-		view := live.Peek(instance.ID)
-		if !view.Problem.None() || view.Bound.Delete.Underway() {
+// keepUnowned deletes the instances that the sweep dooms, and spares the others' Nodes. It returns the orphans
+// with what it has found of them.
+func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *account.Account) (orphans []v1.Orphan, next time.Time, errs error) {
+	object, doomed := swept.Account, slices.Concat(swept.Late, swept.Expired, swept.Requested)
+	orphans = slices.Clone(swept.Orphans)
+	for _, instance := range swept.Instances {
+		i := slices.IndexFunc(orphans[:min(len(orphans), inventory.MaxListed)], func(o v1.Orphan) bool { return o.InstanceID == instance.ID })
+		server := stray.Server{Env: r.Env, View: live.Peek(instance.ID), Account: object, Cluster: swept.Clusters[instance.Owner.Cluster], Owner: object.UID, Done: r.Loop.Waker(object)}
+		if server.Seen = server.View.Bound; server.Cluster != nil {
+			server.Workload = r.Clusters.Cluster(model.KeyOf(server.Cluster))
+		}
+		var waiting model.Cause
+		var again time.Time
+		var err error
+		evidence := server.Evidence()
+		nodes := evidence.Nodes
+		if slices.Contains(doomed, instance) {
+			waiting, again, err = server.Delete(ctx, func() (bool, error) { return r.mayDelete(ctx, object, instance) }, func() {
+				r.Announce(object, "DeletingStray", fmt.Sprintf("Deleting instance %s (%s), which has no Machine", instance.ID, sanitize.Message(instance.Name)))
+			})
+		} else {
+			again = server.Spare(nodes)
+		}
+		if next, errs = model.Earliest(next, again), errors.Join(errs, err); i < 0 {
 			continue
 		}
-		if allowed, err := r.mayDelete(ctx, object, instance); err != nil {
-			return next, err
-		} else if !allowed {
-			continue
+		orphans[i].Waiting = sanitize.Message(waiting.Message)
+		if j := slices.IndexFunc(nodes, model.NodeReady); j >= 0 {
+			orphans[i].Node = nodes[j].Name
+		} else if !evidence.Unasked {
+			orphans[i].Node = ""
 		}
-		if !view.Bound.Delete.Worked && view.Bound.Delete.Failure == nil {
-			r.Announce(object, "DeletingStray", fmt.Sprintf("Deleting instance %s (%s), which has no Machine", instance.ID, sanitize.Message(instance.Name)))
-		}
-		next = model.Earliest(next, view.Ask(account.Request{Operation: inventory.Delete, InstanceID: instance.ID, Done: r.Loop.Waker(object)}))
 	}
-	return next, nil
+	return orphans, next, errs
 }
 
 // mayDelete checks with the API server itself that no Machine carries the instance's id, and that the
@@ -109,18 +133,28 @@ func (r *Reconciler) mayDelete(ctx context.Context, object *v1.CloudAccount, ins
 	return current != nil && current.ResourceVersion == object.ResourceVersion, err
 }
 
-// disownRetained takes Drover's tags off the retained instances, and returns those that may still have them.
-func (r *Reconciler) disownRetained(object *v1.CloudAccount, live *account.Account) (tagged []string, next time.Time) {
-	for _, id := range object.Status.RetainedInstances {
-		view := live.Peek(id)
-		if view.Problem.None() && view.Bound.Disowned() {
-			continue
-		}
-		if tagged = append(tagged, id); view.Problem.None() && !view.Bound.Disown.Worked {
-			next = model.Earliest(next, view.Ask(account.Request{Operation: inventory.Disown, InstanceID: id, Done: r.Loop.Waker(object)}))
-		}
+// followLetGo returns those of the instances that may still exist with Drover's tags. Retained ones lose them.
+func (r *Reconciler) followLetGo(object *v1.CloudAccount, live *account.Account, ids []string, retained bool) (kept []string, next time.Time) {
+	goneAfter := inventory.AbandonedGoneAfter
+	if retained {
+		goneAfter = inventory.RetainedGoneAfter
 	}
-	return tagged, next
+	for _, id := range ids {
+		view := live.Peek(id)
+		request := account.Request{Operation: inventory.Lookup, InstanceID: id, Done: r.Loop.Waker(object)}
+		switch {
+		case !view.Problem.None():
+		case view.Bound.Forgettable(goneAfter, r.Clock.Now()):
+			continue
+		case !view.Bound.Listed:
+			next = model.Earliest(next, view.Ask(request))
+		case retained && !view.Bound.Disown.Worked:
+			request.Operation = inventory.Disown
+			next = model.Earliest(next, view.Ask(request))
+		}
+		kept = append(kept, id)
+	}
+	return kept, next
 }
 
 func (s sweepResult) writeTo(status *v1.CloudAccountStatus) {

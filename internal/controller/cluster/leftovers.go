@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/clusters"
+	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -24,33 +26,47 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 	case !model.Paused(s.Cluster).None():
 		return clusters.Leftovers{Remaining: all}, time.Time{}
 	}
-	left := make([][]v1.NodeRef, len(all))
-	for i, leftover := range all {
-		left[i] = s.LeftNodes(leftover, nodes.WithProviderID(leftover.ProviderID), nodes.Named(model.Either(leftover.Likeness, &v1.NodeLikeness{}).Name))
+	var ready []v1.Leftover
+	var permits [][]destroy.Permit
+	var again time.Time
+	for _, leftover := range all {
+		name := cmp.Or(model.Either(leftover.Likeness, &v1.NodeLikeness{}).Name, model.Either(leftover.NodeRef, &v1.NodeRef{}).Name)
+		if left, early := s.LeftNodes(leftover, nodes.WithProviderID(leftover.ProviderID), nodes.Named(name)); early {
+			// A Node's changes do not wake its cluster.
+			again = s.Now.Add(5 * time.Second)
+		} else {
+			ready, permits = append(ready, leftover), append(permits, left)
+		}
+	}
+	if len(ready) == 0 || !s.State.Reachable() {
+		return clusters.Leftovers{Remaining: all}, again
 	}
 	// A call ends at its first refusal, and starts anywhere, so that one which is always refused holds up no other.
-	first := int(r.Random.Fraction() * float64(len(all)))
+	first := int(r.Random.Fraction() * float64(len(ready)))
 	cleared, reply := workload.Do(live, workload.Call[map[string]bool]{
-		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: model.Digest(all), Done: r.Loop.Waker(s.Cluster),
+		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: model.Digest(ready), Done: r.Loop.Waker(s.Cluster),
 		Run: func(ctx context.Context, api kubernetes.Interface) (map[string]bool, error) {
 			cleared := map[string]bool{}
-			for n := range all {
-				i := (first + n) % len(all)
-				errs := []error{workload.RevokeToken(ctx, api, all[i].MachineID)}
-				for _, node := range left[i] {
-					errs = append(errs, workload.DeleteNode(ctx, api, node))
+			for n := range ready {
+				i := (first + n) % len(ready)
+				var errs []error
+				if ready[i].MachineID != "" {
+					errs = append(errs, workload.RevokeToken(ctx, api, ready[i].MachineID))
+				}
+				for _, permit := range permits[i] {
+					errs = append(errs, workload.DeleteNode(ctx, api, permit))
 				}
 				if err := errors.Join(errs...); err != nil {
 					return cleared, err
 				}
-				cleared[all[i].MachineID] = true
+				cleared[model.Digest(ready[i])] = true
 			}
 			return cleared, nil
 		},
 	})
-	result := clusters.Leftovers{Remaining: slices.DeleteFunc(slices.Clone(all), func(l v1.Leftover) bool { return cleared[l.MachineID] })}
+	result := clusters.Leftovers{Remaining: slices.DeleteFunc(slices.Clone(all), func(l v1.Leftover) bool { return cleared[model.Digest(l)] })}
 	if !reply.Done {
 		result.Problem = reply.Problem
 	}
-	return result, reply.Again
+	return result, model.Earliest(again, reply.Again)
 }

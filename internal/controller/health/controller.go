@@ -101,10 +101,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 func (r *Reconciler) observe(ctx context.Context, key model.Key) (*remediation.Snapshot, error) {
 	s := &remediation.Snapshot{Now: r.Clock.Now(), Name: key.Name, Nodes: map[types.UID]*corev1.Node{}, Accounts: map[string]inventory.Health{}}
 	var checks v1.MachineHealthCheckList
-	var errs [3]error
+	var errs [4]error
 	s.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, key)
 	s.Machines, errs[1] = kube.Machines(ctx, r.Client, kube.ByCluster, key)
 	errs[2] = r.Client.List(ctx, &checks, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy)
+	s.Pools, errs[3] = kube.Pools(ctx, r.Client, key.Namespace)
 	s.Checks, s.Unpaused = checks.Items, r.notePause(key, s.Cluster, s.Now)
 	r.Loop.SetSize(key, len(s.Machines))
 	var nodes workload.Nodes
@@ -144,7 +145,7 @@ func (r *Reconciler) notePause(key model.Key, cluster *v1.WorkloadCluster, now t
 	return r.unpaused[key]
 }
 
-// carryOut writes the record, and only then makes its call: a crash in between skips a reboot, and never repeats one.
+// carryOut writes the record.
 func (r *Reconciler) carryOut(ctx context.Context, remedy remediation.Remedy) error {
 	machine := remedy.Machine.DeepCopy()
 	last, next := *model.Either(machine.Status.Repair, &v1.Repair{}), *model.Either(remedy.Record, &v1.Repair{})
@@ -152,13 +153,6 @@ func (r *Reconciler) carryOut(ctx context.Context, remedy remediation.Remedy) er
 		return fmt.Errorf("recording the repair of Machine %s: %w", machine.Name, err)
 	}
 	switch {
-	case remedy.Call != "":
-		metrics.Repairs.WithLabelValues(machine.Namespace, machine.Spec.ClusterName, string(remedy.Call)).Inc()
-		r.Warn(machine, "Rebooting", fmt.Sprintf("Asking the cloud to %s the instance: %s", remedy.Call, next.Message))
-		attempt := machine.Spec.Attempt
-		if view := r.Accounts.Account(model.Sibling(machine, machine.Spec.AccountName)).Peek(attempt.InstanceID); view.Problem.None() && view.Is(attempt.Account) {
-			view.Ask(account.Request{Operation: remedy.Call, InstanceID: attempt.InstanceID, Done: func() {}})
-		}
 	case next.Replace != nil && last.Replace == nil:
 		metrics.Repairs.WithLabelValues(machine.Namespace, machine.Spec.ClusterName, "replace").Inc()
 		r.Warn(machine, next.Reason, "Handed to its pool for replacement: "+next.Message)

@@ -81,7 +81,7 @@ func (r *Reconciler) wake(ctx context.Context, field string, key model.Key) {
 func concernsMachines(before, after v1.Pool) bool {
 	a, b := before.PoolSpec(), after.PoolSpec()
 	was, is := before.PoolStatus().CreateBackoff, after.PoolStatus().CreateBackoff
-	return !equality.Semantic.DeepEqual(a.Template.Spec.Blueprint, b.Template.Spec.Blueprint) || a.MaxAge != b.MaxAge ||
+	return !equality.Semantic.DeepEqual(a.Template.Spec, b.Template.Spec) || a.MaxAge != b.MaxAge ||
 		!a.RestartAfter.Equal(b.RestartAfter) || was.Reason != is.Reason || was.Message != is.Message ||
 		before.PoolStatus().TargetSet != after.PoolStatus().TargetSet || model.RolloutPaused(before) != model.RolloutPaused(after) ||
 		before.GetAnnotations()[v1.AnnotationUID] != after.GetAnnotations()[v1.AnnotationUID] ||
@@ -126,7 +126,7 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 	if model.Deleting(s.Machine) {
 		return r.tearDown(ctx, s, d)
 	}
-	if results.Cloud, err = r.callCloud(ctx, s, d); err != nil {
+	if results.Cloud, results.Duplicates, err = r.callCloud(ctx, s, d, false); err != nil {
 		return results, err
 	}
 	switch {
@@ -135,6 +135,8 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 		results.Launch.Blocked = cmp.Or(results.Launch.Blocked, r.Loop.Refusal(model.KeyOf(s.Machine)))
 	case d.Replay:
 		results.Launch.Wake, err = r.replay(ctx, s)
+	case d.Facts.Repair != nil && d.Facts.Repair.Asked != nil:
+		results.Reboot, err = r.reboot(ctx, s, d)
 	case lifecycle.Detached(&s.Snapshot, d):
 		results.Attachments, err = r.reconcileAttachments(ctx, s)
 	}

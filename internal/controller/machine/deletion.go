@@ -18,7 +18,7 @@ import (
 func (r *Reconciler) tearDown(ctx context.Context, s *observation, d lifecycle.Decision) (results lifecycle.Results, err error) {
 	if model.Flagged(s.Machine, v1.AnnotationAbandon) {
 		results.Deletion.Finished = true
-		return results, r.abandon(ctx, s)
+		return results, r.abandon(ctx, s, d)
 	}
 	if results.Deletion.Waiting = lifecycle.DeletionBlocked(&s.Snapshot); !results.Deletion.Waiting.None() {
 		return results, nil
@@ -47,7 +47,17 @@ func (r *Reconciler) destroy(ctx context.Context, s *observation, d lifecycle.De
 	}
 	if !drained.Waiting.None() || !d.Done {
 		result.Waiting = cmp.Or(drained.Waiting, lifecycle.AwaitingCloud(&s.Snapshot, d))
-		result.Wake, err = r.callCloud(ctx, s, d)
+		if drained.Fence {
+			result.Wake, err = r.fence(ctx, s, d)
+			return result, err
+		}
+		var held []v1.Duplicate
+		if result.Wake, held, err = r.callCloud(ctx, s, d, drained.Drained); len(held) > 0 {
+			result.Waiting = model.Duplicated(held[0])
+		}
+		return result, err
+	}
+	if err := r.letGo(ctx, s, v1.AnnotationRetainedInstances, lifecycle.Copies(&s.Snapshot)...); err != nil {
 		return result, err
 	}
 	if d.Remember && s.Account != nil {
@@ -71,29 +81,52 @@ func (r *Reconciler) retain(ctx context.Context, s *observation, d lifecycle.Dec
 		return result, nil
 	}
 	if d.Node != nil {
-		if reply := r.patchNode(s, d.Node, lifecycle.ReleasedNode(d.Node)); !reply.Done {
+		switch reply := r.patchNode(s, d.Node, lifecycle.ReleasedNode(d.Node)); {
+		case reply.Done:
+		case reply.Problem.None() || reply.Problem.Reason == v1.ReasonClusterSlow:
 			return s.awaiting(reply), nil
+		default:
+			r.Warn(s.Machine, reply.Problem.Reason, "Its Node keeps Drover's marks: "+reply.Problem.Message)
 		}
 	}
 	// Listings can show the tags for a while yet, and the account tries again if they did not come off.
-	if s.Account != nil && !d.Done {
-		if err := account.RememberRetained(ctx, r.Env, s.Account, s.View.Bound.ID); err != nil {
+	if !d.Done {
+		if err := r.letGo(ctx, s, v1.AnnotationRetainedInstances, append(lifecycle.Copies(&s.Snapshot), s.View.Bound.ID)...); err != nil {
 			return result, err
 		}
 	}
 	return r.clearCluster(ctx, s, d)
 }
 
-// abandon lets a Machine go on an operator's word. An instance that it leaves is reported as an orphan.
-func (r *Reconciler) abandon(ctx context.Context, s *observation) error {
-	m := s.Machine
-	r.Warn(m, "Abandoned", "Let go without waiting for its instance or its Node")
-	if attempt := m.Spec.Attempt; m.Launched() && attempt != nil && attempt.InstanceID == "" && s.Account != nil {
-		if err := account.RememberUnsettled(ctx, r.Env, s.Account, m); err != nil && !errors.Is(err, account.ErrFull) {
-			return err
-		}
+func (r *Reconciler) letGo(ctx context.Context, s *observation, annotation string, instanceIDs ...string) error {
+	if s.Account == nil || len(instanceIDs) == 0 {
+		return nil
 	}
-	r.revokeToken(s)
+	return account.RememberLetGo(ctx, r.Env, s.Account, annotation, instanceIDs...)
+}
+
+// abandon lets a Machine go on an operator's word. An instance that it leaves stays on record on its account.
+func (r *Reconciler) abandon(ctx context.Context, s *observation, d lifecycle.Decision) (err error) {
+	m, what := s.Machine, "its instance"
+	switch attempt := m.Spec.Attempt; {
+	case attempt == nil || !m.Launched() || s.Account == nil:
+	case attempt.InstanceID == "":
+		err = account.RememberUnsettled(ctx, r.Env, s.Account, m)
+	case s.Retains():
+		err = r.letGo(ctx, s, v1.AnnotationRetainedInstances, attempt.InstanceID)
+	default:
+		err = r.letGo(ctx, s, v1.AnnotationAbandonedInstances, attempt.InstanceID)
+	}
+	if err != nil && !errors.Is(err, account.ErrFull) {
+		return err
+	}
+	if attempt := m.Spec.Attempt; attempt != nil && attempt.InstanceID != "" {
+		what = "instance " + attempt.InstanceID
+	}
+	r.Warn(m, "Abandoned", "Let go without waiting for "+what+" or its Node")
+	if r.revokeToken(s); d.Node != nil {
+		r.patchNode(s, d.Node, lifecycle.ReleasedNode(d.Node))
+	}
 	return nil
 }
 

@@ -3,6 +3,8 @@ package machine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,6 +39,7 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 		r.Accounts.Account(model.Key{Namespace: key.Namespace, Name: last.accountName}).Unfollow(key, last.id)
 		cluster := r.Clusters.Cluster(model.Key{Namespace: key.Namespace, Name: last.clusterName})
 		cluster.Unwatch(key, last.providerID)
+		cluster.Unwatch(key, workload.ByMachineID(last.id))
 		cluster.ForgetCalls(last.uid)
 	}
 	if m == nil || r.traces.ahead(m) {
@@ -47,6 +50,9 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 	o.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, model.Sibling(m, m.Spec.ClusterName))
 	o.Account, errs[1] = kube.Peek[v1.CloudAccount](ctx, r.Client, model.Sibling(m, m.Spec.AccountName))
 	o.Pool, errs[2] = kube.PoolOf(ctx, r.Client, m, client.UnsafeDisableDeepCopy)
+	if model.Deleting(m) && m.Launched() && errs[2] == nil {
+		o.Pool, o.DeletedAt, errs[2] = r.intent(ctx, m, o.Pool)
+	}
 	if m.Spec.SetName != "" {
 		o.Set, errs[3] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, m.Spec.SetName))
 		if o.Set != nil && !model.Belongs(m, o.Set) {
@@ -61,6 +67,35 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 		o.Secrets, o.TokenKey, errs[6] = r.readSecrets(ctx, m, o.Cluster)
 	}
 	return o, errors.Join(errs[:]...)
+}
+
+// intent returns a deleted Machine's pool in a version that is no older than the deletion, so that all that was set
+// before it counts. It also says when the deletion was first seen.
+func (r *Reconciler) intent(ctx context.Context, m *v1.Machine, cached v1.Pool) (v1.Pool, time.Time, error) {
+	var last trace
+	if r.traces.edit(m, func(t *trace) { last = *t }); last.deleted.IsZero() {
+		var err error
+		if last.pool, err = r.readPool(ctx, m); err != nil {
+			return nil, time.Time{}, err
+		}
+		last.deleted = r.Clock.Now()
+		r.traces.edit(m, func(t *trace) { t.deleted = last.deleted })
+	}
+	if last.pool != nil && (cached == nil || kube.Older(cached.GetResourceVersion(), last.pool.GetResourceVersion())) {
+		return last.pool, last.deleted, nil
+	}
+	r.traces.edit(m, func(t *trace) { t.pool = nil })
+	return cached, last.deleted, nil
+}
+
+// readPool reads a Machine's pool past the cache, and keeps it until the cache has caught up.
+func (r *Reconciler) readPool(ctx context.Context, m *v1.Machine) (v1.Pool, error) {
+	pool, err := kube.PoolOf(ctx, r.Live, m)
+	if err != nil {
+		return nil, fmt.Errorf("reading the deleted Machine's pool: %w", err)
+	}
+	r.traces.edit(m, func(t *trace) { t.pool = pool })
+	return pool, nil
 }
 
 // original returns the Machine that this one is a copy of, or nil.
@@ -105,13 +140,19 @@ func (r *Reconciler) observe(objects lifecycle.Objects) *observation {
 		s.Snapshot = objects.With(s.session.View, state)
 		return s
 	}
-	s.session = s.account.Follow(key, string(m.Spec.ID), objects.InstanceID(named, s.session.Driver), objects.MayLag())
+	s.session = s.account.Follow(m, objects.InstanceID(named, s.session.Driver), objects.MayLag())
 	s.Snapshot = objects.With(s.session.View, state)
 	providerID := s.ProviderID()
 	s.workload.Watch(key, providerID)
 	r.traces.edit(m, func(last *trace) { last.id, last.providerID = string(m.Spec.ID), providerID })
 	if s.State.Reachable() {
 		s.Named, s.Linked, s.Claiming = named, nodes.Named(model.Either(m.Status.NodeRef, &v1.NodeRef{}).Name), nodes.WithProviderID(providerID)
+	}
+	if instance := s.View.Bound.Instance; instance != nil && !model.NodeReady(s.Linked) {
+		if s.Unlinked = nodes.Unlinked(instance.Addresses); m.Status.NodeRef != nil {
+			// Its kubelet may register again, under another name.
+			s.workload.Watch(key, workload.ByMachineID(string(m.Spec.ID)))
+		}
 	}
 	return s
 }

@@ -14,9 +14,12 @@ import (
 
 // patch writes a change to a copy of the Machine, and returns the copy.
 func (r *Reconciler) patch(ctx context.Context, machine *v1.Machine, change func(*v1.Machine)) (*v1.Machine, error) {
-	machine = machine.DeepCopy()
-	defer r.traces.wrote(machine)
-	return machine, kube.Patch(ctx, r.Client, machine, func() { change(machine) })
+	written, began := machine.DeepCopy(), r.Clock.Now()
+	err := kube.Patch(ctx, r.Client, written, func() { change(written) })
+	if r.traces.wrote(written); written.ResourceVersion != machine.ResourceVersion {
+		r.traces.edit(written, func(t *trace) { t.confirmed = began })
+	}
+	return written, err
 }
 
 func (r *Reconciler) patchStatus(ctx context.Context, machine *v1.Machine, change func(*v1.MachineStatus)) error {

@@ -19,6 +19,11 @@ type trace struct {
 	version string
 	// deferred is when the passes began to put off a status.
 	deferred time.Time
+	// deleted is when we first saw it deleted, and pool is its pool as the API server has shown it since.
+	deleted time.Time
+	pool    v1.Pool
+	// confirmed is when a conditional write of ours last showed that we had its latest version.
+	confirmed time.Time
 	// The rest is what to let go of when the Machine is gone.
 	id, providerID, accountName, clusterName string
 }

@@ -7,6 +7,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/destroy"
 )
 
 // Leftovers is how far a pass has come with what deleted Machines have left.
@@ -16,21 +17,29 @@ type Leftovers struct {
 	Problem model.Cause
 }
 
-// LeftNodes returns the Nodes that a Machine left when it was deleted during an outage. claiming have its
-// provider id, and named, which may be nil, has its name.
-func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, named *corev1.Node) (left []v1.NodeRef) {
+// LeftNodes returns the permits to delete the Nodes of a leftover, or says that it is too early. claiming have its
+// provider id. named has the name of its Node, and may be nil.
+func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, named *corev1.Node) (permits []destroy.Permit, early bool) {
+	ours := named != nil && leftover.NodeRef != nil && named.UID == leftover.NodeRef.UID
 	if like := leftover.Likeness; like != nil {
 		// A later Machine of that name may have been given the same address.
 		reused := slices.ContainsFunc(s.Machines, func(m v1.Machine) bool { return m.Name == like.Name })
-		if model.Identifies(named, like.Name, leftover.MachineID) || (!reused && model.Resembles(named, like)) {
-			claiming = append(slices.Clone(claiming), named)
-		}
+		ours = model.Identifies(named, like.Name, leftover.MachineID) || (!reused && model.Resembles(named, like))
 	}
-	if leftover.NodeRef != nil {
-		left = append(left, *leftover.NodeRef)
+	if ours {
+		claiming = append(slices.Clone(claiming), named)
 	}
 	for _, node := range claiming {
-		left = append(left, v1.NodeRef{Name: node.Name, UID: node.UID})
+		if slices.ContainsFunc(s.Machines, func(m v1.Machine) bool {
+			return m.Status.NodeRef != nil && m.Status.NodeRef.UID == node.UID && string(m.Spec.ID) != leftover.MachineID
+		}) {
+			continue
+		}
+		gone := !leftover.WhenSilent || model.NodeSilent(node)
+		permit, _ := destroy.Check(destroy.Case{
+			Act: destroy.DeleteNode, Held: model.Paused(s.Cluster), Node: node, ServerGone: gone, MachineID: leftover.MachineID, ProviderID: leftover.ProviderID,
+		})
+		permits, early = append(permits, permit), early || !gone
 	}
-	return slices.Compact(left)
+	return permits, early
 }

@@ -35,7 +35,7 @@ func TestALeftoverNeverTakesALaterMachinesNode(t *testing.T) {
 	leftover := v1.Leftover{Likeness: &v1.NodeLikeness{Name: "one", Addresses: []string{"10.0.0.1"}}}
 	for machine, want := range map[string]int{"one": 0, "two": 1} {
 		s := &Snapshot{Machines: []v1.Machine{{ObjectMeta: metav1.ObjectMeta{Name: machine}}}}
-		if got := s.LeftNodes(leftover, nil, node); len(got) != want {
+		if got, _ := s.LeftNodes(leftover, nil, node); len(got) != want {
 			t.Errorf("beside Machine %s: got %v", machine, got)
 		}
 	}

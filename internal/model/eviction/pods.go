@@ -33,7 +33,7 @@ func Sort(pods []corev1.Pod) Sorting {
 			group = &critical
 		}
 		switch {
-		case Stays(pod), finished(pod):
+		case Stays(pod), finished(pod) && pod.DeletionTimestamp == nil:
 		case pod.DeletionTimestamp != nil:
 			group.Leaving = append(group.Leaving, pod)
 		case pod.Labels[v1.LabelDrain] == v1.DrainWait:

@@ -16,6 +16,10 @@ type Progress struct {
 	Pods, Volumes model.Cause
 	// Partial is true if Drover may not read VolumeAttachments, and went by the Node alone.
 	Partial bool
+	// Ended is when the step did.
+	Ended time.Time
+	// Ledger is for the next step.
+	Ledger Ledger
 }
 
 // Describe says what the drain waits for. blockers has the pods whose eviction was refused, by cause.
@@ -51,4 +55,19 @@ func someOf(pods []*corev1.Pod) string {
 	}
 	slices.Sort(names)
 	return model.Some(names)
+}
+
+// Look is one step of a drain, as its caller wants it.
+type Look struct {
+	Nodes   []*corev1.Node
+	Purpose string
+	// Pods and Volumes say what to wait for. OutOfService is only for the Nodes of a server that is off.
+	Pods, Volumes, OutOfService bool
+	// Recheck is when to look again.
+	Recheck time.Duration
+}
+
+// RecheckAfter is the pace of a wait that has lasted that long. Pods are not watched, so it is quick at first.
+func RecheckAfter(waited time.Duration) time.Duration {
+	return min(max(waited/4, time.Second), 10*time.Second)
 }

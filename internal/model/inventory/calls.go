@@ -15,6 +15,7 @@ const (
 	Delete    Operation = "delete"
 	Start     Operation = "start"
 	Reboot    Operation = "reboot"
+	PowerOff  Operation = "power-off"
 	Disown    Operation = "disown"
 	Configure Operation = "configure"
 )
@@ -28,8 +29,8 @@ type Call struct {
 	Failure *cloud.Error
 
 	Tries int
-	// Due is the earliest time for the next try. It is zero before the first.
-	Due time.Time
+	// Ended is when the latest try did, and Due is the earliest time for the next. They are zero before the first.
+	Ended, Due time.Time
 	// Accepted is when the cloud accepted a delete, until the instance is seen to have outlived it.
 	Accepted time.Time
 }

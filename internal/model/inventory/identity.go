@@ -48,7 +48,7 @@ func Identities(current string, status *v1.CloudAccountStatus, machines []v1.Mac
 // Ready is an account's condition. awaited is what a deleted one waits for.
 func Ready(object *v1.CloudAccount, health Health, listenProblem string, awaited model.Dependents) model.Verdict {
 	switch {
-	case health.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
+	case health.Overdue, health.Pending && len(object.Status.Conditions) > 0 && object.Status.ObservedGeneration == object.Generation:
 		// A restart is no news.
 		return model.Verdict{}
 	case health.Pending:

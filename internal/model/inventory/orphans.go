@@ -45,9 +45,9 @@ type Sweep struct {
 // Decide sorts the instances.
 func (s Unowned) Decide() Sweep {
 	var plan Sweep
-	since := map[string]time.Time{}
+	known := map[string]v1.Orphan{}
 	for _, orphan := range s.Account.Status.Orphans {
-		since[orphan.InstanceID] = orphan.Since.Time
+		known[orphan.InstanceID] = orphan
 	}
 	unsettled := map[string]string{}
 	for _, create := range s.Account.Status.UnsettledCreates {
@@ -56,18 +56,22 @@ func (s Unowned) Decide() Sweep {
 		}
 	}
 	grace, limit := OrphanLimits(s.Account.Spec.Orphans)
-	ours := 0
+	ours, retained, abandoned := 0, Retained(s.Account), Abandoned(s.Account)
 	for _, instance := range s.Instances {
 		cluster := s.Clusters[instance.Owner.Cluster]
 		paused := !model.Paused(cluster).None()
 		switch {
-		case slices.Contains(s.Account.Status.RetainedInstances, instance.ID):
+		case slices.Contains(retained, instance.ID):
 			continue
 		case unsettled[instance.Owner.Attempt] == instance.Owner.Machine && !paused:
 			plan.Late = append(plan.Late, instance)
 			continue
 		}
-		orphan := v1.Orphan{InstanceID: instance.ID, Name: sanitize.Message(instance.Name), Since: *model.Time(cmp.Or(since[instance.ID], s.Now))}
+		orphan := v1.Orphan{InstanceID: instance.ID, Name: sanitize.Message(instance.Name), Node: known[instance.ID].Node, Since: *model.Time(cmp.Or(known[instance.ID].Since.Time, s.Now))}
+		orphan.Abandoned = slices.Contains(abandoned, instance.ID)
+		if cluster == nil && orphan.Abandoned && DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring {
+			plan.Requested = append(plan.Requested, instance)
+		}
 		if cluster != nil {
 			ours++
 			orphan.ClusterName = cluster.Name

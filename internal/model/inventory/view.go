@@ -35,6 +35,8 @@ type Health struct {
 	Pending bool
 	// Recent is true while the Problem may be a blip, and the last listing is still good enough for status.
 	Recent bool
+	// Overdue is true if the Problem is only that the next listing is late, which is no news yet.
+	Overdue bool
 }
 
 // Observation is all that is known about one instance id.
@@ -48,20 +50,24 @@ type Observation struct {
 	Missed bool
 	// Misses counts the lookups in a row that said so and were borne out by a later listing.
 	Misses int
+	// MissingSince is when the first of those lookups was made.
+	MissingSince time.Time
+	// Looked is when the last lookup that found it was sent, and State is what that said.
+	Looked time.Time
+	State  cloud.State
+	// BoundTo names another Machine whose record leads to it.
+	BoundTo string
 	// Absence is the cloud's answer to the last lookup, if that said "not found".
 	Absence *cloud.Error
 	// Notice is the cloud's warning that it will take the instance away.
 	Notice string
 
-	Delete, Disown, Configure Call
+	Delete, Start, Reboot, PowerOff, Disown, Configure Call
 }
 
-// Disowned reports whether the instance is seen without Drover's tags, or is gone.
-func (o Observation) Disowned() bool {
-	if o.Listed {
-		return o.Instance.Owner == cloud.Owner{}
-	}
-	return o.Disown.Failure != nil && o.Disown.Failure.Class == cloud.NotFound
+// Call returns the state of a call that changes the instance's power, or deletes it.
+func (o Observation) Call(operation Operation) Call {
+	return map[Operation]Call{Delete: o.Delete, Start: o.Start, Reboot: o.Reboot, PowerOff: o.PowerOff}[operation]
 }
 
 // View is what an account knows that bears on one Machine, at one moment.
@@ -69,6 +75,8 @@ type View struct {
 	Health
 	// Fresh is true if the inventory is young and began after the Machine was first followed.
 	Fresh bool
+	// Vanishing is true if the last listing lacks most of the instances that the account's Machines have.
+	Vanishing bool
 	// Listed is when the inventory began.
 	Listed time.Time
 	// Driver is for its pure methods. It is nil while the account is unusable.

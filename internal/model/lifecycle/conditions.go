@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -124,12 +125,12 @@ func upToDate(s *Snapshot, d Decision, r Results) model.Verdict {
 }
 
 // healthy reports what the health controller found.
-func healthy(status *v1.MachineStatus, ready model.Verdict) model.Verdict {
+func healthy(status *v1.MachineStatus, ready model.Verdict, reboot Reboot) model.Verdict {
 	switch repair := status.Repair; {
 	case status.Interruption != nil:
 		return model.False(v1.ReasonInstanceInterrupted, status.Interruption.Message)
 	case repair != nil && repair.Reason != "":
-		return model.False(repair.Reason, repair.Message+"; "+repair.Next)
+		return model.False(repair.Reason, strings.TrimSuffix(repair.Message+"; "+repair.Next+"; "+reboot.Waiting.Message, "; "))
 	case status.FailureReason != "":
 		return model.False(status.FailureReason, "the Machine can never work")
 	case ready.IsTrue():

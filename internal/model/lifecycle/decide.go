@@ -34,7 +34,7 @@ func Decide(s *Snapshot) Decision {
 		return d
 	}
 	d.Facts = s.facts(d.Step)
-	if d.Node = s.link(d.Step, &d.Facts); d.Node != nil {
+	if d.Node = s.link(&d.Facts); d.Node != nil {
 		d.Facts.NodeRef = &v1.NodeRef{Name: d.Node.Name, UID: d.Node.UID}
 	}
 	if !model.Deleting(s.Machine) && d.Verdict.IsTrue() && !d.Facts.Configured {
@@ -84,7 +84,7 @@ func (s *Snapshot) facts(next Step) v1.MachineStatus {
 		facts.RestoredAt = model.Time(s.restoredAt())
 	}
 	if instance := next.Instance; instance != nil {
-		facts.SeenInstanceID = instance.ID
+		facts.SeenInstanceID, facts.Duplicates = instance.ID, s.kept()
 		if len(instance.Addresses) > 0 {
 			facts.Addresses = instance.Addresses
 		}

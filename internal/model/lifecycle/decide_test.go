@@ -139,6 +139,9 @@ func TestToken(t *testing.T) {
 }
 
 func TestDrain(t *testing.T) {
+	silent := func(s *Snapshot) { s.Named.Status.Conditions[0].Status = corev1.ConditionUnknown }
+	fenced := func(s *Snapshot) { s.Machine.Status.Repair = &v1.Repair{Fence: model.Time(noon)} }
+	lookedUp := func(s *Snapshot) { s.View.Bound.Looked, s.View.Bound.State = s.Now, cloud.Stopped }
 	began := func(s *Snapshot) { s.Machine.Status.Deletion = &v1.Deletion{DrainStarted: model.Time(noon)} }
 	pods, volumes := eviction.Progress{Pods: model.Cause{Reason: v1.ReasonDrainBlocked}}, eviction.Progress{Volumes: model.Cause{Reason: v1.ReasonWaitingForVolumes}}
 	hook, done := []v1.Hook{{Name: "backup"}}, model.Reply{Done: true}
@@ -157,13 +160,19 @@ func TestDrain(t *testing.T) {
 		"an outage holds it":                       {given: []given{unreachable, func(s *Snapshot) { s.Machine.Status.NodeRef = &v1.NodeRef{} }}, want: v1.ReasonClusterUnreachable},
 		"a hook comes first":                       {given: []given{settings(func(s *v1.Settings) { s.LifecycleHooks.PreDrain = hook })}, want: v1.ReasonWaitingForHook},
 		"or last":                                  {given: []given{settings(func(s *v1.Settings) { s.LifecycleHooks.PreTerminate = hook })}, reply: done, want: v1.ReasonWaitingForHook},
+		"a Ready Node outweighs a stopped server":  {given: []given{listed(cloud.Stopped), lookedUp}, seen: pods, reply: done, want: v1.ReasonDrainBlocked},
+		"a listing alone shows no server as off":   {given: []given{silent, listed(cloud.Stopped)}, want: v1.ReasonDeleting},
+		"one that is off waits only for volumes":   {given: []given{silent, listed(cloud.Stopped), lookedUp}, seen: volumes, reply: done, want: v1.ReasonWaitingForVolumes},
+		"a silent Node holds it":                   {given: []given{silent}, seen: pods, reply: done, want: v1.ReasonDrainBlocked},
+		"until the policy allows a fence":          {given: []given{silent, fenced}, seen: pods, reply: done, want: v1.ReasonFencing},
+		"which an empty one does not need":         {given: []given{silent, fenced}, reply: done},
 		"a timeout ends both waits":                {given: []given{began, settings(func(s *v1.Settings) { s.DrainTimeout = "1m" })}},
 		"unless volumes have their own":            {given: []given{began, settings(func(s *v1.Settings) { s.DrainTimeout, s.VolumeDetachTimeout = "1m", "1m" })}, seen: volumes, reply: done, want: v1.ReasonWaitingForVolumes},
 	} {
 		s := snapshot(append([]given{serving, deleted}, test.given...)...)
 		d := Decide(s)
 		got := PlanDrain(s, d)
-		if got.Look {
+		if got.Look != nil {
 			got = got.After(s, d, test.seen, test.reply)
 		}
 		if got.Waiting.Reason != test.want {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
@@ -68,7 +70,7 @@ func PlanCleanUp(s *Snapshot, d Decision) (remove bool, blocked model.Cause) {
 type Clearing struct {
 	Token bool
 	// Nodes are those in sight. Late is true if one may have registered in the server's last moments.
-	Nodes []v1.NodeRef
+	Nodes []*corev1.Node
 	Late  bool
 	// Leftover is set instead while the cluster is unreachable, and leaves the work to the WorkloadCluster.
 	Leftover *v1.Leftover
@@ -86,8 +88,8 @@ func PlanClearing(s *Snapshot, d Decision) Clearing {
 	}
 	clearing := Clearing{Token: m.Spec.Bootstrap.UsesToken() && (m.Status.TokenExpires != nil || m.Status.NodeRef == nil), Late: withNode && d.Node == nil}
 	for _, node := range append(slices.Clone(s.Claiming), d.Node) {
-		if withNode && node != nil && !slices.ContainsFunc(clearing.Nodes, func(ref v1.NodeRef) bool { return ref.UID == node.UID }) {
-			clearing.Nodes = append(clearing.Nodes, v1.NodeRef{Name: node.Name, UID: node.UID})
+		if withNode && node != nil && !slices.Contains(clearing.Nodes, node) {
+			clearing.Nodes = append(clearing.Nodes, node)
 		}
 	}
 	return clearing

@@ -3,12 +3,16 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/model/eviction"
 )
 
@@ -18,55 +22,116 @@ type Drain struct {
 	// Waiting is empty once the instance may go.
 	Waiting model.Cause
 	Steps   *v1.Deletion
-	// Look is true while the cluster must be asked, again after Recheck.
-	Look    bool
-	Recheck time.Duration
-	Wake    time.Time
+	// Drained is true if no pod is left to move, or the time for that is up. A server that is off needs no drain.
+	Drained bool
+	// Look is set while the cluster must be asked. Lookup is true while the cloud must confirm that the server is off.
+	Look   *eviction.Look
+	Lookup bool
+	// Fence is true if the server is to be powered off, as its pods cannot leave a silent Node.
+	Fence bool
+	Wake  time.Time
 }
 
+// offVolumesFor limits the wait for the volumes of a server that is off, unless volumeDetachTimeout does. Nothing
+// can write to them, and deleting the server frees them too.
+const offVolumesFor = "2m"
+
 // PlanDrain returns the drain as the stored status and the time leave it.
-func PlanDrain(s *Snapshot, d Decision) Drain { return s.drainFrom(d, d.Facts.Deletion.DeepCopy()) }
+func PlanDrain(s *Snapshot, d Decision) Drain {
+	steps := d.Facts.Deletion.DeepCopy()
+	if steps != nil && steps.DrainEnded != nil && !limitFrom("", s.Machine.Spec.DrainTimeout, steps.DrainStarted).passedBy(steps.DrainEnded) &&
+		slices.ContainsFunc(s.evidence(d.Node).ToDrain(), func(node *corev1.Node) bool { return !node.Spec.Unschedulable }) {
+		// Someone has uncordoned the Node, or it is a new one.
+		steps.DrainEnded, steps.VolumesDetached = nil, nil
+	}
+	return s.drainFrom(d, steps)
+}
 
 func (s *Snapshot) drainFrom(d Decision, steps *v1.Deletion) Drain {
-	spec := &s.Machine.Spec
-	if (spec.ProviderID == "" && d.Node == nil) || s.View.Bound.Delete.Worked {
-		return Drain{Steps: steps}
+	spec, e := &s.Machine.Spec, s.evidence(d.Node)
+	if (spec.ProviderID == "" && len(e.Nodes) == 0) || s.View.Bound.Delete.Worked {
+		return Drain{Steps: steps, Drained: true}
 	}
 	if waiting := hooks("preDrain", spec.LifecycleHooks.PreDrain); !waiting.None() {
 		return Drain{Steps: steps, Waiting: waiting}
 	}
-	if !poweredOff(s, d.Step) && s.mayHavePods(d) {
-		steps = cmp.Or(steps, &v1.Deletion{DrainStarted: model.Time(s.Now)})
-		for _, done := range []**metav1.Time{&steps.DrainEnded, &steps.VolumesDetached} {
-			if *done != nil {
-				continue
-			}
-			if limit := limitOf(spec, steps); limit.deadline.IsZero() || s.Now.Before(limit.deadline) {
-				// Pods are not watched. Look again soon at first, and less often as the wait drags on.
-				recheck := min(max(s.Now.Sub(limit.started)/4, time.Second), 10*time.Second)
-				return Drain{Steps: steps, Waiting: limit.on(s.drainPending()), Look: s.State.Reachable(), Recheck: recheck, Wake: limit.deadline}
-			}
-			*done = model.Time(s.Now)
-		}
+	p := Drain{Steps: steps, Drained: true}
+	switch {
+	case d.Done || !s.mayHavePods(d, e):
+	case e.SeemsOff() && (steps == nil || steps.DrainEnded == nil || steps.VolumesDetached == nil):
+		p = s.drainOff(e, cmp.Or(steps, &v1.Deletion{DrainStarted: model.Time(s.Now)}))
+	default:
+		p = s.drainRunning(e, cmp.Or(steps, &v1.Deletion{DrainStarted: model.Time(s.Now)}))
 	}
-	return Drain{Steps: steps, Waiting: hooks("preTerminate", spec.LifecycleHooks.PreTerminate)}
+	p.Waiting = cmp.Or(p.Waiting, hooks("preTerminate", spec.LifecycleHooks.PreTerminate))
+	return p
+}
+
+func (s *Snapshot) drainRunning(e destroy.Evidence, steps *v1.Deletion) Drain {
+	if steps.DrainEnded == nil {
+		// The server was off, and has been started again.
+		steps.OutOfService, steps.VolumesDetached = nil, nil
+	}
+	for _, done := range []**metav1.Time{&steps.DrainEnded, &steps.VolumesDetached} {
+		if *done != nil {
+			continue
+		}
+		if limit := limitOf(&s.Machine.Spec, steps); limit.deadline.IsZero() || s.Now.Before(limit.deadline) {
+			return s.waitFor(limit, steps, eviction.Look{Nodes: e.ToDrain(), Pods: steps.DrainEnded == nil})
+		}
+		*done = model.Time(s.Now)
+	}
+	return Drain{Steps: steps, Drained: true}
+}
+
+// drainOff marks the Nodes of a server that is off out of service, and gives their volumes time to move. A Node
+// that is deleted first keeps them for minutes.
+func (s *Snapshot) drainOff(e destroy.Evidence, steps *v1.Deletion) Drain {
+	switch {
+	case e.Unasked || steps.VolumesDetached != nil:
+		return Drain{Steps: steps}
+	case steps.OutOfService == nil && !e.Off():
+		return Drain{Steps: steps, Waiting: destroy.NotSeenOff, Lookup: true}
+	case steps.OutOfService == nil:
+		steps.OutOfService = model.Time(s.Now)
+	}
+	if limit := limitOf(&s.Machine.Spec, steps); s.Now.Before(limit.deadline) {
+		return s.waitFor(limit, steps, eviction.Look{Nodes: e.Nodes, OutOfService: true})
+	}
+	steps.VolumesDetached = model.Time(s.Now)
+	return Drain{Steps: steps}
+}
+
+func (s *Snapshot) waitFor(limit limit, steps *v1.Deletion, look eviction.Look) Drain {
+	p := Drain{Steps: steps, Waiting: limit.on(s.drainPending()), Wake: limit.deadline}
+	if look.Purpose, look.Volumes, look.Recheck = "deletion", true, eviction.RecheckAfter(s.Now.Sub(limit.started)); s.State.Reachable() {
+		p.Look = &look
+	}
+	return p
 }
 
 // After returns the drain as the last look at the cluster leaves it.
 func (p Drain) After(s *Snapshot, d Decision, seen eviction.Progress, reply model.Reply) Drain {
 	if reply.Done {
 		steps := p.Steps.DeepCopy()
-		if steps.DrainEnded == nil && seen.Pods.None() {
+		if p.Look.Pods && seen.Pods.None() {
 			steps.DrainEnded = model.Time(s.Now)
 		}
 		if seen.Pods.None() && seen.Volumes.None() {
 			steps.VolumesDetached = model.Time(s.Now)
 		}
-		if p = s.drainFrom(d, steps); !p.Look {
+		if p = s.drainFrom(d, steps); p.Look == nil {
 			return p
 		}
 	}
-	waiting := cmp.Or(seen.Pods, seen.Volumes)
+	waiting, repair := cmp.Or(seen.Pods, seen.Volumes), model.Either(d.Facts.Repair, &v1.Repair{})
+	if e := s.evidence(d.Node); e.Silent() && !e.SeemsOff() && !waiting.None() {
+		if p.Fence = repair.Fence != nil; p.Fence {
+			p.Waiting, p.Wake = s.fencing(), model.Earliest(p.Wake, reply.Again)
+			return p
+		}
+		waiting.Message = strings.TrimSuffix(waiting.Message+"; the Node is silent; "+repair.Next, "; ")
+	}
 	switch stored := &s.Machine.Status; {
 	case reply.Problem.Reason == v1.ReasonClusterSlow && !waiting.None():
 		waiting.Message += "; " + reply.Problem.Message
@@ -85,6 +150,13 @@ func (p Drain) After(s *Snapshot, d Decision, seen eviction.Progress, reply mode
 	return p
 }
 
+func (s *Snapshot) fencing() model.Cause {
+	if failure := s.View.Bound.PowerOff.Failure; failure != nil {
+		return model.Cause{Reason: failure.Class.Reason(), Message: "the Node is silent, and the cloud refused to power its server off, which will be tried again: " + failure.Message}
+	}
+	return model.Cause{Reason: v1.ReasonFencing, Message: "the Node is silent and cannot be drained; powering its server off"}
+}
+
 func (s *Snapshot) drainPending() model.Cause {
 	if s.State.Reachable() {
 		return model.Cause{Reason: v1.ReasonDraining, Message: "draining the Node"}
@@ -95,13 +167,13 @@ func (s *Snapshot) drainPending() model.Cause {
 }
 
 // mayHavePods reports whether the Machine has a Node, or may have one in a cluster that cannot be asked.
-func (s *Snapshot) mayHavePods(d Decision) bool {
+func (s *Snapshot) mayHavePods(d Decision, e destroy.Evidence) bool {
 	bootstrap := s.Machine.Spec.Bootstrap
 	switch {
 	case !bootstrap.ExpectsNode(), s.Cluster != nil && s.Cluster.Spec.Gone:
 		return false
 	case s.State.Reachable():
-		return d.Node != nil
+		return len(e.Nodes) > 0
 	default:
 		// A token that was never published let nothing join.
 		return d.Facts.NodeRef != nil || s.mayHaveHadToken(d) || !bootstrap.UsesKubeadm()
@@ -117,6 +189,9 @@ type limit struct {
 
 // limitOf returns the limit of the wait that is under way.
 func limitOf(spec *v1.MachineSpec, steps *v1.Deletion) limit {
+	if steps.OutOfService != nil {
+		return limitFrom("volumeDetachTimeout", cmp.Or(spec.VolumeDetachTimeout, offVolumesFor), steps.OutOfService)
+	}
 	drain := limitFrom("drainTimeout", spec.DrainTimeout, steps.DrainStarted)
 	if steps.DrainEnded == nil {
 		return drain

@@ -10,6 +10,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/model/eviction"
 )
 
 // WantedNode returns the Node with the Machine's labels, annotations, taints and provider id, or nil if it
@@ -28,12 +29,17 @@ func WantedNode(s *Snapshot, d Decision) *corev1.Node {
 	}
 	wanted := applyNodeSettings(d.Node, s.Machine, settings)
 	addLabels(wanted, s.Machine, s.Cluster.Spec.CloudProvider)
+	// A Node whose reboot did not help stays cordoned until its pool replaces it.
+	if repair := model.Either(d.Facts.Repair, &v1.Repair{}); !model.Deleting(s.Machine) && repair.Draining == nil && repair.Replace == nil {
+		eviction.Unmark(wanted)
+	}
 	return wanted
 }
 
 // ReleasedNode returns a Node that is let go, without Drover's marks. The template's labels and taints stay.
 func ReleasedNode(node *corev1.Node) *corev1.Node {
 	node = node.DeepCopy()
+	eviction.Unmark(node)
 	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
 		delete(node.Annotations, key)
 	}

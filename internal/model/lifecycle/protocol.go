@@ -62,13 +62,41 @@ func (s *Snapshot) amend(outcome v1.Outcome, instanceID string, cause model.Caus
 	return Step{Record: &attempt}
 }
 
+// notOurs says why an instance that carries the Machine's id is none that its creates made, or returns "".
+func (s *Snapshot) notOurs(seen inventory.Observation) string {
+	switch attempt := s.attempt(); {
+	case seen.BoundTo != "":
+		return "it is the server of Machine " + seen.BoundTo
+	case attempt == nil || attempt.InstanceID == "":
+		return ""
+	case seen.Instance.Owner.Attempt == string(attempt.ID) && seen.Instance.Name != s.Machine.Name:
+		// One attempt makes one instance, under the Machine's name.
+		return "it has another name, so the tags were copied onto it"
+	case slices.Contains(inventory.Retained(s.Account), seen.ID):
+		return "it was retained"
+	default:
+		return ""
+	}
+}
+
+// kept reports those instances.
+func (s *Snapshot) kept() (kept []v1.Duplicate) {
+	for _, seen := range s.View.Tagged {
+		if why := s.notOurs(seen); why != "" {
+			kept = append(kept, v1.Duplicate{InstanceID: seen.ID, Message: why})
+		}
+	}
+	slices.SortFunc(kept, func(a, b v1.Duplicate) int { return cmp.Compare(a.InstanceID, b.InstanceID) })
+	return kept
+}
+
 // tagged returns the instances, other than the accepted one, that are this Machine's by their tags.
 // A user can give two Machines of different clusters one id, so the cluster or the attempt must match too.
 func (s *Snapshot) tagged() []*cloud.Instance {
 	var ours []*cloud.Instance
 	for _, seen := range slices.Concat(s.View.Tagged, []inventory.Observation{s.View.Bound}) {
 		instance := seen.Instance
-		if instance == nil || instance.Owner.Machine != string(s.Machine.Spec.ID) || (s.attempt() != nil && instance.ID == s.attempt().InstanceID) {
+		if instance == nil || instance.Owner.Machine != string(s.Machine.Spec.ID) || (s.attempt() != nil && instance.ID == s.attempt().InstanceID) || s.notOurs(seen) != "" {
 			continue
 		}
 		if (s.clusterID() != "" && instance.Owner.Cluster == s.clusterID()) || (s.attempt() != nil && instance.Owner.Attempt == string(s.attempt().ID)) {
@@ -145,7 +173,7 @@ func unlisted(s *Snapshot) (Step, bool) {
 	switch {
 	case problem.None():
 		return Step{}, false
-	case s.View.Pending, s.View.Recent && s.Machine.Spec.ProviderID != "":
+	case s.View.Pending, s.View.Overdue, s.View.Recent && s.Machine.Spec.ProviderID != "":
 		return Step{}, true
 	case s.Machine.Launched():
 		return Step{Verdict: cause.Unknown()}, true
@@ -281,7 +309,7 @@ func abandoned(s *Snapshot) Step {
 func discarding(s *Snapshot) Step {
 	attempt := s.attempt()
 	cause := model.Cause{Reason: attempt.Reason, Message: attempt.Message}
-	next, gone := remove(s.View.Bound, true)
+	next, gone := s.remove(true)
 	if gone {
 		return s.amend(v1.OutcomeRefused, "", cause)
 	}
@@ -290,11 +318,17 @@ func discarding(s *Snapshot) Step {
 }
 
 // remove is the step toward an instance's being gone. conclusive is false while "not found" may be lag.
-func remove(seen inventory.Observation, conclusive bool) (next Step, gone bool) {
-	if seen.Instance == nil && ((seen.Delete.Worked && seen.Missed) || (conclusive && seen.Misses >= 2)) {
+func (s *Snapshot) remove(conclusive bool) (next Step, gone bool) {
+	seen := s.View.Bound
+	next = Step{FastPoll: true, Instance: seen.Instance}
+	if seen.Instance == nil && seen.Delete.Worked && seen.Missed {
 		return Step{}, true
 	}
-	next = Step{FastPoll: true, Instance: seen.Instance}
+	if seen.Instance == nil && conclusive && seen.Misses >= 2 {
+		if next.Verdict, next.Wake = s.doubt(); next.Verdict.None() {
+			return Step{}, true
+		}
+	}
 	if seen.Instance != nil {
 		next.Destroy = idsOf([]*cloud.Instance{seen.Instance})
 	}
@@ -303,6 +337,18 @@ func remove(seen inventory.Observation, conclusive bool) (next Step, gone bool) 
 		next.Lookup = []string{seen.ID}
 	}
 	return next, false
+}
+
+// doubt is the verdict while an instance that lookups have missed is not taken for gone, and when that may end.
+func (s *Snapshot) doubt() (model.Verdict, time.Time) {
+	e := s.evidence(s.link(&s.Machine.Status))
+	existed := s.Machine.Spec.ProviderID != "" || s.everSeen() || s.is(v1.OutcomeDiscarding) || len(e.Nodes) > 0
+	explained := s.View.Bound.Absence != nil && s.View.Bound.Absence.Fault != "" && s.Machine.Spec.ProviderID == ""
+	why, until := e.Doubt()
+	if why == "" || !existed || explained || s.attempt().Reason == v1.ReasonRestored {
+		return model.Verdict{}, time.Time{}
+	}
+	return model.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance, but "+why), until
 }
 
 // everSeen reports whether the cloud has shown the accepted instance.
@@ -319,6 +365,10 @@ func (s *Objects) MayLag() bool {
 // foreign reports whether the instance that the record leads to is tagged as another Machine's.
 func (s *Snapshot) foreign() bool {
 	instance := s.View.Bound.Instance
+	if instance != nil && model.Deleting(s.Machine) && s.everSeen() && instance.Name == s.Machine.Name {
+		// It has been seen with its own tags, so the others were copied onto it. Left, it would be billed for ever.
+		return false
+	}
 	return instance != nil && instance.Owner.Machine != "" && instance.Owner.Machine != string(s.Machine.Spec.ID)
 }
 
@@ -385,7 +435,9 @@ func missing(s *Snapshot) Step {
 	case bound.Misses >= 2 && !ran && !s.everSeen():
 		return s.abandon("the cloud had accepted it")
 	case bound.Misses >= 2:
-		return lost(s)
+		if next.Verdict, next.Wake = s.doubt(); next.Verdict.None() {
+			return lost(s)
+		}
 	case bound.Missed:
 		next.Verdict = model.Unknown(v1.ReasonInstanceUnknown, "the cloud does not show the instance; confirming that it is gone")
 	}

@@ -36,7 +36,7 @@ func outcome(o v1.Outcome) given {
 }
 
 func instanceOf(id, attempt string, state cloud.State) *cloud.Instance {
-	return &cloud.Instance{ID: id, State: state, Fault: cloud.NoCapacity, Owner: cloud.Owner{Cluster: "c", Machine: "m", Attempt: attempt}}
+	return &cloud.Instance{ID: id, Name: "one", State: state, Fault: cloud.NoCapacity, Owner: cloud.Owner{Cluster: "c", Machine: "m", Attempt: attempt}}
 }
 
 func listed(state cloud.State) given {
@@ -114,6 +114,9 @@ func TestProtocol(t *testing.T) {
 		"and then goes":                                     {[]given{accepted, ran, listed(cloud.Running), another("later")}, "destroy i2", "destroy i1 i2"},
 		"one miss is no loss":                               {[]given{accepted, ran, late, misses(1)}, "look", "look"},
 		"two are":                                           {[]given{accepted, ran, late, misses(2)}, "lost", "done"},
+		"but not at once, without a Node to confirm it":     {[]given{accepted, ran, late, misses(2), func(s *Snapshot) { s.View.Bound.MissingSince = s.Now }}, "look", "look"},
+		"nor while its Node is Ready":                       {[]given{serving, late, misses(2), func(s *Snapshot) { s.View.Bound.Instance, s.View.Bound.Listed = nil, false }}, "look", "look"},
+		"copied tags make no duplicate":                     {[]given{accepted, ran, listed(cloud.Running), another("now"), func(s *Snapshot) { s.View.Tagged[0].Instance.Name = "two" }}, "", "destroy i1"},
 		"except under another account":                      {[]given{accepted, ran, late, misses(2), func(s *Snapshot) { s.View.Identity = "theirs" }}, "", ""},
 		"another Machine's instance is never touched":       {[]given{accepted, listed(cloud.Running), func(s *Snapshot) { s.View.Bound.Instance.Owner.Machine = "x" }}, "", "done"},
 		"a provider id set by hand never leads to a create": {[]given{ran}, "", "done"},

@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/revision"
 )
 
 // Objects are a Machine and the objects around it, as the cache has them. Those that do not exist are nil.
@@ -22,6 +23,8 @@ type Objects struct {
 	Pool    v1.Pool
 	// Set is the Machine's own, and TargetSet the one that its pool is working toward.
 	Set, TargetSet *v1.MachineSet
+	// DeletedAt is when this process first saw the Machine deleted. It is on our clock, unlike the object's own time.
+	DeletedAt time.Time
 	// Original is set if this Machine is a copy.
 	Original *v1.Machine
 	// Secrets and TokenKey are read only until the Machine has a Node.
@@ -38,6 +41,8 @@ type Snapshot struct {
 	// Named is the Node of the Machine's name, and Linked the one of the name in its status. Claiming have its provider id.
 	Named, Linked *corev1.Node
 	Claiming      []*corev1.Node
+	// Unlinked have no provider id, and one of the instance's addresses.
+	Unlinked []*corev1.Node
 }
 
 // With returns the snapshot, without Nodes. A connection counts only if its object was seen too: that can arrive,
@@ -48,6 +53,9 @@ func (s Objects) With(view inventory.View, state model.ClusterState) Snapshot {
 	}
 	if s.Cluster == nil {
 		state = model.ClusterState{Problem: model.Cause{Reason: v1.ReasonClusterNotFound, Message: "it does not exist in namespace " + s.Machine.Namespace}}
+	}
+	if model.Deleting(s.Machine) {
+		s.Machine = revision.Intended(s.Machine, s.Pool)
 	}
 	return Snapshot{Objects: s, View: view, State: state}
 }

@@ -19,19 +19,22 @@ type Results struct {
 	// Node is the reply to the call that applies the Machine's settings to its Node.
 	Node     model.Reply
 	Deletion Deletion
+	Reboot   Reboot
+	// Duplicates are those whose deletion waits for something.
+	Duplicates []v1.Duplicate
 	// Cloud is when to ask for the step's calls again.
 	Cloud time.Time
 }
 
 // Wake is when the passing of time alone calls for another pass.
 func (r Results) Wake(d Decision) time.Time {
-	return model.Earliest(d.Wake, r.Launch.Wake, r.Attachments.Again, r.Token.Again, r.Node.Again, r.Deletion.Wake, r.Deletion.Drain.Wake, r.Cloud)
+	return model.Earliest(d.Wake, r.Launch.Wake, r.Attachments.Again, r.Token.Again, r.Node.Again, r.Deletion.Wake, r.Deletion.Drain.Wake, r.Reboot.Wake, r.Cloud)
 }
 
 // FastPoll reports whether the Machine needs frequent listings. A drain can take days, and needs none.
 func (r Results) FastPoll(d Decision) bool {
 	if !r.Deletion.Drain.Waiting.None() {
-		return len(d.Lookup) > 0
+		return len(d.Lookup) > 0 || r.Deletion.Drain.Fence
 	}
 	return d.FastPoll
 }
@@ -41,6 +44,9 @@ func Status(s *Snapshot, d Decision, r Results) v1.MachineStatus {
 	m, status := s.Machine, *d.Facts.DeepCopy()
 	status.ObservedGeneration, status.TokenExpires = m.Generation, r.Token.expires(s)
 	status.Deletion = cmp.Or(r.Deletion.Drain.Steps, status.Deletion)
+	if status.Repair = cmp.Or(r.Reboot.Record, status.Repair); d.Instance != nil {
+		status.Duplicates = append(status.Duplicates, r.Duplicates...)
+	}
 	conditions := model.Conditions{List: &status.Conditions, Generation: m.Generation, Now: s.Now}
 	set := func(kind string, verdict model.Verdict) model.Verdict {
 		if verdict.None() && model.Condition(status.Conditions, kind).None() {
@@ -56,7 +62,7 @@ func Status(s *Snapshot, d Decision, r Results) v1.MachineStatus {
 	if ready.IsTrue() && status.FirstReady == nil {
 		status.FirstReady = model.Time(s.Now)
 	}
-	set(v1.ConditionHealthy, healthy(&status, ready))
+	set(v1.ConditionHealthy, healthy(&status, ready, r.Reboot))
 	set(v1.ConditionUpToDate, upToDate(s, d, r))
 	status.Phase = phases[max(slices.Index(phases, status.Phase), slices.Index(phases, phase(s, d)))]
 	if status.Phase != v1.PhaseFailed {
@@ -71,6 +77,11 @@ func News(machine *v1.Machine, is *v1.MachineStatus) []model.Cause {
 	news := timeouts(&machine.Spec, was.Deletion, is.Deletion)
 	if was.FailureReason == "" && is.FailureReason == v1.ReasonInstanceLost {
 		news = append(news, model.Cause{Reason: is.FailureReason, Message: is.FailureMessage})
+	}
+	for _, duplicate := range is.Duplicates {
+		if !slices.ContainsFunc(was.Duplicates, func(d v1.Duplicate) bool { return d.InstanceID == duplicate.InstanceID }) {
+			news = append(news, model.Duplicated(duplicate))
+		}
 	}
 	if was.Interruption == nil && is.Interruption != nil {
 		news = append(news, model.Cause{Reason: v1.ReasonInstanceInterrupted, Message: is.Interruption.Message})

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 )
 
@@ -35,7 +34,7 @@ func decideTeardown(s *Snapshot) Step {
 	}
 
 	bound, others := s.View.Bound, s.tagged()
-	next, gone := remove(bound, !s.MayLag())
+	next, gone := s.remove(!s.MayLag())
 	next.Destroy = append(next.Destroy, idsOf(others)...)
 	next.FastPoll = next.FastPoll || len(others) > 0
 	next.Done = gone && len(others) == 0
@@ -44,6 +43,7 @@ func decideTeardown(s *Snapshot) Step {
 	switch {
 	case gone, bound.Delete.Worked:
 		next.Verdict = model.False(v1.ReasonDeleting, "waiting for the cloud to finish deleting the instance")
+	case !next.Verdict.None():
 	case bound.Instance != nil:
 		next.Verdict = describe(bound.Instance)
 	case !s.conclusive():
@@ -58,13 +58,4 @@ func decideTeardown(s *Snapshot) Step {
 // canDeleteThrottled lets a delete of an instance in sight go on while a 429 keeps listings from completing.
 func canDeleteThrottled(s *Snapshot) bool {
 	return s.View.Problem.Reason == v1.ReasonThrottled && s.is(v1.OutcomeAccepted) && s.View.Bound.Listed && s.View.Is(s.attempt().Account)
-}
-
-// poweredOff reports whether the cloud confirms that nothing runs on the Machine's instance. A Node that
-// is merely silent may still be running pods.
-func poweredOff(s *Snapshot, next Step) bool {
-	if instance := next.Instance; instance != nil {
-		return instance.State == cloud.Stopped || instance.State == cloud.Deleting || s.View.Bound.Delete.Worked
-	}
-	return next.Done || s.View.Bound.Delete.Worked
 }

@@ -13,7 +13,9 @@ import (
 // TokenPlan is what to do about a Machine's join token.
 type TokenPlan struct {
 	Publish, Revoke bool
-	Wake            time.Time
+	// Owed is true if a pause puts a revocation off.
+	Owed bool
+	Wake time.Time
 }
 
 // Token is the state of a Machine's join token after a pass. The zero value changes nothing.
@@ -36,7 +38,7 @@ func (s *Objects) Token() (bootstrap.Token, bool) {
 // PlanToken keeps the token published while a server may be about to join with it, and revokes it afterwards.
 func PlanToken(s *Snapshot, d Decision) TokenPlan {
 	m, was := s.Machine, &s.Machine.Status
-	if !m.Spec.Bootstrap.UsesToken() || !s.State.Reachable() || s.Paused() {
+	if !m.Spec.Bootstrap.UsesToken() || !s.State.Reachable() {
 		return TokenPlan{}
 	}
 	var deadline time.Time
@@ -47,7 +49,9 @@ func PlanToken(s *Snapshot, d Decision) TokenPlan {
 	case !s.Now.Before(deadline):
 		// A crash can come between publishing and noting it, so the end of the wait revokes in any case.
 		ended := (was.NodeRef == nil && d.Facts.NodeRef != nil) || was.FailureReason != d.Facts.FailureReason
-		return TokenPlan{Revoke: ended || was.TokenExpires != nil}
+		return TokenPlan{Revoke: (ended || was.TokenExpires != nil) && !s.Paused(), Owed: ended && s.Paused()}
+	case s.Paused():
+		return TokenPlan{}
 	case s.Soon(s.replyDue()):
 		return TokenPlan{Wake: s.replyDue()}
 	case was.TokenExpires != nil && s.Now.Before(was.TokenExpires.Add(-bootstrap.RenewBefore)):

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"drover.dev/drover/internal/cloud"
 )
 
@@ -30,9 +28,6 @@ func (s *Snapshot) runsNamedNode(instance *cloud.Instance) bool {
 	case node.Spec.ProviderID != "":
 		return s.View.Driver.InstanceID(node.Spec.ProviderID, s.Machine.Spec.Instance) == instance.ID
 	default:
-		return !node.CreationTimestamp.Time.Before(s.attempt().Time.Truncate(time.Second)) &&
-			slices.ContainsFunc(node.Status.Addresses, func(has corev1.NodeAddress) bool {
-				return slices.ContainsFunc(instance.Addresses, func(a corev1.NodeAddress) bool { return a.Address == has.Address })
-			})
+		return !node.CreationTimestamp.Time.Before(s.attempt().Time.Truncate(time.Second)) && hasAddress(node, instance.Addresses)
 	}
 }

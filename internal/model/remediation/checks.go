@@ -67,7 +67,7 @@ func (c *check) status(targets []*target, room map[group]int, missing model.Caus
 	status.ExpectedMachines, status.CurrentHealthy, status.RemediationsAllowed = 0, 0, 0
 	var held model.Worst
 	for _, t := range targets {
-		if t.policy != c.policy {
+		if t.policy != c.policy || model.Deleting(t.machine) {
 			continue
 		}
 		status.ExpectedMachines++

@@ -53,6 +53,16 @@ func (p *policy) downTimeout() time.Duration {
 	return slices.Min(timeouts)
 }
 
+// silentTimeout is how long a silent Node is waited for.
+func (p *policy) silentTimeout() time.Duration {
+	for _, condition := range p.conditions() {
+		if condition.Type == string(corev1.NodeReady) && condition.Status == corev1.ConditionUnknown {
+			return condition.Timeout.Or(defaultTimeout)
+		}
+	}
+	return p.downTimeout()
+}
+
 func (p *policy) startupTimeout(machine *v1.Machine) time.Duration {
 	if machine.Spec.Instance.BareMetal() {
 		return p.NodeStartupTimeout.Or(bareMetalStartup)

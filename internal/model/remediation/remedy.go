@@ -1,19 +1,22 @@
 package remediation
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/inventory"
 )
 
-// Remedy is the record to write on a Machine, and the call to make once it is written.
+// rebootPatience is the least that a blocked drain or a refused call may hold a reboot up before the Machine is
+// replaced instead. Its successor may be the very room that the drain lacks.
+const rebootPatience = 5 * time.Minute
+
+// Remedy is the record to write on a Machine. The Machine's own controller and its pool act on it.
 type Remedy struct {
 	Machine *v1.Machine
 	Record  *v1.Repair
-	Call    inventory.Operation
 	Wake    time.Time
 }
 
@@ -57,44 +60,107 @@ func (t *target) remedy(now time.Time) Remedy {
 		record.Reason, record.Message = t.symptom.Reason, t.symptom.Message
 	}
 	if record.HeldBy = t.brake.Reason; !t.brake.None() {
-		record.Replace, record.Next = nil, "repair is held: "+t.brake.Message
+		withdraw(&record)
+		record.Next = "repair is held: " + t.brake.Message
 		return Remedy{Record: &record}
 	}
-	return t.step(record, now)
+	switch {
+	case model.Deleting(t.machine):
+		return t.fence(record, now)
+	case record.Asked != nil:
+		return t.awaitReboot(record, now)
+	default:
+		return t.step(record, now)
+	}
+}
+
+// withdraw takes back all that the record asks for. A reboot that the cloud refused is not spent.
+func withdraw(record *v1.Repair) {
+	if record.Refusal != "" {
+		record.Rebooted = nil
+	}
+	record.Asked, record.Draining, record.Refusal, record.Fence, record.Replace = nil, nil, "", nil, nil
+}
+
+// fence lets the server of a deleted Machine be powered off, once its Node has been silent for long enough.
+func (t *target) fence(record v1.Repair, now time.Time) Remedy {
+	due := t.due(record)
+	if record.Replace != nil {
+		// The timer has run out already.
+		due = time.Time{}
+	}
+	switch why := t.refusal(t.policy.allows(v1.ActionReboot) || t.policy.allows(v1.ActionReplace)); {
+	case why != "":
+		record.Fence, record.Next = nil, why
+	case record.Fence == nil && now.Before(due):
+		record.Next, record.NextAt = "unless it recovers, it will be powered off at "+model.Timestamp(due), model.Time(due)
+		return Remedy{Record: &record, Wake: due}
+	default:
+		record.Fence, record.Next = cmp.Or(record.Fence, model.Time(now)), "it is powered off if it has pods"
+	}
+	return Remedy{Record: &record}
+}
+
+func (t *target) verb() string {
+	if t.symptom.Reason == v1.ReasonInstanceStopped {
+		return "started"
+	}
+	return "rebooted"
+}
+
+// awaitReboot follows a start or reboot that has been asked for.
+func (t *target) awaitReboot(record v1.Repair, now time.Time) Remedy {
+	var giveUp time.Time
+	if t.refusal(false) == "" {
+		giveUp = record.Asked.Add(max(t.symptom.timeout, rebootPatience))
+	}
+	if tired := !giveUp.IsZero() && !now.Before(giveUp); tired || t.symptom.final || !t.policy.allows(v1.ActionReboot) || t.refusal(true) != "" {
+		if withdraw(&record); tired {
+			record.Replace = model.Time(now)
+		}
+		return t.step(record, now)
+	}
+	record.Next = "it is being " + t.verb()
+	if t.node == nil || model.NodeSilent(t.node) || t.symptom.Reason == v1.ReasonInstanceStopped {
+		record.Draining = nil
+	} else {
+		record.Draining, record.Next = cmp.Or(record.Draining, model.Time(now)), "it is being drained, and then rebooted"
+	}
+	if record.Refusal != "" {
+		record.Next = fmt.Sprintf("it could not be %s, which will be tried again: %s", t.verb(), record.Refusal)
+	}
+	return Remedy{Record: &record, Wake: giveUp}
 }
 
 // step takes a symptom that no brake holds one step further.
 func (t *target) step(record v1.Repair, now time.Time) Remedy {
 	// A symptom that began within the cooldown of a reboot is the same sickness.
 	rebootSpent := record.Rebooted != nil && !record.Since.After(record.Rebooted.Add(t.policy.RebootCooldown.Or(defaultCooldown)))
-	reboot := t.policy.allows(v1.ActionReboot) && !t.symptom.final && !rebootSpent
-	if why := t.refusal(reboot); why != "" {
+	reboot := t.policy.allows(v1.ActionReboot) && !t.symptom.final && !rebootSpent && (record.Replace == nil || t.refusal(false) != "")
+	due, why := t.due(record), t.refusal(reboot)
+	early := record.Replace == nil && now.Before(due)
+	if !early {
+		// The Node has had its time to come back from the reboot.
+		record.Draining, due = nil, time.Time{}
+	}
+	switch {
+	case why != "":
 		record.Replace, record.Next = nil, why
-		return Remedy{Record: &record}
+	case early && reboot:
+		record.Next, record.NextAt = fmt.Sprintf("unless it recovers, it will be %s at %s", t.verb(), model.Timestamp(due)), model.Time(due)
+	case early:
+		record.Next, record.NextAt = "unless it recovers, it will be replaced at "+model.Timestamp(due), model.Time(due)
+	case !reboot:
+		record.Replace, record.Next = cmp.Or(record.Replace, model.Time(now)), "its pool will replace it"
+	case model.NodeReady(t.node) && *t.reboots <= 0:
+		record.Next = "it will be drained and rebooted once fewer other Nodes are out of service"
+	default:
+		if record.Asked, record.Replace = model.Time(now), nil; model.NodeReady(t.node) {
+			*t.reboots--
+		}
+		return t.awaitReboot(record, now)
 	}
-	call, verb := inventory.Reboot, "rebooted"
-	if t.symptom.Reason == v1.ReasonInstanceStopped {
-		call, verb = inventory.Start, "started"
-	}
-	if !reboot {
-		verb = "replaced"
-	}
-	if due := t.due(record); record.Replace == nil && now.Before(due) {
-		record.Next = fmt.Sprintf("unless it recovers, it will be %s at %s", verb, model.Timestamp(due))
-		record.NextAt = model.Time(due)
-		return Remedy{Record: &record, Wake: due}
-	}
-	if reboot {
-		record.Rebooted, record.Since, record.Replace = model.Time(now), model.Time(now), nil
-		next := t.step(record, now)
-		next.Call = call
-		return next
-	}
-	if record.Replace == nil {
-		record.Replace = model.Time(now)
-	}
-	record.Next = "its pool will replace it"
-	return Remedy{Record: &record}
+	return Remedy{Record: &record, Wake: due}
 }
 
 // due is when a symptom has lasted long enough to act on.
@@ -107,7 +173,7 @@ func (t *target) due(record v1.Repair) time.Time {
 		timeout = bareMetalReboot
 	}
 	// Stored times are cut to the second, so a second more keeps the promise.
-	return model.Latest(record.Since.Time, t.symptom.onset).Add(timeout + time.Second)
+	return record.Since.Add(timeout + time.Second)
 }
 
 // refusal says why no step will be taken, or returns "".

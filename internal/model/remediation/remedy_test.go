@@ -24,7 +24,7 @@ func pool(nodes string) []*target {
 		machine.Spec.Attempt = &v1.Attempt{Outcome: v1.OutcomeAccepted}
 		machine.Status.FirstReady = model.Time(noon.Add(-time.Hour))
 		model.SetCondition(&machine.Status.Conditions, v1.ConditionInstanceReady, model.True(v1.ReasonRunning, ""), 1, noon)
-		m := &target{machine: machine, policy: builtIn}
+		m := &target{machine: machine, policy: builtIn, reboots: new(1)}
 		m.setNode(letter)
 		targets = append(targets, m)
 	}
@@ -45,15 +45,21 @@ func run(targets []*target, from, to time.Duration) (steps []string) {
 		remedies, _ := decide(targets, noon.Add(at))
 		before, after := model.Either(targets[0].machine.Status.Repair, &v1.Repair{}), model.Either(remedies[0].Record, &v1.Repair{})
 		switch {
-		case remedies[0].Call != "":
-			steps = append(steps, fmt.Sprint(remedies[0].Call, " at ", at))
+		case after.Asked != nil:
+			steps = append(steps, fmt.Sprint("reboot at ", at))
+		case before.Fence == nil && after.Fence != nil:
+			steps = append(steps, fmt.Sprint("fence at ", at))
 		case before.Replace == nil && after.Replace != nil:
 			steps = append(steps, fmt.Sprint("replace at ", at))
 		case before.HeldBy != after.HeldBy && after.HeldBy != "":
 			steps = append(steps, after.HeldBy)
 		}
 		for i, t := range targets {
-			t.machine.Status.Repair = remedies[i].Record
+			// The Machine's controller makes the call.
+			if t.machine.Status.Repair = remedies[i].Record; remedies[i].Record != nil && remedies[i].Record.Asked != nil {
+				record := remedies[i].Record
+				record.Asked, record.Rebooted, record.Since = nil, record.Asked, record.Asked
+			}
 		}
 	}
 	return steps
@@ -103,6 +109,38 @@ func TestRebootIsTriedAgainOnlyAfterTheCooldown(t *testing.T) {
 		targets[0].setNode('N')
 		if got := fmt.Sprint(run(targets, relapse, relapse+6*time.Minute)); got != want {
 			t.Errorf("sick again at %s: got %s, want %s", relapse, got, want)
+		}
+	}
+}
+
+func TestTheTimerRunsFromTheFirstSymptom(t *testing.T) {
+	targets, steps := pool("NRR"), []string{}
+	for at := time.Duration(0); at < 6*time.Minute; at += 6 * time.Second {
+		targets[0].setNode(rune("NS"[at/(6*time.Second)%2]))
+		targets[0].node.Status.Conditions[0].LastTransitionTime = *model.Time(noon.Add(at))
+		steps = append(steps, run(targets, at, at+6*time.Second)...)
+	}
+	if got := fmt.Sprint(steps); got != "[reboot at 5m1s]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWhenADeletedMachineMayBeFenced(t *testing.T) {
+	for rule, test := range map[string]struct {
+		nodes  string
+		policy v1.MachineHealthCheckSpec
+		want   string
+	}{
+		"after the timeout":           {"SRR", v1.MachineHealthCheckSpec{}, "[fence at 5m1s]"},
+		"not while its Node answers":  {"NRR", v1.MachineHealthCheckSpec{}, "[]"},
+		"not in a silent zone":        {"SSR", v1.MachineHealthCheckSpec{}, "[ZoneSilent]"},
+		"not beside many sick":        {"SNN", v1.MachineHealthCheckSpec{}, "[TooManyUnhealthy]"},
+		"not if the policy only says": {"SRR", v1.MachineHealthCheckSpec{Actions: []v1.RepairAction{v1.ActionReport}}, "[]"},
+	} {
+		targets := pool(test.nodes)
+		targets[0].machine.DeletionTimestamp, targets[0].policy.MachineHealthCheckSpec = model.Time(noon), test.policy
+		if got := fmt.Sprint(run(targets, 0, time.Hour)); got != test.want {
+			t.Errorf("%s: got %s, want %s", rule, got, test.want)
 		}
 	}
 }

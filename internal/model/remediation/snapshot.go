@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/plan"
 )
 
 // Snapshot is all that one pass over a cluster's Machines decides on. Nothing changes it.
@@ -26,6 +27,7 @@ type Snapshot struct {
 	Machines []v1.Machine
 	// Nodes has those that the Machines name, by UID.
 	Nodes    map[types.UID]*corev1.Node
+	Pools    []v1.Pool
 	Checks   []v1.MachineHealthCheck
 	Accounts map[string]inventory.Health
 }
@@ -80,15 +82,31 @@ func (s *Snapshot) missing() model.Cause {
 // targets returns the Machines that are the policies' business.
 func (s *Snapshot) targets(checks []*check) []*target {
 	builtIn, blocked := &policy{}, cmp.Or(s.missing(), model.Paused(s.Cluster))
-	targets := make([]*target, 0, len(s.Machines))
+	targets, reboots := make([]*target, 0, len(s.Machines)), map[model.PoolRef]*int{}
+	for _, pool := range s.Pools {
+		// A reboot has no successor to wait for, so one at a time is always allowed.
+		if pool.PoolSpec().Replicas != nil {
+			reboots[model.RefOf(pool)] = new(max(plan.PoolOf(pool).MaxUnavailable, 1))
+		}
+	}
 	for i := range s.Machines {
 		m := &s.Machines[i]
-		if model.Deleting(m) || metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil) {
+		if !model.Deleting(m) && metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil) {
 			continue
 		}
 		t := &target{machine: m, policy: model.Either(policyFor(m, checks), builtIn), watchedSince: model.Latest(s.State.Since, s.Unpaused)}
 		if ref := m.Status.NodeRef; ref != nil {
 			t.node = s.Nodes[ref.UID]
+		}
+		// A deleted Machine matters only while a silent Node may hold its drain, and to take that back.
+		if model.Deleting(m) && !t.silent() && (m.Status.Repair == nil || m.Status.Repair.Reason == "" || t.instance().IsFalse()) {
+			continue
+		}
+		if reboots[model.PoolOf(m)] == nil {
+			reboots[model.PoolOf(m)] = new(1)
+		}
+		if t.reboots = reboots[model.PoolOf(m)]; m.Status.Repair != nil && m.Status.Repair.Draining != nil && !model.Deleting(m) {
+			*t.reboots--
 		}
 		t.unknown = cmp.Or(blocked, s.healthUnknown(t))
 		targets = append(targets, t)

@@ -25,13 +25,15 @@ type target struct {
 	symptom symptom
 	// brake is why the symptom must not be acted on.
 	brake model.Cause
+	// reboots is how many more Nodes that serve its pool may have drained for a reboot. Targets share it.
+	reboots *int
 }
 
 // symptom is what is wrong with a Machine. Its Cause is empty if nothing is.
 type symptom struct {
 	model.Cause
-	// It must last for timeout, counted from onset or from when Drover first saw it, whichever is later.
-	onset   time.Time
+	// timeout is how long the Machine must have been sick, from when Drover first saw that. A Node's own
+	// timestamps do not count, as whoever reports a condition may restamp it.
 	timeout time.Duration
 	// final is true if no reboot can help.
 	final bool
@@ -50,24 +52,22 @@ func (t *target) instance() model.Verdict {
 func (t *target) lost() bool { return t.machine.Status.FailureReason == v1.ReasonInstanceLost }
 
 // silent reports whether the Node has stopped reporting while the cloud says that its server runs.
-func (t *target) silent() bool {
-	if t.node == nil || !t.instance().IsTrue() {
-		return false
-	}
-	ready := model.NodeCondition(t.node, corev1.NodeReady)
-	return ready != nil && ready.Status == corev1.ConditionUnknown
-}
+func (t *target) silent() bool { return model.NodeSilent(t.node) && t.instance().IsTrue() }
 
 // examine judges a Machine by both the cloud and its Node. If only time is missing for a symptom, it says when.
 func (t *target) examine(now time.Time) (symptom, time.Time) {
 	m, instance := t.machine, t.instance()
 	switch attempt := m.Spec.Attempt; {
+	case model.Deleting(m) && !t.silent():
+		return symptom{}, time.Time{}
+	case model.Deleting(m):
+		return symptom{Cause: model.Cause{Reason: v1.ReasonNodeUnhealthy, Message: "Node " + t.node.Name + " is silent"}, timeout: t.policy.silentTimeout()}, time.Time{}
 	case attempt == nil || attempt.Outcome != v1.OutcomeAccepted:
 		// It waits for its configuration, quota, credentials or capacity, and so would its replacement.
 		return symptom{}, time.Time{}
 	case t.lost():
 		return symptom{Cause: model.Cause{Reason: v1.ReasonInstanceLost, Message: m.Status.FailureMessage}, final: true}, time.Time{}
-	case m.Spec.ProviderID != "" && (instance.Reason == v1.ReasonInstanceStopped || instance.Reason == v1.ReasonInstanceFailed):
+	case m.Spec.ProviderID != "" && ((instance.Reason == v1.ReasonInstanceStopped && !model.NodeReady(t.node)) || instance.Reason == v1.ReasonInstanceFailed):
 		return symptom{Cause: instance.Cause, timeout: t.policy.downTimeout()}, time.Time{}
 	case !t.joined():
 		return t.examineStartup(now)
@@ -82,10 +82,10 @@ func (t *target) examine(now time.Time) (symptom, time.Time) {
 		if has == nil || has.Status != wanted.Status {
 			continue
 		}
-		found := symptom{onset: has.LastTransitionTime.Time, timeout: wanted.Timeout.Or(defaultTimeout), Cause: model.Cause{
+		found := symptom{timeout: wanted.Timeout.Or(defaultTimeout), Cause: model.Cause{
 			Reason: v1.ReasonNodeUnhealthy, Message: sanitize.Message(fmt.Sprintf("Node %s has %s=%s (%s)", t.node.Name, has.Type, has.Status, has.Reason)),
 		}}
-		if first.None() || found.onset.Add(found.timeout).Before(first.onset.Add(first.timeout)) {
+		if first.None() || found.timeout < first.timeout {
 			first = found
 		}
 	}

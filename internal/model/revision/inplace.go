@@ -117,3 +117,21 @@ func mergeList[T comparable](has, was, now []T, key func(T) string) []T {
 	}
 	return merged
 }
+
+// Intended returns the Machine with the settings that its pool's template gives it, whether or not they have
+// reached it yet. The pool may be nil.
+func Intended(machine *v1.Machine, pool v1.Pool) *v1.Machine {
+	if pool == nil || pool.PoolSpec().ClusterName != machine.Spec.ClusterName {
+		return machine
+	}
+	return InPlaceOf(&pool.PoolSpec().Template).On(machine)
+}
+
+// On returns the Machine as ApplyTo would leave it, and changes nothing.
+func (now InPlace) On(machine *v1.Machine) *v1.Machine {
+	if machine.Annotations[v1.AnnotationApplied] != now.encoded {
+		machine = machine.DeepCopy()
+		now.ApplyTo(machine)
+	}
+	return machine
+}

@@ -87,7 +87,12 @@ func Decide(s *Snapshot) Decision {
 func (s *Snapshot) members() Decision {
 	spec := s.Pool.PoolSpec()
 	d := Decision{Target: revision.TargetOf(spec, s.Blueprint()), Members: make([]plan.Member, len(s.Machines))}
+	_, protects := spec.Template.Metadata.Annotations[v1.AnnotationDoNotDisrupt]
 	for i, machine := range s.Machines {
+		if protects {
+			// It counts from the edit that sets it, which may also lower replicas.
+			machine = revision.Intended(machine, s.Pool)
+		}
 		outdated, next := d.Target.Outdated(machine, *s.Fingerprints[i], s.Now)
 		d.Members[i], d.Wake = plan.MemberOf(machine, outdated, time.Duration(spec.MinReadySeconds)*time.Second, s.Now), model.Earliest(d.Wake, next)
 	}

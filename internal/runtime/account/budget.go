@@ -144,3 +144,10 @@ func (b *budget) perSecond() float64 { return float64(b.limiter.Limit()) }
 
 // slowed reports whether the pace has yet to recover from a 429.
 func (b *budget) slowed() bool { return b.limiter.Limit() < b.full }
+
+// resumes is when the pause after the last 429 ends.
+func (b *budget) resumes() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.pausedUntil
+}

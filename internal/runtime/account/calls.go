@@ -7,6 +7,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/model/inventory"
 )
 
@@ -25,8 +26,12 @@ type record struct {
 	found *cloud.Instance
 	// missedAt is when a lookup last said "not found". That counts toward misses only when a later
 	// listing works and lacks the instance too, since a broken endpoint says "not found" to everything.
-	missedAt time.Time
-	misses   int
+	missedAt, missingSince time.Time
+	misses                 int
+	// looked is when the last lookup that found it was sent, and state and detail are what that said.
+	looked time.Time
+	state  cloud.State
+	detail string
 }
 
 // settleRecords weighs the records against a new listing, and returns the ids that it has news for: a
@@ -89,6 +94,9 @@ type Request struct {
 	Spec cloud.InstanceSpec
 	// Done is called when a try ends.
 	Done func()
+
+	// permit is for the operations that destroy, which only Destroy can ask for.
+	permit destroy.Permit
 }
 
 // Ask starts an operation in the background, unless it is under way or was tried too recently, so a
@@ -132,17 +140,16 @@ func (v *View) Ask(request Request) time.Time {
 
 func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 	var found cloud.Instance
-	began := s.now()
+	var began time.Time
 	failure := s.callAt(turn, string(request.Operation), func(ctx context.Context) (err error) {
+		began = s.now()
 		switch id := request.InstanceID; request.Operation {
 		case inventory.Lookup:
 			found, err = s.driver.Get(ctx, id)
-		case inventory.Delete:
-			err = s.driver.Delete(ctx, id)
+		case inventory.Delete, inventory.PowerOff, inventory.Reboot:
+			err = s.destroy(ctx, request)
 		case inventory.Start:
 			err = s.driver.Start(ctx, id)
-		case inventory.Reboot:
-			err = s.driver.Reboot(ctx, id)
 		case inventory.Disown:
 			err = s.driver.Disown(ctx, id)
 		case inventory.Configure:
@@ -155,6 +162,7 @@ func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 	s.account.mu.Lock()
 	r.finish(request.Operation, found, failure, s.now())
 	if request.Operation == inventory.Lookup && failure == nil {
+		r.looked, r.state, r.detail = began, found.State, found.Detail
 		r.outlived(&found, began)
 	}
 	s.account.mu.Unlock()
@@ -164,21 +172,26 @@ func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 func (r *record) finish(operation inventory.Operation, found cloud.Instance, failure *cloud.Error, now time.Time) {
 	call := r.calls[operation]
 	call.Busy, call.Failure, call.Worked = false, failure, call.Worked || failure == nil
-	call.Due = now.Add(model.Backoff(time.Second, longestRetry, 2, call.Tries))
+	call.Ended, call.Due = now, now.Add(model.Backoff(time.Second, longestRetry, 2, call.Tries))
 	call.Tries++
 	switch {
 	case operation == inventory.Lookup && failure == nil:
 		r.found, r.missedAt, r.misses = &found, time.Time{}, 0
 		call.Due = now.Add(min(call.Due.Sub(now), restingPace))
 	case operation == inventory.Lookup && failure.Class == cloud.NotFound:
+		if r.misses == 0 && r.missedAt.IsZero() {
+			r.missingSince = now
+		}
 		r.found, r.missedAt = nil, now
 	case operation == inventory.Delete && failure == nil:
 		call.Accepted, call.Due = now, now
 		// Lookups before the delete say nothing about its effect.
 		r.forgetMisses()
-	case operation == inventory.Start || operation == inventory.Reboot:
+	case operation == inventory.PowerOff && failure == nil:
+		call.Due = now.Add(repeatDelete)
+	case (operation == inventory.Start || operation == inventory.Reboot) && failure == nil:
 		// The health policy paces these.
-		call.Due = now
+		call.Due, call.Tries = now, 0
 	}
 	r.calls[operation], r.touched = call, now
 }

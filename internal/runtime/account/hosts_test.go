@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	v1 "drover.dev/drover/api/v1"
@@ -29,12 +30,12 @@ func TestAMachineThatWaitsLearnsWhenFreeHostsComeAndGo(t *testing.T) {
 		hooks := Hooks{Machine: func(model.Key) {}, Machines: func(keys []model.Key) { woken = keys }}
 		a := NewRegistry(clock, logr.Discard(), nil, nil, hooks).Account(model.Key{Name: "rack"})
 		a.session = newSession(a, v1.ProviderMetal3, rack{}, "")
-		a.session.publish(&listing{began: clock.Now(), freeHosts: test.before}, nil)
+		a.session.publish(&listing{began: clock.Now(), freeHosts: test.before})
 
 		machine := model.Key{Name: "waiting"}
-		offered := a.Follow(machine, "id", "", true).FreeHost(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
+		offered := a.Follow(&v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: machine.Name}, Spec: v1.MachineSpec{ID: "id"}}, "", true).FreeHost(cloud.InstanceSpec{Owner: cloud.Owner{Machine: "id"}}, false)
 		clock.Step(time.Second)
-		a.session.publish(&listing{began: clock.Now(), freeHosts: test.after}, nil)
+		a.session.publish(&listing{began: clock.Now(), freeHosts: test.after})
 		if (offered != "") != (test.before != nil) || !slices.Equal(woken, []model.Key{machine}) {
 			t.Errorf("%s: it was offered %q, and the next listing woke %v", name, offered, woken)
 		}

@@ -21,8 +21,6 @@ const (
 	promptPace = 250 * time.Millisecond
 	// listingShare is the most of the budget that listings may use, unless the driver says otherwise.
 	listingShare = 0.12
-	// blipGrace is how long status rides out failing listings. Actions stop at once.
-	blipGrace    = 90 * time.Second
 	triesPerPage = 4
 )
 
@@ -65,7 +63,11 @@ func (s *session) keepListing() {
 		if s.ctx.Err() != nil {
 			return
 		}
-		s.publish(listed, failure)
+		if failure == nil {
+			s.publish(listed)
+		} else {
+			s.fail(failure, failure.Class == cloud.Unavailable || failure.Class == cloud.Throttled)
+		}
 		registry.hooks.Listed(s.account.key)
 		if failures++; failure == nil {
 			failures = 0
@@ -158,12 +160,13 @@ func (s *session) list(began time.Time) (*listing, *cloud.Error) {
 }
 
 func (s *session) page(cursor string) (page cloud.Page, failure *cloud.Error) {
+	defer s.account.registry.clock.AfterFunc(stallAfter, s.stall).Stop()
 	for range triesPerPage {
 		failure = s.call(forListing, "list", func(ctx context.Context) (err error) {
 			page, err = s.driver.List(ctx, cursor)
 			return err
 		})
-		if failure == nil || failure.Class != cloud.Throttled {
+		if failure == nil || failure.Class != cloud.Throttled || failure.RetryAfter > quietPause {
 			break
 		}
 	}
@@ -189,7 +192,7 @@ func (s *session) identify() *cloud.Error {
 	return failure
 }
 
-func (s *session) publish(listed *listing, failure *cloud.Error) {
+func (s *session) publish(listed *listing) {
 	a := s.account
 	// Only the lister writes the inventory, so this needs no lock, which every pass over a Machine would wait for.
 	changed := compare(s.listing, listed)
@@ -197,15 +200,8 @@ func (s *session) publish(listed *listing, failure *cloud.Error) {
 		if a.session != s {
 			return
 		}
-		if (failure == nil) != (s.failure == nil) {
-			a.registry.log.Info("The account's listing changed state", "account", a.key, "working", failure == nil, "cause", messageOf(failure))
-		}
-		s.failure = failure
-		if failure != nil {
-			transient := failure.Class == cloud.Unavailable || failure.Class == cloud.Throttled
-			s.blip = transient && s.listing != nil && s.now().Sub(s.listing.began) < blipGrace
-			return
-		}
+		s.setFailure(nil)
+		s.took = min(s.now().Sub(listed.began), longestListing)
 		first := s.listing == nil
 		s.listing = listed
 		metrics.InventoryTimestamp.WithLabelValues(a.key.Namespace, a.key.Name).Set(float64(listed.began.Unix()))
@@ -217,8 +213,10 @@ func (s *session) publish(listed *listing, failure *cloud.Error) {
 			}
 		}
 		var concerned []model.Key
+		was := s.vanishing
+		s.vanishing = s.lacksMost()
 		for id, f := range a.followers {
-			if first || f.awaitsListing || changed.ids[f.instanceID] || changed.machines[id] || changed.names[f.machine.Name] {
+			if first || was != s.vanishing || f.awaitsListing || changed.ids[f.instanceID] || changed.machines[id] || changed.names[f.machine.Name] {
 				f.awaitsListing = false
 				concerned = append(concerned, f.machine)
 			}

@@ -31,7 +31,7 @@ type Hooks struct {
 
 // Registry holds the live state of every CloudAccount.
 type Registry struct {
-	clock     clock.Clock
+	clock     clock.WithDelayedExecution
 	log       logr.Logger
 	drivers   map[v1.Provider]cloud.Factory
 	transport http.RoundTripper
@@ -46,7 +46,7 @@ type Registry struct {
 }
 
 // NewRegistry returns an empty registry.
-func NewRegistry(clock clock.Clock, log logr.Logger, drivers map[v1.Provider]cloud.Factory, transport http.RoundTripper, hooks Hooks) *Registry {
+func NewRegistry(clock clock.WithDelayedExecution, log logr.Logger, drivers map[v1.Provider]cloud.Factory, transport http.RoundTripper, hooks Hooks) *Registry {
 	lifetime, stop := context.WithCancel(context.Background())
 	return &Registry{
 		clock: clock, log: log, drivers: drivers, transport: transport, hooks: hooks,
@@ -169,6 +169,8 @@ func (a *Account) health() inventory.Health {
 		return inventory.Health{Problem: problem, Recent: s.blip && s.admitted}
 	case s == nil || !s.admitted:
 		return inventory.Health{Problem: model.Cause{Reason: v1.ReasonConnecting, Message: "waiting for the first listing"}, Pending: true}
+	case s.overdue():
+		return inventory.Health{Problem: model.Cause{Reason: v1.ReasonCloudUnavailable, Message: "the account's listing is overdue"}, Recent: true, Overdue: true}
 	default:
 		return inventory.Health{}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -34,16 +35,24 @@ func RememberUnsettled(ctx context.Context, env *kube.Env, object *v1.CloudAccou
 	})
 }
 
-// RememberRetained notes on the account that an instance was let go with Drover's tags still on it.
-func RememberRetained(ctx context.Context, env *kube.Env, object *v1.CloudAccount, instanceID string) error {
-	if slices.Contains(object.Status.RetainedInstances, instanceID) {
-		return nil
-	}
-	if len(object.Status.RetainedInstances) >= v1.MaxRemembered {
+// RememberLetGo notes on the account, under one of the two annotations for that, instances that are let go
+// with Drover's tags still on them.
+func RememberLetGo(ctx context.Context, env *kube.Env, object *v1.CloudAccount, annotation string, instanceIDs ...string) error {
+	// All of an object's annotations together may have 256 KiB.
+	const longest = 96 << 10
+	ids := append(strings.Fields(object.Annotations[annotation]), instanceIDs...)
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	if len(ids) > v1.MaxRemembered || len(strings.Join(ids, " ")) > longest {
 		return ErrFull
 	}
 	object = object.DeepCopy()
-	return kube.PatchStatus(ctx, env.Client, object, func() {
-		object.Status.RetainedInstances = append(object.Status.RetainedInstances, instanceID)
-	})
+	return kube.Patch(ctx, env.Client, object, func() { SetLetGo(object, annotation, ids) })
+}
+
+// SetLetGo replaces such a list.
+func SetLetGo(object *v1.CloudAccount, annotation string, instanceIDs []string) {
+	if delete(object.Annotations, annotation); len(instanceIDs) > 0 {
+		model.Annotate(object, annotation, strings.Join(instanceIDs, " "))
+	}
 }

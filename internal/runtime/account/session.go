@@ -37,6 +37,9 @@ type session struct {
 	// failure is why the latest listing failed; blip is true while that may be momentary.
 	failure *cloud.Error
 	blip    bool
+	// took is how long the last listing did, and vanishing is true if it lacked most of the Machines' instances.
+	took      time.Duration
+	vanishing bool
 
 	records      map[string]*record
 	capacities   map[string]*capacityLookup
@@ -90,6 +93,9 @@ func (s *session) send(ctx context.Context, operation string, do func(context.Co
 	defer cancel()
 	failure := cloud.Classify(do(ctx))
 	s.budget.observe(failure)
+	if failure != nil && failure.RetryAfter > quietPause {
+		s.fail(failure, true)
+	}
 	outcome := "OK"
 	if failure != nil {
 		outcome = string(failure.Class)

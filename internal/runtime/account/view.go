@@ -3,6 +3,7 @@ package account
 import (
 	"time"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
@@ -19,6 +20,8 @@ type follower struct {
 	awaitsListing bool
 	// pastLag is true once "not found" for the instance can no longer be lag.
 	pastLag bool
+	// leaving is true for a deleted Machine, whose instance is expected to go.
+	leaving bool
 
 	ticket *Ticket
 	sent   inventory.Sent
@@ -48,7 +51,8 @@ type View struct {
 // Follow returns the view for a Machine, and wakes that Machine when the view changes.
 // instanceID is the instance it has or suspects, if any. mayLag is true while "not found" for it may be lag.
 // When that ends, the misses so far are forgotten, as each may have been.
-func (a *Account) Follow(machine model.Key, machineID, instanceID string, mayLag bool) *View {
+func (a *Account) Follow(object *v1.Machine, instanceID string, mayLag bool) *View {
+	machine, machineID := model.KeyOf(object), string(object.Spec.ID)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := a.registry.clock.Now()
@@ -62,16 +66,17 @@ func (a *Account) Follow(machine model.Key, machineID, instanceID string, mayLag
 			r.forgetMisses()
 		}
 	}
-	f.machine, f.instanceID, f.pastLag = machine, instanceID, !mayLag
+	f.machine, f.instanceID, f.pastLag, f.leaving = machine, instanceID, !mayLag, model.Deleting(object)
 	view := a.view(instanceID)
 	view.Sent = f.sent
 	if s := a.session; s != nil && s.listing != nil {
-		tooOld := now.Sub(s.listing.began) > 2*max(restingPace, s.affordablePace())
-		view.Fresh = !tooOld && !s.listing.began.Before(f.since)
+		view.Fresh = !s.overdue() && !s.listing.began.Before(f.since)
 		view.Listed, view.UntaggedByName = s.listing.began, s.listing.untagged[machine.Name]
 		for _, instance := range s.listing.byMachine[machineID] {
 			if instance.ID != instanceID {
-				view.Tagged = append(view.Tagged, s.observation(instance.ID))
+				seen := s.observation(instance.ID)
+				seen.BoundTo = a.bindings()[instance.ID]
+				view.Tagged = append(view.Tagged, seen)
 			}
 		}
 	}
@@ -89,7 +94,7 @@ func (a *Account) Peek(instanceID string) *View {
 func (a *Account) view(instanceID string) *View {
 	view := &View{View: inventory.View{Health: a.health(), Bound: inventory.Observation{ID: instanceID}}, session: a.session}
 	if s := a.session; s != nil {
-		view.Driver, view.Identity, view.Former = s.driver, s.identity, s.former
+		view.Driver, view.Identity, view.Former, view.Vanishing = s.driver, s.identity, s.former, s.vanishing
 		if s.listing != nil && instanceID != "" {
 			view.Bound = s.observation(instanceID)
 		}
@@ -102,8 +107,14 @@ func (s *session) observation(id string) inventory.Observation {
 	seen.Listed = seen.Instance != nil
 	if r := s.records[id]; r != nil {
 		seen.Delete, seen.Disown, seen.Configure = r.calls[inventory.Delete], r.calls[inventory.Disown], r.calls[inventory.Configure]
+		seen.Start, seen.Reboot, seen.PowerOff = r.calls[inventory.Start], r.calls[inventory.Reboot], r.calls[inventory.PowerOff]
+		seen.Looked, seen.State = r.looked, r.state
+		if seen.Listed && r.looked.After(s.listing.began) {
+			seen.Instance = new(*seen.Instance)
+			seen.Instance.State, seen.Instance.Detail = r.state, r.detail
+		}
 		if !seen.Listed {
-			seen.Instance, seen.Misses = r.found, r.misses
+			seen.Instance, seen.Misses, seen.MissingSince = r.found, r.misses, r.missingSince
 			seen.Missed = r.misses > 0 || !r.missedAt.IsZero()
 			if failure := r.calls[inventory.Lookup].Failure; failure != nil && failure.Class == cloud.NotFound {
 				seen.Absence = failure
@@ -162,6 +173,21 @@ func (a *Account) Tagged() []*cloud.Instance {
 		tagged = append(tagged, instances...)
 	}
 	return tagged
+}
+
+// Bindings names the Machine of each instance that one's record leads to.
+func (a *Account) Bindings() map[string]string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.bindings()
+}
+
+func (a *Account) bindings() map[string]string {
+	bound := make(map[string]string, len(a.followers))
+	for _, f := range a.followers {
+		bound[f.instanceID] = f.machine.Name
+	}
+	return bound
 }
 
 // Followed reports whether a Machine with that id is known to this process.

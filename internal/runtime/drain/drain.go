@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,40 +19,95 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/eviction"
+	"drover.dev/drover/internal/runtime/workload"
 )
 
 // evictAtOnce keeps a crowded Node quick to drain when each eviction is slow, as behind a dead webhook.
 const evictAtOnce = 8
 
-// Step cordons the Node and evicts the pods whose turn it is, unless skipPods is set. Once they are gone, it looks at the volumes.
-func Step(ctx context.Context, client kubernetes.Interface, node *corev1.Node, skipPods bool, now time.Time) (progress eviction.Progress, err error) {
-	if !skipPods {
-		if progress.Pods, err = evictPods(ctx, client, node, now); err != nil || !progress.Pods.None() {
-			return progress, err
-		}
+// trustFor is how long a step's result counts. Pods can come back to a Node that someone uncordons.
+const trustFor = 30 * time.Second
+
+// Pursue takes a drain one step on in the background, and returns what the last step found.
+func Pursue(cluster *workload.Cluster, clock clock.PassiveClock, owner types.UID, look eviction.Look, done func()) (eviction.Progress, model.Reply) {
+	goal := fmt.Sprint(look.Purpose, look.Pods, look.Volumes, look.OutOfService)
+	for _, node := range look.Nodes {
+		goal += string(node.UID)
 	}
-	progress.Volumes, progress.Partial, err = volumes(ctx, client, node)
-	return progress, err
+	seen, reply := workload.Do(cluster, workload.Call[eviction.Progress]{
+		Owner: owner, Name: "drain a Node", Goal: goal, Recheck: look.Recheck, Done: done,
+		Resume: func(ctx context.Context, api kubernetes.Interface, last eviction.Progress) (eviction.Progress, error) {
+			s := step{Look: look, api: api, now: clock.Now(), Progress: eviction.Progress{Ledger: eviction.Ledger{Purpose: look.Purpose}}}
+			if last.Ledger.Purpose == look.Purpose {
+				s.Ledger = last.Ledger
+			}
+			err := s.run(ctx)
+			s.Ended = clock.Now()
+			return s.Progress, err
+		},
+	})
+	reply.Done = reply.Done && clock.Since(seen.Ended) < trustFor
+	return seen, reply
 }
 
-func evictPods(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) (model.Cause, error) {
-	if err := cordon(ctx, client, node); err != nil {
-		return model.Cause{}, err
+type step struct {
+	eviction.Look
+	eviction.Progress
+	api kubernetes.Interface
+	now time.Time
+}
+
+func (s *step) run(ctx context.Context) error {
+	for _, node := range s.Nodes {
+		// A refusal to edit the Node holds the drain only while it has pods.
+		refusal := workload.PatchNode(ctx, s.api, node, eviction.Mark(node, s.OutOfService))
+		if refusal != nil && workload.CauseOf(refusal).None() {
+			return refusal
+		}
+		if !s.Look.Pods {
+			continue
+		}
+		waiting, err := s.evictPods(ctx, node, refusal)
+		if s.Progress.Pods = cmp.Or(s.Progress.Pods, waiting); err != nil {
+			return err
+		}
 	}
-	pods, err := podsOn(ctx, client, node.Name)
+	for _, node := range s.Nodes {
+		if s.Look.Volumes && s.Progress.Pods.None() && s.Progress.Volumes.None() {
+			var err error
+			stays := func(pod *corev1.Pod) bool {
+				return eviction.Stays(pod) || (!s.OutOfService && s.Ledger.Leaves(node, pod, s.now))
+			}
+			if s.Progress.Volumes, s.Partial, err = volumes(ctx, s.api, node, stays); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// evictPods evicts those whose turn it is. uncordoned is why the Node could not be cordoned, if so.
+func (s *step) evictPods(ctx context.Context, node *corev1.Node, uncordoned error) (model.Cause, error) {
+	pods, err := podsOn(ctx, s.api, node.Name)
 	if err != nil {
 		return model.Cause{}, err
 	}
-	sorted := eviction.Sort(pods)
+	s.Ledger = s.Ledger.With(node.Name, pods)
+	sorted := eviction.Sort(slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return s.Ledger.Leaves(node, &pod, s.now) }))
 	if sorted.Empty() {
 		return model.Cause{}, nil
 	}
+	if uncordoned != nil {
+		// They would only come back again.
+		sorted.Evict = slices.DeleteFunc(sorted.Evict, s.Ledger.Returned)
+	}
 	failures := make([]error, len(sorted.Evict))
-	workqueue.ParallelizeUntil(ctx, evictAtOnce, len(failures), func(i int) { failures[i] = evict(ctx, client, sorted.Evict[i]) })
+	workqueue.ParallelizeUntil(ctx, evictAtOnce, len(failures), func(i int) { failures[i] = evict(ctx, s.api, sorted.Evict[i]) })
 	blockers := map[string][]string{}
 	budgets := map[string][]policyv1.PodDisruptionBudget{}
 	for i, pod := range sorted.Evict {
@@ -61,24 +117,11 @@ func evictPods(ctx context.Context, client kubernetes.Interface, node *corev1.No
 		case !errors.As(err, &refusal):
 			return model.Cause{}, err
 		default:
-			blocker := blockerOf(ctx, client, pod, err, budgets)
+			blocker := blockerOf(ctx, s.api, pod, err, budgets)
 			blockers[blocker] = append(blockers[blocker], eviction.NameOf(pod))
 		}
 	}
-	return sorted.Describe(blockers, now), nil
-}
-
-// cordon also takes the Node out of load balancers, so that they stop sending it traffic first.
-func cordon(ctx context.Context, client kubernetes.Interface, node *corev1.Node) error {
-	if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; excluded && node.Spec.Unschedulable {
-		return nil
-	}
-	// The UID makes the patch fail on a later Node of the same name.
-	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"labels":{%q:"drover"}},"spec":{"unschedulable":true}}`, node.UID, corev1.LabelNodeExcludeBalancers)
-	if _, err := client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil {
-		return fmt.Errorf("cordoning Node %s: %w", node.Name, err)
-	}
-	return nil
+	return sorted.Describe(blockers, s.now), uncordoned
 }
 
 func podsOn(ctx context.Context, client kubernetes.Interface, node string) ([]corev1.Pod, error) {

@@ -12,7 +12,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/eviction"
 )
 
 // volumes returns which volumes are still attached to a drained Node, or nothing. Those of the pods
@@ -20,7 +19,7 @@ import (
 //
 // A Node stops listing a volume when its detach starts, and only the VolumeAttachment shows when that ends.
 // partial is true if Drover may not read those, and went by the Node alone.
-func volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (cause model.Cause, partial bool, err error) {
+func volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node, stays func(*corev1.Pod) bool) (cause model.Cause, partial bool, err error) {
 	attached, err := attachmentsOf(ctx, client, node.Name)
 	if partial = apierrors.IsForbidden(err); err != nil && !partial {
 		return cause, false, fmt.Errorf("listing VolumeAttachments: %w", err)
@@ -28,7 +27,7 @@ func volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node
 	if len(attached)+len(node.Status.VolumesAttached) == 0 {
 		return cause, partial, nil
 	}
-	staying, err := stayingVolumes(ctx, client, node.Name)
+	staying, err := stayingVolumes(ctx, client, node.Name, stays)
 	if err != nil {
 		return cause, partial, err
 	}
@@ -63,14 +62,14 @@ func attachmentsOf(ctx context.Context, client kubernetes.Interface, node string
 }
 
 // stayingVolumes returns every name of the volumes of the pods that stay.
-func stayingVolumes(ctx context.Context, client kubernetes.Interface, node string) (map[string]bool, error) {
+func stayingVolumes(ctx context.Context, client kubernetes.Interface, node string, stays func(*corev1.Pod) bool) (map[string]bool, error) {
 	pods, err := podsOn(ctx, client, node)
 	if err != nil {
 		return nil, err
 	}
 	staying := map[string]bool{}
 	for i := range pods {
-		if !eviction.Stays(&pods[i]) {
+		if !stays(&pods[i]) {
 			continue
 		}
 		for _, claim := range claimsOf(&pods[i]) {

@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 // AccountsUsing returns the CloudAccounts whose credentials are in the Secret.
@@ -49,6 +50,12 @@ func DependentsOf(ctx context.Context, reader client.Reader, kind string, key mo
 		for _, key := range keys {
 			machines, err := Machines(ctx, reader, field, key)
 			all.Pools, all.Machines, errs = append(all.Pools, model.PoolsNaming(pools, kind, key.Name)...), append(all.Machines, machines...), append(errs, err)
+			if kind == v1.KindCloudAccount {
+				account, err := Peek[v1.CloudAccount](ctx, reader, key)
+				if errs = append(errs, err); account != nil && inventory.WatchesAbandoned(account) {
+					all.Abandoned = append(all.Abandoned, inventory.Abandoned(account)...)
+				}
+			}
 			for i := range clusters.Items {
 				if cluster := &clusters.Items[i]; kind == v1.KindCloudAccount && model.HasInfrastructure(cluster) && cluster.Spec.Infrastructure.AccountName == key.Name {
 					all.Clusters = append(all.Clusters, cluster.Name)

@@ -11,7 +11,7 @@ import (
 
 var factory = promauto.With(metrics.Registry)
 
-var repairActions = []string{"start", "reboot", "replace"}
+var repairActions = []string{"start", "reboot", "power-off", "replace"}
 
 // The metrics that are kept up as things happen. Those that are counted at a scrape come from a Fleet.
 var (
@@ -32,7 +32,7 @@ var (
 	}, []string{"namespace", "cluster"})
 
 	Repairs = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "drover_repairs_total", Help: "Servers started or rebooted, and Machines handed over for replacement, for their health.",
+		Name: "drover_repairs_total", Help: "Servers started, rebooted or powered off, and Machines handed over for replacement, for their health.",
 	}, []string{"namespace", "cluster", "action"})
 
 	TimeToReady = factory.NewHistogram(prometheus.HistogramOpts{

@@ -38,6 +38,8 @@ type Call[T any] struct {
 	Recheck time.Duration
 
 	Run func(context.Context, kubernetes.Interface) (T, error)
+	// Resume takes the place of Run for work that needs what its last run yielded, whatever the goal was.
+	Resume func(ctx context.Context, api kubernetes.Interface, last T) (T, error)
 	// Done is called after each run.
 	Done func()
 }
@@ -94,6 +96,11 @@ func Do[T any](c *Cluster, wanted Call[T]) (value T, reply model.Reply) {
 		reply.Again = due
 	case idle || last.run != nil:
 		// One that still waits for its slot gives way to what is wanted now.
+		if previous, _ := last.value.(T); wanted.Resume != nil {
+			wanted.Run = func(ctx context.Context, api kubernetes.Interface) (T, error) {
+				return wanted.Resume(ctx, api, previous)
+			}
+		}
 		last.run = func() { perform(conn, current, last, wanted) }
 		if idle {
 			last.asked, current.calls.waiting = now, append(current.calls.waiting, last)

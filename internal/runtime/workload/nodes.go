@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,12 +12,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
-const byProviderID = "providerID"
+// byIdentity indexes a Node by its provider id or, while it has none, by its addresses.
+const byIdentity = "identity"
 
 // Nodes is a cluster's cached Nodes. They are trimmed, and shared: copy one before changing it.
 type Nodes struct{ store cache.Indexer }
@@ -30,19 +34,45 @@ func (n Nodes) Named(name string) *corev1.Node {
 	return node
 }
 
-// WithProviderID returns the Nodes that have the provider id, however they spell it.
+// WithProviderID returns the Nodes that have the provider id, however they spell it, by name.
 func (n Nodes) WithProviderID(providerID string) []*corev1.Node {
-	if n.store == nil || providerID == "" {
+	return n.indexed(cloud.NormalizeProviderID(providerID))
+}
+
+// Unlinked returns the Nodes without a provider id that have one of the addresses.
+func (n Nodes) Unlinked(addresses []corev1.NodeAddress) []*corev1.Node {
+	return n.indexed(ipsOf(addresses)...)
+}
+
+// MostlySilent reports whether more than half of several Nodes are silent, which looks like a partition.
+func (n Nodes) MostlySilent() bool {
+	all := n.store.List()
+	total := len(all)
+	silent := len(slices.DeleteFunc(all, func(item any) bool { return !model.NodeSilent(item.(*corev1.Node)) }))
+	return silent > 1 && 2*silent > total
+}
+
+func (n Nodes) indexed(keys ...string) (nodes []*corev1.Node) {
+	if n.store == nil {
 		return nil
 	}
-	items, _ := n.store.ByIndex(byProviderID, cloud.NormalizeProviderID(providerID))
-	nodes := make([]*corev1.Node, 0, len(items))
-	for _, item := range items {
-		if node, ok := item.(*corev1.Node); ok {
-			nodes = append(nodes, node)
+	for _, key := range keys {
+		items, _ := n.store.ByIndex(byIdentity, key)
+		for _, item := range items {
+			nodes = append(nodes, item.(*corev1.Node))
 		}
 	}
-	return nodes
+	slices.SortFunc(nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(nodes)
+}
+
+func ipsOf(addresses []corev1.NodeAddress) (ips []string) {
+	for _, address := range addresses {
+		if ip, err := netip.ParseAddr(address.Address); err == nil {
+			ips = append(ips, ip.String())
+		}
+	}
+	return ips
 }
 
 // Observe returns the cluster's state and, if it is reachable, its Nodes.
@@ -65,6 +95,9 @@ func (c *Cluster) Watch(machine model.Key, providerID string) {
 	}
 }
 
+// ByMachineID is what to Watch for a Node that has a Machine's id, and no provider id yet.
+func ByMachineID(id string) string { return "drover-machine://" + id }
+
 // Unwatch undoes Watch.
 func (c *Cluster) Unwatch(machine model.Key, providerID string) {
 	c.mu.Lock()
@@ -79,7 +112,7 @@ func (c *Cluster) watchNodes(ctx context.Context, client kubernetes.Interface, f
 	return follow(ctx, client.CoreV1().Nodes(), "", fail, cache.InformerOptions{
 		ObjectType: &corev1.Node{},
 		Transform:  trim,
-		Indexers:   cache.Indexers{byProviderID: indexByProviderID},
+		Indexers:   cache.Indexers{byIdentity: indexByIdentity},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    c.nodeChanged,
 			DeleteFunc: c.nodeChanged,
@@ -101,7 +134,7 @@ func (c *Cluster) nodeChanged(item any) {
 		return
 	}
 	c.mu.Lock()
-	watcher, watched := c.watchers[cloud.NormalizeProviderID(node.Spec.ProviderID)]
+	watcher, watched := c.watchers[cloud.NormalizeProviderID(cmp.Or(node.Spec.ProviderID, ByMachineID(node.Labels[v1.LabelMachineID])))]
 	c.mu.Unlock()
 	if watched {
 		c.clusters.hooks.Machine(watcher)
@@ -110,13 +143,12 @@ func (c *Cluster) nodeChanged(item any) {
 	c.clusters.hooks.Node(c.key, node)
 }
 
-func indexByProviderID(item any) ([]string, error) {
-	if node, ok := item.(*corev1.Node); ok {
-		if id := cloud.NormalizeProviderID(node.Spec.ProviderID); id != "" {
-			return []string{id}, nil
-		}
+func indexByIdentity(item any) ([]string, error) {
+	node := item.(*corev1.Node)
+	if id := cloud.NormalizeProviderID(node.Spec.ProviderID); id != "" {
+		return []string{id}, nil
 	}
-	return nil, nil
+	return ipsOf(node.Status.Addresses), nil
 }
 
 // trim keeps what Drover reads of a Node. Heartbeat times go too, so that a heartbeat wakes nobody.

@@ -1,0 +1,142 @@
+// Package destroy is the destroy protocol. Check is the only source of a Permit, and no server is deleted, powered
+// off or rebooted, and no Node deleted, without one. docs/architecture.md gives the reason for each rule.
+package destroy
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
+)
+
+// DeleteNode is the act on a Node. Those on a server are inventory.Delete, PowerOff and Reboot.
+const DeleteNode inventory.Operation = "delete-node"
+
+// permitLife is how long a call that rests on a passing state may wait for its turn.
+const permitLife = 30 * time.Second
+
+// Case is all that one act is decided on.
+type Case struct {
+	Act inventory.Operation
+	Evidence
+	// Current is true once the API server itself has confirmed the objects that the act was decided on.
+	Current bool
+	// Held is what in those objects forbids the act: a pause, Retain or a hook.
+	Held model.Cause
+	// Health and Identity are those of the session that gathered the evidence.
+	Health   inventory.Health
+	Identity string
+	// Foreign is true if the record puts the server in another cloud account.
+	Foreign bool
+	// Retained is true if the server was let go earlier.
+	Retained bool
+	// Drained is true if the server has no pods left to move, or if its drain's timeout has passed.
+	Drained bool
+	// Overdue is true if the health timeout of a silent Node has passed, and no brake holds.
+	Overdue bool
+
+	// For DeleteNode: the Node, the Machine and server that it was taken for, and whether that server is gone.
+	Node                               *corev1.Node
+	MachineName, MachineID, ProviderID string
+	ServerGone                         bool
+}
+
+// Permit is the leave for one act. The zero value allows nothing.
+type Permit struct {
+	act                  inventory.Operation
+	instanceID, identity string
+	node                 v1.NodeRef
+	expires              time.Time
+}
+
+// Allows reports whether the permit covers a call, under those credentials and at that time.
+func (p Permit) Allows(act inventory.Operation, instanceID, identity string, now time.Time) bool {
+	return p.act == act && p.instanceID == instanceID && p.identity == identity && (p.expires.IsZero() || now.Before(p.expires))
+}
+
+// Node returns the Node that may be deleted, if there is one.
+func (p Permit) Node() (v1.NodeRef, bool) { return p.node, p.act == DeleteNode }
+
+// What is missing when only a look can tell. The caller makes it, and asks again.
+var (
+	Unconfirmed = model.Cause{Reason: v1.ReasonDeleting, Message: "confirming that nothing has been edited"}
+	NotSeenOff  = model.Cause{Reason: v1.ReasonDeleting, Message: "confirming that the server is off"}
+)
+
+// Check returns the permit for an act, or names what is missing.
+func Check(c Case) (Permit, model.Cause) {
+	if c.Act == DeleteNode {
+		if missing := cmp.Or(c.Held, c.nodeIsOursAlone()); !missing.None() {
+			return Permit{}, missing
+		}
+		return Permit{act: DeleteNode, node: v1.NodeRef{Name: c.Node.Name, UID: c.Node.UID}}, model.Cause{}
+	}
+	if missing := cmp.Or(c.Held, c.believable(), c.oursAlone(), c.podsAreSafe()); !missing.None() {
+		return Permit{}, missing
+	}
+	if !c.Current {
+		return Permit{}, Unconfirmed
+	}
+	permit := Permit{act: c.Act, instanceID: c.Server.ID, identity: c.Identity}
+	if c.Act != inventory.Delete || !c.Drained {
+		permit.expires = c.Now.Add(permitLife)
+	}
+	return permit, model.Cause{}
+}
+
+func (c Case) believable() model.Cause {
+	switch {
+	case c.Foreign:
+		return model.Cause{Reason: v1.ReasonAccountChanged, Message: "the credentials are for another cloud account than the one that holds the instance"}
+	case c.Health.Problem.Reason == v1.ReasonThrottled && c.Act == inventory.Delete && c.Drained && c.Server.Listed:
+		// It rests on no state of the server, and stops the bill while a 429 keeps listings from completing.
+		return model.Cause{}
+	case c.Health.Problem.None() && c.Server.Instance == nil:
+		return model.Cause{Reason: v1.ReasonInstanceUnknown, Message: "the cloud does not show the instance"}
+	default:
+		return c.Health.Problem
+	}
+}
+
+func (c Case) oursAlone() model.Cause {
+	switch {
+	case c.Server.BoundTo != "":
+		return model.Cause{Reason: v1.ReasonDuplicateInstance, Message: "it is the server of Machine " + c.Server.BoundTo}
+	case c.Retained:
+		return model.Cause{Reason: v1.ReasonDuplicateInstance, Message: "it was retained"}
+	default:
+		return model.Cause{}
+	}
+}
+
+func (c Case) podsAreSafe() model.Cause {
+	switch fence := c.Overdue && c.Silent(); {
+	case c.Act == inventory.PowerOff && !fence:
+		return model.Cause{Reason: v1.ReasonDraining, Message: "only the server of a silent Node is powered off, after its health timeout"}
+	case c.Act == inventory.PowerOff, c.Drained, c.Act == inventory.Reboot && fence, c.Act == inventory.Delete && c.Off():
+		return model.Cause{}
+	case c.Act == inventory.Delete && c.SeemsOff():
+		return NotSeenOff
+	default:
+		return model.Cause{Reason: v1.ReasonDraining, Message: "its Node is not drained"}
+	}
+}
+
+// nodeIsOursAlone allows for a kubelet that has taken over the Node of an earlier server of its name.
+func (c Case) nodeIsOursAlone() model.Cause {
+	differs := func(has, ours string) bool { return has != "" && ours != "" && has != ours }
+	switch node := c.Node; {
+	case !c.ServerGone:
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "the server of Node " + node.Name + " is not gone"}
+	case differs(cloud.NormalizeProviderID(node.Spec.ProviderID), cloud.NormalizeProviderID(c.ProviderID)),
+		differs(node.Labels[v1.LabelMachineID], c.MachineID), differs(node.Annotations[v1.AnnotationMachine], c.MachineName):
+		return model.Cause{Reason: v1.ReasonInstanceNotOwned, Message: "Node " + node.Name + " is another server's"}
+	default:
+		return model.Cause{}
+	}
+}

@@ -1,0 +1,48 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+)
+
+// Retained returns the instances that were let go by deletionPolicy Retain, and may still have Drover's tags.
+// Earlier versions kept them in the status alone. The account may be nil.
+func Retained(account *v1.CloudAccount) []string {
+	if account == nil {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(account.Annotations[v1.AnnotationRetainedInstances]), account.Status.RetainedInstances...))))
+}
+
+// Abandoned returns the instances that drover abandon has left.
+func Abandoned(account *v1.CloudAccount) []string {
+	return strings.Fields(account.Annotations[v1.AnnotationAbandonedInstances])
+}
+
+// WatchesAbandoned reports whether an account is the last record of running servers, and so must outlast its
+// deletion. One that cannot be listed could never see them go.
+func WatchesAbandoned(account *v1.CloudAccount) bool {
+	reason := model.Condition(account.Status.Conditions, v1.ConditionReady).Reason
+	passing := []string{v1.ReasonReady, v1.ReasonInUse, v1.ReasonConnecting, v1.ReasonThrottled, v1.ReasonCloudUnavailable}
+	return len(Abandoned(account)) > 0 && !model.Flagged(account, v1.AnnotationAbandon) && slices.Contains(passing, reason)
+}
+
+// How long an instance that was let go must be missing before it is forgotten. Forgetting a retained one too
+// early would make an orphan of it.
+const (
+	RetainedGoneAfter  = time.Hour
+	AbandonedGoneAfter = 2 * time.Minute
+)
+
+// Forgettable reports whether an instance that was let go is seen without Drover's tags, or has been gone that long.
+func (o Observation) Forgettable(goneAfter time.Duration, now time.Time) bool {
+	if o.Instance != nil {
+		return o.Instance.Owner == cloud.Owner{}
+	}
+	return (o.Delete.Worked && o.Missed) || (o.Misses >= 2 && now.Sub(o.MissingSince) >= goneAfter)
+}

@@ -1,0 +1,143 @@
+// Package stray deletes a server that no Machine is bound to: an orphan, a duplicate, or the remains of an attempt.
+package stray
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/destroy"
+	"drover.dev/drover/internal/model/eviction"
+	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/drain"
+	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/workload"
+)
+
+// silentFor is the built-in health timeout. No health check selects such a server.
+const silentFor = 5 * time.Minute
+
+// Server is one such server, and the ways to act on it.
+type Server struct {
+	*kube.Env
+	Seen inventory.Observation
+	View *account.View
+	// Account and Cluster may be nil. So is Cluster if the server cannot have joined it.
+	Account  *v1.CloudAccount
+	Cluster  *v1.WorkloadCluster
+	Workload *workload.Cluster
+	// Owner keeps the calls to the cluster, and Done is called after each call.
+	Owner types.UID
+	Done  func()
+}
+
+// Evidence returns what the cloud and the cluster say of the server.
+func (s Server) Evidence() destroy.Evidence {
+	e := destroy.Evidence{Now: s.Clock.Now(), Server: s.Seen}
+	if s.Cluster == nil || s.Cluster.Spec.Gone || s.Cluster.Spec.ClusterUID == "" || s.Seen.Instance == nil || s.View.Driver == nil {
+		return e
+	}
+	state, nodes := s.Workload.Observe()
+	e.Unasked, e.Nodes = !state.Reachable(), nodes.WithProviderID(s.View.Driver.ProviderID(s.Seen.ID, s.Seen.Instance.Zone))
+	if s.Seen.Instance.State == cloud.Running {
+		e.Nodes = append(e.Nodes, destroy.Unlinked(nodes.Unlinked(s.Seen.Instance.Addresses), s.Seen.Instance.Owner.Machine, s.Seen.Instance.Created)...)
+	}
+	return e
+}
+
+// Delete takes the server one step toward being gone, and says what that waits for. confirm must show, past the
+// cache, that the deletion is still wanted. announce is called before the first delete.
+func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announce func()) (waiting model.Cause, again time.Time, err error) {
+	c := destroy.Case{Act: inventory.Delete, Evidence: s.Evidence(), Held: model.Paused(s.Cluster), Retained: slices.Contains(inventory.Retained(s.Account), s.Seen.ID)}
+	c.Drained = s.Seen.Delete.Worked || (len(c.Nodes) == 0 && !c.Unasked)
+	if !c.Drained && !c.SeemsOff() && c.Held.None() && !c.Retained {
+		if waiting, again, err = s.drain(&c, confirm); !c.Drained && c.Act == inventory.Delete {
+			return waiting, again, err
+		}
+	}
+	missing, due, err := s.View.Destroy(c, func() (bool, error) {
+		current, err := s.confirmed(ctx, confirm)
+		if current && c.Act == inventory.Delete && s.Seen.Delete.Due.IsZero() {
+			announce()
+			err = s.leaveNodes(ctx, c.Nodes)
+		}
+		return current, err
+	}, s.Done)
+	if failure := s.Seen.Call(c.Act).Failure; failure != nil && failure.Class != cloud.NotFound {
+		missing = model.Cause{Reason: failure.Class.Reason(), Message: "the cloud refused, and will be asked again: " + failure.Message}
+	}
+	return cmp.Or(missing, waiting), model.Earliest(again, due), err
+}
+
+// drain moves the case on to Drained or, for a Node that has long been silent, to a power-off.
+func (s Server) drain(c *destroy.Case, confirm func() (bool, error)) (waiting model.Cause, again time.Time, err error) {
+	state, all := s.Workload.Observe()
+	if c.Unasked || !state.Reachable() {
+		return state.Unreachable(s.Cluster.Name), c.Now.Add(10 * time.Second), nil
+	}
+	if !slices.ContainsFunc(c.Nodes, eviction.Marked) {
+		// On a stale view, it may be a Machine's Node.
+		if current, err := confirm(); !current {
+			return waiting, c.Now.Add(time.Second), err
+		}
+	}
+	look := eviction.Look{Nodes: c.ToDrain(), Purpose: s.Seen.ID, Pods: true, Volumes: true, Recheck: 5 * time.Second}
+	seen, reply := drain.Pursue(s.Workload, s.Clock, s.calls(), look, s.Done)
+	waiting = cmp.Or(reply.Problem, seen.Pods, seen.Volumes)
+	c.Drained = reply.Done && seen.Pods.None() && seen.Volumes.None()
+	if reply.Done && !c.Drained && c.Silent() && !all.MostlySilent() && c.Now.Sub(model.NodeCondition(c.Nodes[0], corev1.NodeReady).LastTransitionTime.Time) > silentFor {
+		c.Act, c.Overdue = inventory.PowerOff, true
+	}
+	return waiting, reply.Again, nil
+}
+
+// confirmed adds that no Machine is bound to the server, whatever its tags say.
+func (s Server) confirmed(ctx context.Context, confirm func() (bool, error)) (bool, error) {
+	if current, err := confirm(); !current || s.Account == nil {
+		return current, err
+	}
+	machines, err := kube.Machines(ctx, s.Live, kube.ByAccount, model.KeyOf(s.Account))
+	return err == nil && !slices.ContainsFunc(machines, func(m v1.Machine) bool {
+		return m.Spec.Attempt != nil && m.Spec.Attempt.InstanceID == s.Seen.ID && m.Spec.Attempt.Outcome == v1.OutcomeAccepted
+	}), err
+}
+
+// leaveNodes has the WorkloadCluster delete the server's Nodes once they fall silent, which outlasts a crash.
+func (s Server) leaveNodes(ctx context.Context, nodes []*corev1.Node) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	s.Workload.ForgetCalls(s.calls())
+	cluster := s.Cluster.DeepCopy()
+	return kube.PatchStatus(ctx, s.Client, cluster, func() {
+		for _, node := range nodes {
+			ref := v1.NodeRef{Name: node.Name, UID: node.UID}
+			known := slices.ContainsFunc(cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.NodeRef != nil && *l.NodeRef == ref })
+			if node.Spec.ProviderID != "" && !known {
+				cluster.Status.Leftovers = append(cluster.Status.Leftovers, v1.Leftover{NodeRef: &ref, WhenSilent: true})
+			}
+		}
+	})
+}
+
+// Spare undoes a drain that is no longer wanted, and returns when to try again.
+func (s Server) Spare(nodes []*corev1.Node) (again time.Time) {
+	for _, node := range nodes {
+		if eviction.Marked(node) && model.Paused(s.Cluster).None() {
+			wanted := node.DeepCopy()
+			eviction.Unmark(wanted)
+			again = model.Earliest(again, workload.UpdateNode(s.Workload, s.calls(), node, wanted, s.Done).Again)
+		}
+	}
+	return again
+}
+
+func (s Server) calls() types.UID { return s.Owner + "/" + types.UID(s.Seen.ID) }

@@ -1,0 +1,385 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/eviction"
+	"drover.dev/drover/internal/model/inventory"
+)
+
+// serve brings a pool up, and returns its Machines once each Node has its pod.
+func (w *world) serve(replicas int32) []*v1.Machine {
+	w.applyWeb(replicas)
+	w.converge()
+	w.pass(2 * w.settle)
+	return w.machines()
+}
+
+func (w *world) editWeb(change func(*v1.PoolSpec)) {
+	edit(w, "web", func(pool *v1.MachineDeployment) { change(&pool.Spec.PoolSpec) })
+}
+
+func (w *world) editCheck(change func(*v1.MachineHealthCheckSpec)) {
+	edit(w, "quick", func(check *v1.MachineHealthCheck) { change(&check.Spec) })
+}
+
+func (w *world) editAccount(change func(*v1.CloudAccount)) { edit(w, accountName, change) }
+
+func (w *world) account() *v1.CloudAccount {
+	return named[*v1.CloudAccount](w.store.objects, accountName)
+}
+
+func (w *world) latest(m *v1.Machine) *v1.Machine { return named[*v1.Machine](w.store.objects, m.Name) }
+
+func (w *world) shows(m *v1.Machine, kind, reason string) bool {
+	return w.latest(m) != nil && model.Condition(w.latest(m).Status.Conditions, kind).Reason == reason
+}
+
+// server returns the ledger's entry for a Machine's server, even if that is gone.
+func (w *world) server(m *v1.Machine) simcore.Server {
+	servers := w.cloud.Created()
+	return servers[slices.IndexFunc(servers, func(s simcore.Server) bool { return isBound(m, s) })]
+}
+
+func (w *world) tighten(length time.Duration) { w.weather[tightBudgets] = time.Now().Add(length) }
+
+func (w *world) afflict(m *v1.Machine, ailment corev1.ConditionStatus) {
+	h := w.hosts[w.server(m).ID]
+	h.ailment, h.hung, h.harmed = ailment, true, true
+}
+
+func (w *world) expectUntouched() {
+	w.expect(w.cloud.Calls(simcore.OpDelete, simcore.OpPower) == 0, "%d deletes and %d power calls", w.cloud.Calls(simcore.OpDelete), w.cloud.Calls(simcore.OpPower))
+}
+
+func (w *world) expectSame(machines []*v1.Machine) {
+	w.expectUntouched()
+	w.expect(slices.EqualFunc(machines, w.machines(), func(a, b *v1.Machine) bool { return a.UID == b.UID && b.Status.Phase == v1.PhaseJoined }), "the Machines have changed")
+}
+
+func TestRetainInTheSameEditCounts(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(4)
+		w.editWeb(func(spec *v1.PoolSpec) {
+			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
+		})
+		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
+		w.expectUntouched()
+		for _, m := range machines {
+			w.expect(w.serves(w.server(m)) && !w.nodeOf(w.server(m)).Spec.Unschedulable, "Node %s was drained", m.Name)
+		}
+	})
+}
+
+func TestProtectionInTheSameEditCounts(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(2)
+		w.editWeb(func(spec *v1.PoolSpec) {
+			spec.Template.Metadata.Annotations, spec.Replicas = v1.Texts{v1.AnnotationDoNotDisrupt: "true"}, new(int32(0))
+		})
+		w.pass(time.Minute)
+		w.expectSame(machines)
+		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Metadata.Annotations = nil })
+	})
+}
+
+func TestSafeguardsCountPastAStaleCache(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(2)
+		w.alive()[0].stalled[v1.KindMachineDeployment] = time.Now().Add(5 * time.Minute)
+		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Spec.LifecycleHooks.PreDrain = []v1.Hook{{Name: "backup"}} })
+		w.store.delete(operator, w.latest(machines[0]))
+		w.pass(2 * time.Minute)
+		w.expect(w.shows(machines[0], v1.ConditionReady, v1.ReasonWaitingForHook) && w.serves(w.server(machines[0])), "the hook did not hold the drain")
+	})
+}
+
+func TestRetainDuringADrainLeavesTheNodeAsItWas(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(2)
+		mine := w.nodeOf(w.server(machines[1])).DeepCopy()
+		mine.Spec.Unschedulable = true
+		w.cluster.update(operator, w.nodeOf(w.server(machines[1])), mine, false)
+		w.tighten(time.Minute)
+		w.editWeb(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
+		w.pass(30 * time.Second)
+		// The budget gives way before the cache shows the edit.
+		w.alive()[0].stalled[v1.KindMachineDeployment] = time.Now().Add(2 * time.Minute)
+		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
+		w.expectUntouched()
+		for i, m := range machines {
+			node := w.nodeOf(w.server(m))
+			w.expect(node != nil && node.Spec.Unschedulable == (i == 1) && !eviction.Marked(node), "Node %d is left as %+v", i, node)
+		}
+	})
+}
+
+func TestACloudThatForgetsItsServersChangesNothing(t *testing.T) {
+	for name, lasting := range map[string]time.Duration{"briefly": 40 * time.Second, "for an hour": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				machines := w.serve(3)
+				w.forgetFor(lasting)
+				w.pass(lasting + time.Minute)
+				w.expectSame(machines)
+			})
+		})
+	}
+}
+
+func TestAReadyNodeOutweighsTheCloud(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.forgetFor(20 * time.Minute)
+		w.pass(5 * time.Minute)
+		w.expect(w.shows(m, v1.ConditionInstanceReady, v1.ReasonInstanceUnknown), "the status hides what the cloud says")
+		w.store.delete(operator, w.latest(m))
+		w.pass(10 * time.Minute)
+		w.expect(w.latest(m) != nil, "the Machine went, and left its server")
+	})
+}
+
+func TestWithoutANodeGoneMustLast(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editCheck(func(spec *v1.MachineHealthCheckSpec) { spec.Actions = []v1.RepairAction{v1.ActionReport} })
+		w.cluster.delete(operator, w.nodeOf(w.server(m)))
+		w.forgetFor(110 * time.Second)
+		w.pass(3 * time.Minute)
+		w.expectSame([]*v1.Machine{m})
+	})
+}
+
+func TestAVanishedAccountIsTheCloudsFault(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(3)
+		for _, m := range machines {
+			w.afflict(m, corev1.ConditionUnknown)
+		}
+		w.editCheck(func(spec *v1.MachineHealthCheckSpec) { spec.Actions = []v1.RepairAction{v1.ActionReport} })
+		w.forgetFor(110 * time.Second)
+		w.pass(3 * time.Minute)
+		w.expectSame(machines)
+	})
+}
+
+func TestAServerThatWasSeenStoppedIsStillDrained(t *testing.T) {
+	for _, reports := range []bool{true, false} {
+		t.Run(fmt.Sprint("its Node reports: ", reports), func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				m := w.serve(1)[0]
+				w.editCheck(func(spec *v1.MachineHealthCheckSpec) { spec.UnhealthyConditions = nil })
+				w.setStopped(w.server(m), true)
+				w.until("the stop", func() bool { return w.shows(m, v1.ConditionInstanceReady, v1.ReasonInstanceStopped) })
+				w.pass(8 * time.Second)
+				if w.setStopped(w.server(m), false); !reports {
+					w.afflict(m, corev1.ConditionUnknown)
+				}
+				// The listings go on saying what the last one did.
+				w.listsHang = time.Now().Add(25 * time.Second)
+				w.pass(5 * time.Second)
+				w.tighten(2 * time.Minute)
+				w.store.delete(operator, w.latest(m))
+				w.pass(time.Minute)
+				w.expectUntouched()
+				w.expect(w.shows(m, v1.ConditionReady, v1.ReasonDrainBlocked), "the drain is not on show")
+			})
+		})
+	}
+}
+
+func TestNoRepairRestsOnAnOldListing(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editCheck(func(spec *v1.MachineHealthCheckSpec) { spec.Actions = []v1.RepairAction{v1.ActionReplace} })
+		w.setStopped(w.server(m), true)
+		w.until("the stop", func() bool { return w.shows(m, v1.ConditionHealthy, v1.ReasonInstanceStopped) })
+		w.throttleOnce(60)
+		w.pass(10 * time.Second)
+		w.setStopped(w.server(m), false)
+		w.pass(3 * time.Minute)
+		w.expectSame([]*v1.Machine{m})
+	})
+}
+
+func TestALongRetryAfterShowsAndHoldsRepair(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(2)
+		w.throttleOnce(3600)
+		w.until("the 429", func() bool { return w.retryAfter == 0 })
+		w.setStopped(w.server(machines[0]), true)
+		w.pass(90 * time.Second)
+		w.expect(model.Condition(w.account().Status.Conditions, v1.ConditionReady).Reason == v1.ReasonThrottled, "the account does not say so")
+		w.expect(w.shows(machines[0], v1.ConditionReady, v1.ReasonThrottled) && w.shows(machines[1], v1.ConditionReady, v1.ReasonThrottled), "its Machines do not say so")
+		w.pass(50 * time.Minute)
+		w.expectSame(machines)
+	})
+}
+
+func TestPastedTagsCostNoServer(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		machines := w.serve(2)
+		// The name is no help if it was copied too.
+		victim := w.server(machines[1])
+		undo := w.paste(w.server(machines[0]), victim)
+		w.cloud.Meddle(victim.ID, func(s *simcore.Server) { s.Name, w.hosts[s.ID].node = machines[0].Name, victim.Name })
+		w.pass(5 * time.Minute)
+		w.expectSame(machines)
+		w.expect(w.serves(victim) && len(w.latest(machines[0]).Status.Duplicates) == 1 && w.shows(machines[1], v1.ConditionReady, v1.ReasonInstanceNotOwned), "it is not reported")
+		w.cloud.Meddle(victim.ID, func(s *simcore.Server) { s.Name = victim.Name })
+		undo()
+	})
+}
+
+func TestAStrangerWithPastedTagsOutlivesTheMachine(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		from := w.server(m)
+		w.cloud.Meddle("1000", func(s *simcore.Server) { s.Tags, s.Owner = slices.Clone(from.Tags), from.Owner })
+		w.pass(2 * time.Minute)
+		w.store.delete(operator, w.latest(m))
+		w.pass(10 * time.Minute)
+		w.expect(w.latest(m) == nil && w.cloud.Ledger()[0].Owner.Machine == "", "the stranger still has the tags")
+	})
+}
+
+func TestARetainedServerThatKeepsItsTagsSurvivesARestore(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		w.refuse(simcore.OpOther, 20*time.Minute)
+		w.editWeb(func(spec *v1.PoolSpec) {
+			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
+		})
+		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
+		w.restore(0, false)
+		w.pass(10 * time.Minute)
+		w.expectUntouched()
+		w.expect(w.server(m).Owner.Machine != "" && len(w.orphans()) == 0, "it has lost its tags, or is an orphan")
+		w.until("the record to go with the tags", func() bool { return len(inventory.Retained(w.account())) == 0 })
+		w.expect(w.server(m).Owner.Machine == "", "it was forgotten with its tags on")
+	})
+}
+
+func (w *world) abandon(m *v1.Machine) {
+	w.abandoned[string(m.Spec.ID)] = true
+	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationAbandon, "true") })
+	w.store.delete(operator, w.latest(m))
+}
+
+func TestAnOrphanIsDrainedAndItsNodeRemoved(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.abandon(m)
+		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
+		orphan := w.orphans()[0]
+		w.expect(orphan.Node == m.Name, "its Ready Node is not named: %+v", orphan)
+		request := func(word string) {
+			w.editAccount(func(a *v1.CloudAccount) { model.Annotate(a, v1.AnnotationDeleteOrphans, word) })
+			w.pass(time.Minute)
+		}
+		w.tighten(4 * time.Minute)
+		request(inventory.DeletionRequest(orphan))
+		w.expect(strings.Contains(w.orphans()[0].Waiting, "disruption budget"), "the drain is not on show: %+v", w.orphans())
+		request("")
+		w.expect(!w.nodeOf(w.server(m)).Spec.Unschedulable, "the Node stays cordoned")
+		request(inventory.DeletionRequest(orphan))
+		w.expectUntouched()
+		w.until("the Node to go", func() bool { return w.nodeOf(w.server(m)) == nil })
+		w.expect(!w.server(m).Gone.IsZero(), "the Node went before its server")
+	})
+}
+
+func TestAnAbandonedServerHoldsItsDeletedAccount(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.cloud.Set(func(d *simcore.Dials) { d.Locked = true })
+		w.store.delete(operator, named[*v1.MachineDeployment](w.store.objects, "web"))
+		w.store.delete(operator, w.account())
+		w.store.delete(operator, named[*corev1.Secret](w.store.objects, accountName))
+		w.pass(time.Minute)
+		w.abandon(m)
+		w.pass(10 * time.Minute)
+		if w.expect(w.account() != nil, "the account went, with its record"); w.failed() {
+			return
+		}
+		ready := model.Condition(w.account().Status.Conditions, v1.ConditionReady)
+		w.expect(strings.Contains(ready.Message, m.Spec.Attempt.InstanceID) && len(w.orphans()) == 1, "the server is not on record: %+v", ready)
+		w.hosts[w.server(m).ID].deleted = true
+		w.cloud.Meddle(w.server(m).ID, func(s *simcore.Server) { s.Gone = time.Now() })
+		w.until("the account and its Secret to go", func() bool { return w.account() == nil && len(w.store.objects[kindSecret]) == 1 })
+		w.applyBase()
+		w.pass(time.Minute)
+	})
+}
+
+func TestAKubeletThatRegistersAgainIsDrainedUnderItsNewName(t *testing.T) {
+	for _, manager := range []bool{true, false} {
+		t.Run(fmt.Sprint("with a cloud controller: ", manager), func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				w.cloudManager = manager
+				m := w.serve(1)[0]
+				w.rename(w.server(m))
+				w.pass(10 * time.Second)
+				w.expect(w.latest(m).Status.NodeRef.Name == "renamed-"+m.Name && w.serves(w.server(m)), "the dead Node is still linked")
+				w.store.delete(operator, w.latest(m))
+				w.until("both Nodes to go", func() bool { return w.latest(m) == nil })
+				w.expect(w.nodeOf(w.server(m)) == nil && named[*corev1.Node](w.cluster.objects, m.Name) == nil && w.server(m).PowerOffs == 0, "a Node is left, or it was fenced")
+			})
+		})
+	}
+}
+
+func TestANodeThatIsUncordonedIsDrainedAgain(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		edit(w, m.Name, func(m *v1.Machine) { m.Spec.LifecycleHooks.PreTerminate = []v1.Hook{{Name: "wipe"}} })
+		w.store.delete(operator, w.latest(m))
+		w.until("the hook", func() bool { return w.shows(m, v1.ConditionReady, v1.ReasonWaitingForHook) })
+		w.pass(time.Minute)
+		w.tighten(3 * time.Minute)
+		node := w.nodeOf(w.server(m)).DeepCopy()
+		node.Spec.Unschedulable = false
+		w.cluster.update(operator, w.nodeOf(w.server(m)), node, false)
+		w.playPods()
+		edit(w, m.Name, func(m *v1.Machine) { m.Spec.LifecycleHooks.PreTerminate = nil })
+		w.pass(time.Minute)
+		w.expectUntouched()
+	})
+}
+
+func TestAThawedLeaderLeavesNoToken(t *testing.T) {
+	for after := range 8 {
+		t.Run(fmt.Sprint("frozen after effect ", after), func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				first := w.alive()[0]
+				w.applyWeb(1)
+				w.until("an attempt", func() bool { return len(w.machines()) == 1 && w.machines()[0].Spec.Attempt != nil })
+				w.pass(time.Duration(after) * 30 * time.Millisecond)
+				first.thaw = time.Now().Add(20 * time.Minute)
+				w.depose(first, 20*time.Minute)
+				w.succeed(15 * time.Second)
+				w.pass(21 * time.Minute)
+				w.expect(len(w.cluster.objects[kindSecret]) == 0, "a token is left")
+			})
+		})
+	}
+}
+
+// orphans leaves out the other Drover's server.
+func (w *world) orphans() []v1.Orphan {
+	return slices.DeleteFunc(slices.Clone(w.account().Status.Orphans), func(o v1.Orphan) bool { return o.Name == "stranger" })
+}
