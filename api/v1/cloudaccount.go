@@ -148,7 +148,7 @@ type CloudAccountStatus struct {
 	// +optional
 	CredentialsVersion string `json:"credentialsVersion,omitempty"`
 
-	// Instances counts the listed instances that belong to clusters in this namespace.
+	// Instances counts the instances that belong to clusters in this namespace.
 	// +optional
 	Instances int32 `json:"instances"`
 

@@ -153,7 +153,8 @@ func (c *cluster) revive(command *cobra.Command, saved *corev1.Secret) error {
 		return c.Status().Update(ctx, current)
 	})
 	if err != nil {
-		return fmt.Errorf("%w; the Secret %s holds a copy of %s %s, so run this command again", err, saved.Name, object.GetKind(), object.GetName())
+		// Wrapped, an error of the cluster would be replaced with general advice.
+		return fmt.Errorf("%s; the Secret %s holds a copy of %s %s, so run this command again", err.Error(), saved.Name, object.GetKind(), object.GetName())
 	}
 	sayf(command, "%s %s is no longer deleted", object.GetKind(), object.GetName())
 	return client.IgnoreNotFound(c.Delete(ctx, saved))

@@ -199,7 +199,7 @@ func TestCommandsSayInOneLineWhyTheClusterIsOfNoUse(t *testing.T) {
 	} {
 		for _, line := range []string{
 			"status", "status --watch", "why", "why dwc/home", "plan -f -", "rollout status pool", "rollout history pool", "rollout pause pool",
-			"rollout resume pool", "rollout restart pool", "rollout undo pool", "replace one", "retry pool", "orphans", "abandon one",
+			"rollout resume pool", "rollout restart pool", "rollout undo pool", "replace one", "retry pool", "orphans", "abandon one", "undelete dwc/home",
 		} {
 			var out, errOut strings.Builder
 			code := cli.Execute(t.Context(), append(strings.Fields("drover "+line), "--kubeconfig", path), strings.NewReader(pool), &out, &errOut)

@@ -128,6 +128,7 @@ func (w *world) rest() {
 	// The last status may wait for a listing that lags.
 	w.pass(w.cloud.Dials().ListLag + 35*time.Second)
 	w.converge()
+	w.awaitListings()
 	w.resting = true
 	what, versions := oneOf(w, "a restart", "a failover", "a restore"), w.store.version+w.cluster.version
 	w.note(operator, "makes %s", what)

@@ -25,12 +25,14 @@ const cloudURL = "http://127.0.0.1:1"
 
 // provider is a cloud, and what a pool on it may ask for.
 type provider struct {
-	name         v1.Provider
-	api          func(*simcore.Cloud) http.Handler
-	secret       func(token string) map[string][]byte
-	types, zones []string
-	image        v1.Image
-	vultr        *v1.VultrInstance
+	name           v1.Provider
+	api            func(*simcore.Cloud) http.Handler
+	secret         func(token string) map[string][]byte
+	types, zones   []string
+	image          v1.Image
+	vultr          *v1.VultrInstance
+	metal3         *v1.Metal3Instance
+	infrastructure *v1.Infrastructure
 }
 
 func tokenSecret(token string) map[string][]byte { return map[string][]byte{"token": []byte(token)} }
@@ -57,7 +59,7 @@ var (
 		},
 	}
 	// Vultr has the most seeds, as it helps the protocol least.
-	providers = []provider{vultr, vultr, vultr, vultrMetal, digitalOcean, hetzner, openStack, openStack, aws}
+	providers = []provider{vultr, vultr, vultr, vultrMetal, digitalOcean, hetzner, openStack, openStackNetwork, aws, metal3}
 )
 
 // changing are the calls that change servers.
@@ -83,6 +85,8 @@ func (t cloudTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 	travel := delays{there: w.upTo(100*time.Millisecond, p.name+label)}
 	switch luck := w.fraction("late " + p.name + label); {
+	case request.URL.Query().Has("watch"):
+		travel.back = time.Minute
 	case !w.is(lateCloud) || luck > 0.5:
 	case luck > 0.2:
 		travel.back = w.upTo(time.Minute, label)
@@ -101,6 +105,10 @@ func (t cloudTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		}
 		before := w.cloud.Calls(changing...)
 		response := w.serveCloud(served)
+		if w.provider.metal3 != nil {
+			// Its operator acts on any call.
+			w.audit(p)
+		}
 		if w.cloud.Calls(changing...) > before {
 			w.audit(p)
 			w.hadEffect(p)

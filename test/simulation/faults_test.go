@@ -165,7 +165,7 @@ func (w *world) failOverToDeaf() {
 // cloneServer copies the newest server at the console, with its Machine's id but as of another attempt.
 func (w *world) cloneServer() {
 	servers := w.cloud.Live()
-	if len(servers) == 0 || servers[len(servers)-1].Owner != w.hosts[servers[len(servers)-1].ID].owner || w.hosts[servers[len(servers)-1].ID].cloned {
+	if len(servers) == 0 || w.provider.metal3 != nil || servers[len(servers)-1].Owner != w.hosts[servers[len(servers)-1].ID].owner || w.hosts[servers[len(servers)-1].ID].cloned {
 		return
 	}
 	twin, attempt := servers[len(servers)-1], fmt.Sprint("clone", w.steps)

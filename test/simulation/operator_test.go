@@ -49,7 +49,7 @@ func (w *world) applyBase() {
 		Provider: w.provider.name, SecretRef: &v1.SecretRef{Name: accountName}, Endpoint: cloudURL, CreateSettleTimeout: v1.Duration(w.settle.String()),
 		Orphans: v1.OrphanPolicy{Policy: oneOf(w, v1.OrphanReport, v1.OrphanDelete), GracePeriod: v1.Duration(orphanGrace.String()), MaxDeletes: 100},
 	}})
-	cluster := &v1.WorkloadCluster{ObjectMeta: metadata(clusterName), Spec: v1.WorkloadClusterSpec{Local: true}}
+	cluster := &v1.WorkloadCluster{ObjectMeta: metadata(clusterName), Spec: v1.WorkloadClusterSpec{Local: true, Infrastructure: w.provider.infrastructure}}
 	cluster.Spec.ServingCertificates.Approval = v1.ApprovalNone
 	w.apply(cluster)
 	w.apply(&v1.MachineHealthCheck{ObjectMeta: metadata("quick"), Spec: v1.MachineHealthCheckSpec{
@@ -67,7 +67,7 @@ func (w *world) setToken(token string) {
 func (w *world) poolSpec(replicas int32) v1.PoolSpec {
 	spec := v1.PoolSpec{ClusterName: clusterName, Replicas: &replicas}
 	spec.Template.Spec.Blueprint = v1.Blueprint{AccountName: accountName, Version: "v1.34.3", Instance: v1.Instance{
-		Types: w.provider.types, Zones: w.provider.zones, Image: w.provider.image, Vultr: w.provider.vultr,
+		Types: w.provider.types, Zones: w.provider.zones, Image: w.provider.image, Vultr: w.provider.vultr, Metal3: w.provider.metal3,
 	}}
 	return spec
 }

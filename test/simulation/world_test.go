@@ -62,6 +62,8 @@ type world struct {
 	listsHang time.Time
 	// wholeSince is when the store last came to hold all its objects. It is in the future during a restore.
 	wholeSince time.Time
+	// parts are what the cluster has in the cloud once its network is built.
+	parts []string
 	ledger
 	admission
 
@@ -86,7 +88,7 @@ func simulate(seed uint64, tracing bool) outcome {
 
 // play makes a run in which the story takes the second act.
 func (w *world) play(story func()) outcome {
-	for _, act := range []func(){w.open, story, w.converge, w.rest, w.close} {
+	for _, act := range []func(){w.open, w.openNetwork, story, w.converge, w.rest, w.close, w.closeNetwork} {
 		if !w.failed() {
 			act()
 		}

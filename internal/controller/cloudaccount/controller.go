@@ -112,6 +112,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 			return time.Time{}, err
 		}
 		swept.writeTo(status)
+		status.Instances += inventory.Unlisted(machines, live.Tagged())
 	}
 	if err := kube.Patch(ctx, r.Client, object, func() {
 		if account.SetLetGo(object, v1.AnnotationRetainedInstances, status.RetainedInstances); health.Problem.None() {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -142,6 +143,20 @@ func (s *Sim) Set(turn func(*Dials)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	turn(&s.dials)
+}
+
+// Described returns the kinds of the objects, in any project, whose description has all the words.
+func (s *Sim) Described(words ...string) (kinds []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.catchUp()
+	for _, o := range s.objects {
+		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(o.Description, word) }) {
+			kinds = append(kinds, o.kind)
+		}
+	}
+	slices.Sort(kinds)
+	return kinds
 }
 
 // HideImage does what a provider does to an image that it has superseded, and returns its id.
