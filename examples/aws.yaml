@@ -21,6 +21,8 @@ metadata: {name: pool, namespace: drover-system}
 spec:
   clusterName: home
   replicas: 3
+  strategy: {rollingUpdate: {onFailure: Revert}} # a rollout that stalls goes back
+  instanceUpdates: InPlace # tags and security groups change without new servers
   template:
     spec:
       accountName: aws

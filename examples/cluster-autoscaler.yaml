@@ -1,5 +1,5 @@
 # The stock cluster-autoscaler, for pools of the cluster that Drover runs in. Set the image to the
-# autoscaler's release for your Kubernetes minor version, and annotate the pools as docs/pools.md says.
+# autoscaler's release for your Kubernetes minor version, and annotate the pools as docs/autoscaling.md says.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: cluster-autoscaler, namespace: drover-system}
@@ -29,6 +29,13 @@ spec:
             - --cloud-provider=clusterapi
             - --namespace=drover-system
             - --node-group-auto-discovery=clusterapi:namespace=drover-system,clusterName=home
+            # Without this it remembers a pool's last Node for ten years, and ignores edits of a pool at zero.
+            - --node-info-cache-expire-time=10s
+            # These spread new Nodes over pools that differ only in their zone.
+            - --balance-similar-node-groups
+            - --balancing-ignore-label=drover.dev/pool
+            # Repeat each of your pools' startupTaints, so that it waits for such a Node and buys no other.
+            # - --startup-taint=node.cilium.io/agent-not-ready
           env:
             - {name: CAPI_GROUP, value: drover.dev}
           securityContext:

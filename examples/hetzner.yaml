@@ -19,6 +19,8 @@ metadata: {name: pool, namespace: drover-system}
 spec:
   clusterName: home
   replicas: 3
+  strategy: {rollingUpdate: {onFailure: Revert}} # a rollout that stalls goes back
+  instanceUpdates: InPlace # tags and firewalls change without new servers
   template:
     spec:
       accountName: hetzner

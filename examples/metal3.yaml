@@ -17,7 +17,7 @@ metadata: {name: pool, namespace: drover-system}
 spec:
   clusterName: home
   replicas: 3
-  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}} # needs no spare host
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1, onFailure: Revert}} # needs no spare host; a rollout that stalls goes back
   template:
     spec:
       accountName: metal3

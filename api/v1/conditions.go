@@ -11,6 +11,11 @@ const (
 	ConditionHealthy        = "Healthy"
 	ConditionUpToDate       = "UpToDate"
 
+	// ConditionAvailable is True while a Machine can take pods.
+	ConditionAvailable = "Available"
+	// ConditionDrifted is on a Machine and its pool only while someone has changed the server in the cloud.
+	ConditionDrifted = "Drifted"
+
 	// ConditionReconciling is True while a pool is scaling or rolling.
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is True when a pool has made no progress within its deadline.
@@ -102,6 +107,8 @@ const (
 	ReasonNodeNotJoined = "NodeNotJoined"
 	// ReasonNodeNotReady repeats the Node's own condition.
 	ReasonNodeNotReady = "NodeNotReady"
+	// ReasonNodeInitializing names a taint that another component has yet to take off a Ready Node.
+	ReasonNodeInitializing = "NodeInitializing"
 	// ReasonNodeDeleted means that someone deleted the Node.
 	ReasonNodeDeleted = "NodeDeleted"
 	// ReasonNodeUnhealthy means that a Node condition of the health policy holds.
@@ -154,6 +161,10 @@ const (
 	ReasonPaused = "Paused"
 	// ReasonProgressDeadlineExceeded means that the pool has stalled.
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+	// ReasonReverted means that a pool has gone back to its last good revision.
+	ReasonReverted = "Reverted"
+	// ReasonDisruptionLimit holds a replacement while the cluster is at its maxDisrupted.
+	ReasonDisruptionLimit = "DisruptionLimit"
 	// ReasonTemplateChanged outdates a Machine of an earlier template.
 	ReasonTemplateChanged = "TemplateChanged"
 	// ReasonPlacementUnlisted outdates a Machine whose type, zone or capacity type is no longer listed.
@@ -162,6 +173,12 @@ const (
 	ReasonRestartRequested = "RestartRequested"
 	// ReasonMaxAgeReached outdates a Machine older than maxAge.
 	ReasonMaxAgeReached = "MaxAgeReached"
+	// ReasonUpdating means that an edit of tags or groups is on its way to a server.
+	ReasonUpdating = "Updating"
+	// ReasonUpdateFailed means that the cloud has not taken such an edit.
+	ReasonUpdateFailed = "UpdateFailed"
+	// ReasonDrifted means that someone has changed a server's type, image or groups in the cloud.
+	ReasonDrifted = "Drifted"
 	// ReasonPoolNotFound means that a Machine's pool does not exist.
 	ReasonPoolNotFound = "PoolNotFound"
 	// ReasonUncountedMachines holds a pool that Machines which it did not make have taken above its replicas.

@@ -78,3 +78,7 @@ func (b *AWSInstance) inZone(zone string) []string { return strings.Fields(b.Sub
 func (b *AWSInstance) dropZones() { b.Subnets = nil }
 
 func (*AWSInstance) bareMetal() bool { return false }
+
+func (b *AWSInstance) groups() []string { return b.SecurityGroupIDs }
+
+func (b *AWSInstance) dropGroups() { b.SecurityGroupIDs = nil }

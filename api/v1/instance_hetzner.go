@@ -60,3 +60,12 @@ func (b *HetznerInstance) inZone(zone string) []string {
 func (b *HetznerInstance) dropZones() { b.Networks = nil }
 
 func (*HetznerInstance) bareMetal() bool { return false }
+
+func (b *HetznerInstance) groups() (ids []string) {
+	for _, id := range b.FirewallIDs {
+		ids = append(ids, fmt.Sprint(id))
+	}
+	return ids
+}
+
+func (b *HetznerInstance) dropGroups() { b.FirewallIDs = nil }

@@ -133,3 +133,7 @@ func (b *OpenStackInstance) inZone(zone string) []string {
 func (b *OpenStackInstance) dropZones() { b.Ports = nil }
 
 func (*OpenStackInstance) bareMetal() bool { return false }
+
+func (b *OpenStackInstance) groups() []string { return b.SecurityGroups }
+
+func (b *OpenStackInstance) dropGroups() { b.SecurityGroups = nil }

@@ -1,6 +1,9 @@
 package v1
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // VultrInstance holds the settings that only Vultr has.
 //
@@ -42,3 +45,7 @@ func (b *VultrInstance) inZone(zone string) []string { return b.VPCs[zone] }
 func (b *VultrInstance) dropZones() { b.VPCs = nil }
 
 func (b *VultrInstance) bareMetal() bool { return b.BareMetal }
+
+func (b *VultrInstance) groups() []string { return strings.Fields(b.FirewallGroupID) }
+
+func (b *VultrInstance) dropGroups() { b.FirewallGroupID = "" }

@@ -58,6 +58,10 @@ const (
 	AnnotationReplicas = "drover.dev/replicas"
 	// AnnotationRevision numbers the MachineSets of a deployment.
 	AnnotationRevision = "drover.dev/revision"
+	// AnnotationReverted is on the MachineSet of a rollout that its deployment gave up, and says why.
+	AnnotationReverted = "drover.dev/reverted"
+	// AnnotationUserData on a deployment's MachineSet has keyed digests of the Secrets that its user data was first made from.
+	AnnotationUserData = "drover.dev/user-data"
 	// AnnotationApplied is what Drover last set on a Machine or Node, so that it can remove only that.
 	AnnotationApplied = "drover.dev/applied"
 	// AnnotationRegistered is the labels and taints that a Machine's user data gave its Node.

@@ -61,6 +61,10 @@ type MachineSpec struct {
 
 	MachineTemplateSpec `json:",inline"`
 
+	// InstanceUpdate holds the edits that the instance has been given in place. The Machine's pool writes it.
+	// +optional
+	InstanceUpdate InstanceUpdate `json:"instanceUpdate,omitzero"`
+
 	// SetName is the MachineSet that the Machine belongs to. It cannot be changed.
 	// +optional
 	SetName ObjectName `json:"setName,omitempty"`
@@ -184,7 +188,7 @@ type MachineStatus struct {
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
-	// Conditions has BootstrapReady, InstanceReady, NodeReady, Healthy, UpToDate and Ready.
+	// Conditions has BootstrapReady, InstanceReady, NodeReady, Healthy, UpToDate, Ready and Available.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -194,7 +198,8 @@ type MachineStatus struct {
 	// +optional
 	CausedBy ObjectRef `json:"causedBy,omitzero"`
 
-	// FailureReason is InstanceLost or CreateUnconfirmed, for a Machine that can never work.
+	// FailureReason is InstanceLost or CreateUnconfirmed, for a Machine that can never work. In an autoscaled
+	// pool it can also be InsufficientCapacity or QuotaExceeded.
 	// +optional
 	FailureReason string `json:"failureReason,omitempty"`
 
@@ -205,6 +210,10 @@ type MachineStatus struct {
 	// NodeRef is the Machine's Node.
 	// +optional
 	NodeRef *NodeRef `json:"nodeRef,omitempty"`
+
+	// KubeletVersion is the version that the Node last reported.
+	// +optional
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
 
 	// Addresses are the instance's addresses as the cloud reports them.
 	// +listType=atomic
@@ -223,6 +232,10 @@ type MachineStatus struct {
 	// Configured is true once the settings that the cloud takes only after a create are applied.
 	// +optional
 	Configured bool `json:"configured,omitempty"`
+
+	// Instance is how the instance compares with what it is meant to be.
+	// +optional
+	Instance InstanceStatus `json:"instance,omitzero"`
 
 	// Resources is set once the Machine may own ports, volumes or addresses, which go before it does.
 	// +optional

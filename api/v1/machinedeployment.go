@@ -90,7 +90,23 @@ type RollingUpdate struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 10000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 10000, or a percentage from 0% to 100%"
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+
+	// OnFailure says what follows when new Machines stall a rollout. Under Hold, the default, the pool keeps
+	// trying. Under Revert it works toward its last good revision until the template is edited or retried.
+	// +optional
+	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 }
+
+// FailurePolicy says what follows a stalled rollout.
+//
+// +kubebuilder:validation:Enum=Hold;Revert
+type FailurePolicy string
+
+// The failure policies.
+const (
+	OnFailureHold   FailurePolicy = "Hold"
+	OnFailureRevert FailurePolicy = "Revert"
+)
 
 // PoolKind implements Pool.
 func (*MachineDeployment) PoolKind() string { return KindMachineDeployment }

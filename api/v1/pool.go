@@ -39,7 +39,7 @@ type PoolSpec struct {
 	// Template describes the Machines.
 	Template MachineTemplate `json:"template"`
 
-	// MinReadySeconds is how long a Machine must be Ready before it counts as available.
+	// MinReadySeconds is how long a Machine must be able to take pods before it counts as available.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=86400
 	// +optional
@@ -67,12 +67,22 @@ type PoolSpec struct {
 	// +optional
 	RestartAfter *metav1.Time `json:"restartAfter,omitempty"`
 
-	// MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, they always
-	// may. Scaling and repair never wait for a window.
+	// MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, the cluster's
+	// apply, or else they always may. Scaling and repair never wait for a window.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	MaintenanceWindows []Window `json:"maintenanceWindows,omitempty"`
+
+	// InstanceUpdates is Replace, the default, or InPlace, under which an edit of instance.tags, or of a provider's
+	// firewalls or security groups, reaches the servers that exist. Changing it replaces nothing.
+	// +optional
+	InstanceUpdates InstanceUpdatePolicy `json:"instanceUpdates,omitempty"`
+
+	// OnDrift is Report, the default, or Repair, which sets a server's firewalls or security groups back, and replaces
+	// one whose type or image someone has changed as a rollout would.
+	// +optional
+	OnDrift DriftPolicy `json:"onDrift,omitempty"`
 
 	// KeepFailed keeps some failed Machines, with their instances, for inspection after they are replaced.
 	// +optional
@@ -143,9 +153,13 @@ type PoolStatus struct {
 	CausedBy ObjectRef `json:"causedBy,omitzero"`
 
 	// TargetSet is the MachineSet of the revision that a deployment is working toward. Its Machines compare
-	// themselves with that one. It is the template's, unless the deployment is paused.
+	// themselves with that one. It is the template's, unless the deployment is paused or has reverted.
 	// +optional
 	TargetSet string `json:"targetSet,omitempty"`
+
+	// LastGoodSet is the MachineSet of the revision that a deployment last served from with nothing under way.
+	// +optional
+	LastGoodSet string `json:"lastGoodSet,omitempty"`
 
 	// Selector is spec.selector as text, for the scale subresource.
 	// +optional
@@ -160,12 +174,20 @@ type PoolStatus struct {
 	// ReadyReplicas counts those that are Ready.
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
-	// AvailableReplicas counts those that have been Ready for minReadySeconds.
+	// AvailableReplicas counts those that have been able to take pods for minReadySeconds.
 	// +optional
 	AvailableReplicas int32 `json:"availableReplicas"`
 	// UpToDateReplicas counts those that need no replacing.
 	// +optional
 	UpToDateReplicas int32 `json:"upToDateReplicas"`
+	// OutdatedReplicas counts those that spec.template would replace, even while a pause or a revert keeps the pool from it.
+	// +optional
+	OutdatedReplicas int32 `json:"outdatedReplicas,omitempty"`
+
+	// RolledOutReplicas counts the available Machines that spec.template would not replace.
+	// +optional
+	RolledOutReplicas int32 `json:"rolledOutReplicas,omitempty"`
+
 	// DeletingReplicas counts the Machines being deleted.
 	// +optional
 	DeletingReplicas int32 `json:"deletingReplicas,omitempty"`
@@ -177,6 +199,21 @@ type PoolStatus struct {
 	// never cause a scale-down.
 	// +optional
 	InheritedReplicas *int32 `json:"inheritedReplicas,omitempty"`
+
+	// Zones counts the replicas that have served in each zone. Successors fill those places.
+	// +optional
+	Zones map[string]int32 `json:"zones,omitempty"`
+
+	// Successors are the Machines of an autoscaled pool that wait for their predecessors' pods. The autoscaler
+	// is told to leave their Nodes alone.
+	// +listType=atomic
+	// +optional
+	Successors []string `json:"successors,omitempty"`
+
+	// GuardedUntil is set shortly after the autoscaler has marked a Machine that did not serve. Meanwhile Drover
+	// puts back any lowering of spec.replicas that marked replicas do not account for.
+	// +optional
+	GuardedUntil *metav1.Time `json:"guardedUntil,omitempty"`
 
 	// NextWindow is when the next maintenance window opens, while none is open.
 	// +optional

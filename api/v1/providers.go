@@ -19,6 +19,12 @@ type providerBlock interface {
 	bareMetal() bool
 }
 
+// groupBlock is a block whose cloud can change an instance's firewalls or security groups.
+type groupBlock interface {
+	groups() []string
+	dropGroups()
+}
+
 // blocks yields the fields that hold a block.
 func (i *Instance) blocks(yield func(Provider, reflect.Value) bool) {
 	instance := reflect.ValueOf(i).Elem()
@@ -88,6 +94,28 @@ func (i *Instance) InZone(zone string) []string {
 	}
 	return settings
 }
+
+// Groups returns the firewalls or security groups that can change in place, sorted.
+func (i *Instance) Groups() (groups []string) {
+	for _, field := range i.blocks {
+		if block, has := blockIn(field).(groupBlock); has {
+			groups = append(groups, block.groups()...)
+		}
+	}
+	return sorted(groups)
+}
+
+// DropUpdatable leaves out the tags and the groups.
+func (i *Instance) DropUpdatable() {
+	i.Tags = nil
+	i.editBlocks(func(block providerBlock) {
+		if block, has := block.(groupBlock); has {
+			block.dropGroups()
+		}
+	})
+}
+
+func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 func nilIfEmpty[T any](value *T) *T {
 	if value != nil && equality.Semantic.DeepEqual(value, new(T)) {

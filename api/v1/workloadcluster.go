@@ -1,6 +1,9 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // WorkloadCluster is a Kubernetes cluster that Machines join as Nodes.
 //
@@ -89,6 +92,19 @@ type WorkloadClusterSpec struct {
 	// It cannot be removed: it goes with the cluster.
 	// +optional
 	Infrastructure *Infrastructure `json:"infrastructure,omitempty"`
+
+	// MaxDisrupted is how many of the cluster's Machines may be out of service before replacements wait, over all
+	// its pools: a number, or a percentage that is rounded down, to no less than 1. Unset, there is no limit.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 10000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 10000, or a percentage from 1% to 100%; leave it out for no limit"
+	// +optional
+	MaxDisrupted *intstr.IntOrString `json:"maxDisrupted,omitempty"`
+
+	// MaintenanceWindows apply to the cluster's pools that have none of their own.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	MaintenanceWindows []Window `json:"maintenanceWindows,omitempty"`
 
 	// Paused stops every action on the cluster's Machines. Their status is still kept true.
 	// +optional

@@ -311,8 +311,8 @@ spec:
                 description: Identity stands for the cloud account behind the credentials.
                 type: string
               instances:
-                description: Instances counts the listed instances that belong to
-                  clusters in this namespace.
+                description: Instances counts the instances that belong to clusters
+                  in this namespace.
                 format: int32
                 type: integer
               observedGeneration:
@@ -362,6 +362,10 @@ spec:
                   description: Orphan is an instance that carries Drover's tags but
                     has no Machine.
                   properties:
+                    abandoned:
+                      description: Abandoned is true if its Machine was let go by
+                        drover abandon, which shows that it is this Drover's.
+                      type: boolean
                     clusterName:
                       description: |-
                         ClusterName is the WorkloadCluster whose id it carries. Without one it is never deleted,
@@ -373,9 +377,16 @@ spec:
                     name:
                       description: Name is its name in the cloud.
                       type: string
+                    node:
+                      description: Node is its Node, while that is Ready.
+                      type: string
                     since:
                       description: Since is when it was first found without a Machine.
                       format: date-time
+                      type: string
+                    waiting:
+                      description: Waiting says what holds its deletion up, once that
+                        has begun.
                       type: string
                   required:
                   - instanceID
@@ -385,7 +396,7 @@ spec:
               retainedInstances:
                 description: |-
                   RetainedInstances were let go by deletionPolicy Retain but still carry Drover's tags.
-                  They are never deleted.
+                  They are never deleted. The annotation drover.dev/retained-instances keeps them through a restore.
                 items:
                   type: string
                 type: array

@@ -546,7 +546,7 @@ spec:
               instance:
                 description: |-
                   Instance describes the server. Changing it replaces Machines, except that an edit to types, zones
-                  or capacityTypes replaces only those whose placement is no longer listed.
+                  or capacityTypes replaces only those whose placement is no longer listed. See also the pool's instanceUpdates.
                 properties:
                   aws:
                     description: AWS holds the settings that only EC2 has.
@@ -1089,6 +1089,85 @@ spec:
                   rule: '[has(self.vultr), has(self.openstack), has(self.digitalocean),
                     has(self.hetzner), has(self.aws), has(self.metal3), has(self.libvirt)].filter(set,
                     set).size() <= 1'
+              instanceUpdate:
+                description: InstanceUpdate holds the edits that the instance has
+                  been given in place. The Machine's pool writes it.
+                properties:
+                  groups:
+                    description: Groups stand in for the firewalls or security groups
+                      of the provider's block.
+                    properties:
+                      former:
+                        description: Former are those of earlier templates, newest
+                          first.
+                        items:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      generation:
+                        description: Generation counts the edits.
+                        format: int64
+                        minimum: 1
+                        type: integer
+                      wanted:
+                        description: Wanted are the groups to have. Unset, they are
+                          the cloud's default.
+                        items:
+                          description: CloudName is the name or id of something in
+                            a cloud.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - generation
+                    type: object
+                  tags:
+                    description: Tags stand in for instance.tags.
+                    properties:
+                      former:
+                        description: Former are those of earlier templates, newest
+                          first. No others are taken off.
+                        items:
+                          description: Tag is one tag of a cloud resource.
+                          properties:
+                            key:
+                              description: Key of the tag.
+                              type: string
+                            value:
+                              description: Value of the tag.
+                              maxLength: 255
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      generation:
+                        description: Generation counts the edits.
+                        format: int64
+                        minimum: 1
+                        type: integer
+                      wanted:
+                        additionalProperties:
+                          description: TagValue is the value of a cloud tag.
+                          maxLength: 255
+                          type: string
+                        description: Wanted are put on the instance.
+                        maxProperties: 32
+                        type: object
+                    required:
+                    - generation
+                    type: object
+                type: object
               lifecycleHooks:
                 description: LifecycleHooks hold a deletion until their owners remove
                   them from the Machine.
@@ -1355,7 +1434,7 @@ spec:
                 type: object
               conditions:
                 description: Conditions has BootstrapReady, InstanceReady, NodeReady,
-                  Healthy, UpToDate and Ready.
+                  Healthy, UpToDate, Ready and Available.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1429,23 +1508,100 @@ spec:
                     description: DrainStarted is when the drain began.
                     format: date-time
                     type: string
+                  outOfService:
+                    description: OutOfService is when the server was confirmed to
+                      be off, so that its Node could be marked out of service.
+                    format: date-time
+                    type: string
                   volumesDetached:
                     description: VolumesDetached is when the wait for volumes finished
                       or timed out.
                     format: date-time
                     type: string
                 type: object
+              duplicates:
+                description: Duplicates are other instances that carry the Machine's
+                  id, and that Drover does not delete, or not yet.
+                items:
+                  description: Duplicate is an instance that carries the id of a Machine
+                    that is not bound to it.
+                  properties:
+                    instanceID:
+                      description: InstanceID is the cloud's id for it.
+                      type: string
+                    message:
+                      description: Message says why it is kept.
+                      type: string
+                  required:
+                  - instanceID
+                  - message
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               failureMessage:
                 description: FailureMessage is set only while the phase is Failed.
                 type: string
               failureReason:
-                description: FailureReason is InstanceLost or CreateUnconfirmed, for
-                  a Machine that can never work.
+                description: |-
+                  FailureReason is InstanceLost or CreateUnconfirmed, for a Machine that can never work. In an autoscaled
+                  pool it can also be InsufficientCapacity or QuotaExceeded.
                 type: string
               firstReady:
                 description: FirstReady is when the Machine first became Ready.
                 format: date-time
                 type: string
+              instance:
+                description: Instance is how the instance compares with what it is
+                  meant to be.
+                properties:
+                  drift:
+                    description: Drift is what someone else has changed in the cloud.
+                    items:
+                      description: Drift is one difference between an instance and
+                        what it is meant to be.
+                      properties:
+                        actual:
+                          description: Actual is what the cloud shows.
+                          type: string
+                        expected:
+                          description: Expected is what it should be.
+                          type: string
+                        field:
+                          description: Field is Type, Image or Groups.
+                          enum:
+                          - Type
+                          - Image
+                          - Groups
+                          type: string
+                      required:
+                      - actual
+                      - expected
+                      - field
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  groupsGeneration:
+                    description: GroupsGeneration is the generation of spec.instanceUpdate.groups
+                      that the cloud has taken.
+                    format: int64
+                    type: integer
+                  groupsSet:
+                    description: GroupsSet is when Drover last set its groups.
+                    format: date-time
+                    type: string
+                  image:
+                    description: Image is its image likewise, by the cloud's id.
+                    type: string
+                  tagsGeneration:
+                    description: TagsGeneration is the generation of spec.instanceUpdate.tags
+                      that the cloud has taken.
+                    format: int64
+                    type: integer
+                  type:
+                    description: Type is the instance's type as the cloud first showed
+                      it once the Machine was Ready.
+                    type: string
+                type: object
               interruption:
                 description: Interruption is set once the cloud says that it will
                   take the instance away. A pool then replaces the Machine at once.
@@ -1461,6 +1617,9 @@ spec:
                 - message
                 - time
                 type: object
+              kubeletVersion:
+                description: KubeletVersion is the version that the Node last reported.
+                type: string
               nodeRef:
                 description: NodeRef is the Machine's Node.
                 properties:
@@ -1495,6 +1654,21 @@ spec:
                 description: Repair is what was found wrong with the Machine and what
                   was done about it.
                 properties:
+                  asked:
+                    description: Asked is when the policy asked for a start or a reboot,
+                      until the cloud has accepted it.
+                    format: date-time
+                    type: string
+                  draining:
+                    description: Draining is when the drain for that reboot began.
+                      The Node stays cordoned while it is set.
+                    format: date-time
+                    type: string
+                  fence:
+                    description: Fence is when the policy allowed the server of a
+                      deleted Machine to be powered off, as its Node is silent.
+                    format: date-time
+                    type: string
                   heldBy:
                     description: HeldBy is the brake that holds the repair back. The
                       timer restarts when it lifts.
@@ -1518,6 +1692,10 @@ spec:
                   rebooted:
                     description: Rebooted is when the server was last started or rebooted.
                     format: date-time
+                    type: string
+                  refusal:
+                    description: Refusal is the cloud's answer to the last start or
+                      reboot, if that failed. It is tried again.
                     type: string
                   replace:
                     description: Replace is when the Machine was handed to its pool

@@ -88,6 +88,14 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
+              instanceUpdates:
+                description: |-
+                  InstanceUpdates is Replace, the default, or InPlace, under which an edit of instance.tags, or of a provider's
+                  firewalls or security groups, reaches the servers that exist. Changing it replaces nothing.
+                enum:
+                - Replace
+                - InPlace
+                type: string
               keepFailed:
                 description: KeepFailed keeps some failed Machines, with their instances,
                   for inspection after they are replaced.
@@ -112,8 +120,8 @@ spec:
                 type: object
               maintenanceWindows:
                 description: |-
-                  MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, they always
-                  may. Scaling and repair never wait for a window.
+                  MaintenanceWindows are the times when rollouts and ageing may replace Machines. Unset, the cluster's
+                  apply, or else they always may. Scaling and repair never wait for a window.
                 items:
                   description: Window is a weekly time for maintenance.
                   properties:
@@ -187,12 +195,20 @@ spec:
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
                     && duration(self) >= duration('0s')
               minReadySeconds:
-                description: MinReadySeconds is how long a Machine must be Ready before
-                  it counts as available.
+                description: MinReadySeconds is how long a Machine must be able to
+                  take pods before it counts as available.
                 format: int32
                 maximum: 86400
                 minimum: 0
                 type: integer
+              onDrift:
+                description: |-
+                  OnDrift is Report, the default, or Repair, which sets a server's firewalls or security groups back, and replaces
+                  one whose type or image someone has changed as a rollout would.
+                enum:
+                - Report
+                - Repair
+                type: string
               progressDeadlineSeconds:
                 description: |-
                   ProgressDeadlineSeconds is how long the pool may go without progress before it reports Stalled.
@@ -649,7 +665,7 @@ spec:
                       instance:
                         description: |-
                           Instance describes the server. Changing it replaces Machines, except that an edit to types, zones
-                          or capacityTypes replaces only those whose placement is no longer listed.
+                          or capacityTypes replaces only those whose placement is no longer listed. See also the pool's instanceUpdates.
                         properties:
                           aws:
                             description: AWS holds the settings that only EC2 has.
@@ -1409,8 +1425,8 @@ spec:
             description: Status is what is true of the set now.
             properties:
               availableReplicas:
-                description: AvailableReplicas counts those that have been Ready for
-                  minReadySeconds.
+                description: AvailableReplicas counts those that have been able to
+                  take pods for minReadySeconds.
                 format: int32
                 type: integer
               backoffInputs:
@@ -1536,6 +1552,12 @@ spec:
                 description: DesiredReplicas is spec.replicas as last seen.
                 format: int32
                 type: integer
+              guardedUntil:
+                description: |-
+                  GuardedUntil is set shortly after the autoscaler has marked a Machine that did not serve. Meanwhile Drover
+                  puts back any lowering of spec.replicas that marked replicas do not account for.
+                format: date-time
+                type: string
               inheritedReplicas:
                 description: |-
                   InheritedReplicas is how many Machines the pool has counted as its own without having made them. Others
@@ -1568,6 +1590,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              lastGoodSet:
+                description: LastGoodSet is the MachineSet of the revision that a
+                  deployment last served from with nothing under way.
+                type: string
               lastProgress:
                 description: LastProgress is when the pool last came closer to its
                   spec, while it is not there.
@@ -1586,6 +1612,11 @@ spec:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.
                 format: int64
+                type: integer
+              outdatedReplicas:
+                description: OutdatedReplicas counts those that spec.template would
+                  replace, even while a pause or a revert keeps the pool from it.
+                format: int32
                 type: integer
               readyReplicas:
                 description: ReadyReplicas counts those that are Ready.
@@ -1662,9 +1693,22 @@ spec:
                   or kept for inspection.
                 format: int32
                 type: integer
+              rolledOutReplicas:
+                description: RolledOutReplicas counts the available Machines that
+                  spec.template would not replace.
+                format: int32
+                type: integer
               selector:
                 description: Selector is spec.selector as text, for the scale subresource.
                 type: string
+              successors:
+                description: |-
+                  Successors are the Machines of an autoscaled pool that wait for their predecessors' pods. The autoscaler
+                  is told to leave their Nodes alone.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               surgeReplicas:
                 description: SurgeReplicas counts the Machines above spec.replicas
                   that were made to replace others.
@@ -1673,12 +1717,19 @@ spec:
               targetSet:
                 description: |-
                   TargetSet is the MachineSet of the revision that a deployment is working toward. Its Machines compare
-                  themselves with that one. It is the template's, unless the deployment is paused.
+                  themselves with that one. It is the template's, unless the deployment is paused or has reverted.
                 type: string
               upToDateReplicas:
                 description: UpToDateReplicas counts those that need no replacing.
                 format: int32
                 type: integer
+              zones:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: Zones counts the replicas that have served in each zone.
+                  Successors fill those places.
+                type: object
             type: object
         required:
         - spec

@@ -957,6 +957,81 @@ spec:
                   Local means the cluster that Drover runs in. It is honoured only in Drover's own namespace,
                   and cannot be changed.
                 type: boolean
+              maintenanceWindows:
+                description: MaintenanceWindows apply to the cluster's pools that
+                  have none of their own.
+                items:
+                  description: Window is a weekly time for maintenance.
+                  properties:
+                    days:
+                      description: Days are the days on which the window opens. Unset,
+                        it opens every day.
+                      items:
+                        description: Weekday is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        - Monday
+                        - Tuesday
+                        - Wednesday
+                        - Thursday
+                        - Friday
+                        - Saturday
+                        - Sunday
+                        type: string
+                      maxItems: 7
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    duration:
+                      description: Duration is how long it stays open, from 1m to
+                        168h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be from 1m to 168h
+                        rule: duration(self) >= duration('1m') && duration(self) <=
+                          duration('168h')
+                      - message: 'must be a duration such as 90s, 10m or 1h30m (there
+                          is no unit for days: write 168h)'
+                        rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+$')
+                          && duration(self) >= duration('0s')
+                    start:
+                      description: Start is the time of day at which it opens, quoted,
+                        such as "22:30".
+                      maxLength: 5
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time of day such as 22:30
+                        rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                    timeZone:
+                      description: TimeZone is an IANA name such as Europe/Berlin.
+                        Unset, it is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              maxDisrupted:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxDisrupted is how many of the cluster's Machines may be out of service before replacements wait, over all
+                  its pools: a number, or a percentage that is rounded down, to no less than 1. Unset, there is no limit.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a number from 1 to 10000, or a percentage from
+                    1% to 100%; leave it out for no limit
+                  rule: 'type(self) == int ? self >= 1 && self <= 10000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
               paused:
                 description: Paused stops every action on the cluster's Machines.
                   Their status is still kept true.
@@ -1213,6 +1288,11 @@ spec:
                     providerID:
                       description: ProviderID finds a Node that joined unseen.
                       type: string
+                    whenSilent:
+                      description: |-
+                        WhenSilent is set for the Node of an orphan or a duplicate, which has no MachineID. It is recorded before
+                        the server is deleted, and the Node goes once it has stopped reporting.
+                      type: boolean
                   required:
                   - machineID
                   type: object

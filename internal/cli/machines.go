@@ -55,6 +55,7 @@ Neither a pause of the rollout nor a maintenance window holds that back.`,
 			order = "and goes before its successor comes, as maxSurge is 0"
 		}
 		sayf(command, "%s will be replaced, %s", ref, order)
+		sayObstacles(command, c.outlook(ctx, pool, machine))
 		sayf(command, "To follow it: %s", where.shell(command).Command("drover status --watch", ref.Namespace))
 		return nil
 	})
@@ -68,7 +69,7 @@ func retryCommand() *cobra.Command {
 		Long: `End a pool's backoffs, for creates and for replacements. Use it after a fix that
 Drover cannot see, such as a higher quota. An edit of the template or of a Secret
 does the same by itself. Given a Machine, it retries the Machine's pool, or the
-Machine if it has none.`,
+Machine if it has none. A pool that has reverted tries its template again.`,
 		Example: "  drover retry pool", Args: oneTarget("a pool"), ValidArgsFunction: where.completeTargets(poolKinds...),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
@@ -82,7 +83,7 @@ Machine if it has none.`,
 				if err := c.annotate(ctx, object, v1.AnnotationRetry, time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
 					return err
 				}
-				sayf(command, "%s will try again now, if it was backing off", explain.RefOf(object))
+				sayf(command, "%s will try again now, if it was backing off or had reverted", explain.RefOf(object))
 				return nil
 			})
 		},

@@ -78,6 +78,9 @@ func pauseCommand(where *clusterFlags, paused bool, use, short string) *cobra.Co
 		if err == nil {
 			sayf(command, "%s %s", explain.RefOf(pool), outcome)
 		}
+		if err == nil && !paused {
+			sayObstacles(command, c.outlook(command.Context(), pool, nil))
+		}
 		return err
 	})
 }
@@ -98,7 +101,13 @@ func restartCommand(where *clusterFlags) *cobra.Command {
 		}); err != nil {
 			return err
 		}
-		sayf(command, "%s will replace its %s", explain.RefOf(pool), explain.Plural(int(pool.PoolStatus().Replicas), "Machine"))
+		outlook, machines := c.outlook(command.Context(), pool, nil), explain.Plural(int(pool.PoolStatus().Replicas), "Machine")
+		if held := outlook.Machines.Held; held > 0 {
+			sayf(command, "%s is to replace its %s, but %d must wait", explain.RefOf(pool), machines, held)
+		} else {
+			sayf(command, "%s will replace its %s", explain.RefOf(pool), machines)
+		}
+		sayObstacles(command, outlook)
 		sayHowToFollow(command, where, pool)
 		return nil
 	})

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,7 +39,8 @@ func undoCommand(where *clusterFlags) *cobra.Command {
 		Use: "undo POOL", Short: "Go back to an earlier revision",
 		Long: `Put an earlier revision's accountName, version, instance and bootstrap back in the
 template. Its Machines that are still there stay. Fields that change in place are
-not part of a revision, and keep their values.`,
+not part of a revision, and keep their values. Nor are Secrets: it warns if one
+that the user data is made from has changed since that revision.`,
 		Example: "  drover rollout undo pool\n  drover rollout undo pool --to-revision 3",
 	}
 	command.Flags().Uint32Var(&number, "to-revision", 0, "revision to go back to (default: the one before)")
@@ -50,8 +52,13 @@ not part of a revision, and keep their values.`,
 		}
 		earlier, err := history.Find(int(number))
 		if err != nil {
+			// The edit that is to be undone may have been one of a Secret.
+			if i := slices.IndexFunc(history.Revisions, func(r preview.Revision) bool { return r.Current }); i >= 0 && number == 0 {
+				c.sayUserData(command, pool, history.Revisions[i])
+			}
 			return fmt.Errorf("cannot undo %s: %w", ref, err)
 		}
+		c.sayUserData(command, pool, earlier)
 		if earlier.Current {
 			sayf(command, "%s has the template of revision %d already", ref, earlier.Number)
 			return nil
@@ -70,6 +77,7 @@ not part of a revision, and keep their values.`,
 		for _, edit := range preview.BlueprintEdits(has, earlier.Template) {
 			sayf(command, "  %s", edit)
 		}
+		sayObstacles(command, c.outlook(command.Context(), pool, nil))
 		sayHowToFollow(command, where, pool)
 		return nil
 	})

@@ -5,6 +5,7 @@ package cloud
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -169,7 +170,11 @@ type Instance struct {
 	Owner Owner
 	Type  string
 	Zone  string
-	State State
+	// Image is the cloud's id for what the instance was last installed from, or "" if it does not say.
+	Image string
+	// Groups are its firewalls or security groups, on a Regrouper.
+	Groups []string
+	State  State
 	// Detail is the state in the cloud's own words.
 	Detail string
 	// Fault classifies the Failed state. While Starting, it marks a setback that the cloud itself will retry.
@@ -208,4 +213,12 @@ type Capacity struct {
 func ParseTime(text string) time.Time {
 	parsed, _ := time.Parse(time.RFC3339, text)
 	return parsed.UTC()
+}
+
+// NumberedID spells an id that is a number. Zero is none.
+func NumberedID[T int | int64](id T) string {
+	if id == 0 {
+		return ""
+	}
+	return strconv.FormatInt(int64(id), 10)
 }

@@ -68,6 +68,8 @@ func (p *Page) Size() (entries, size int) {
 	for i := range p.Instances {
 		at := &p.Instances[i]
 		add(at.ID, at.Name, at.Type, at.Zone, at.Detail, at.Notice, at.Owner.Cluster, at.Owner.Pool, at.Owner.Machine, at.Owner.Attempt)
+		add(at.Image)
+		add(at.Groups...)
 		for _, address := range at.Addresses {
 			add(address.Address)
 		}

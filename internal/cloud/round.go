@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"context"
 	"slices"
 
 	"drover.dev/drover/internal/cloud/sanitize"
@@ -41,8 +40,7 @@ type Resource struct {
 // Round is one look at a group of resources, and every step that can be taken on them without waiting.
 // The core runs rounds in the background until one finishes. A round is used by one goroutine.
 type Round struct {
-	// Call makes one request, in its turn in the account's budget.
-	Call func(request func(context.Context) error) error
+	Call Caller
 	// Permitted names the resources whose creates are recorded, and may be sent once in this round.
 	Permitted []string
 	// Resolved has the ids that the driver has looked up. It is handed on from round to round while the goal stays.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strconv"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -76,4 +77,10 @@ var OwnPause = Cause{Reason: v1.ReasonPaused, Message: "spec.paused stops every 
 func RolloutPaused(pool v1.Pool) bool {
 	deployment, isDeployment := pool.(*v1.MachineDeployment)
 	return isDeployment && deployment.Spec.Paused
+}
+
+// Autoscaled reports whether a pool is under cluster-autoscaler, which passes over one whose maximum is 0.
+func Autoscaled(pool v1.Pool) bool {
+	most, _ := strconv.Atoi(pool.GetAnnotations()[v1.AnnotationAutoscalerMax])
+	return most > 0
 }

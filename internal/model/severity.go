@@ -12,11 +12,12 @@ func Severity(reason string) int {
 	switch reason {
 	case "":
 		return 0
-	case v1.ReasonWaitingToCreate, v1.ReasonScalingUp, v1.ReasonScalingDown, v1.ReasonRollingOut, v1.ReasonConnecting:
+	case v1.ReasonWaitingToCreate, v1.ReasonScalingUp, v1.ReasonScalingDown, v1.ReasonRollingOut, v1.ReasonUpdating, v1.ReasonConnecting:
 		return 1
 	case v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonDeleting, v1.ReasonDraining, v1.ReasonWaitingForDelete:
 		return 2
-	case v1.ReasonNodeNotJoined, v1.ReasonClusterSlow, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook, v1.ReasonWaitingForVolumes, v1.ReasonFencing:
+	case v1.ReasonNodeNotJoined, v1.ReasonNodeInitializing, v1.ReasonClusterSlow, v1.ReasonCreateUnsettled, v1.ReasonWaitingForHook,
+		v1.ReasonWaitingForVolumes, v1.ReasonFencing:
 		return 3
 	case v1.ReasonInvalidConfiguration, v1.ReasonUnauthorized, v1.ReasonAccountChanged, v1.ReasonAccountNotFound,
 		v1.ReasonSecretNotFound, v1.ReasonClusterChanged, v1.ReasonClusterNotFound, v1.ReasonVersionSkew, v1.ReasonWriteRefused:
@@ -45,7 +46,7 @@ func (w *Worst) Consider(kind, name string, cause Cause) {
 // Cause returns the most severe cause, naming its object.
 func (w *Worst) Cause() Cause { return w.cause.Via(w.kind, w.name) }
 
-// Trouble returns why a Machine needs attention, or nothing if it is Ready and healthy.
+// Trouble returns why a Machine needs attention, or nothing if it is available and healthy.
 func Trouble(machine *v1.Machine) Cause {
 	ready := Condition(machine.Status.Conditions, v1.ConditionReady)
 	healthy := Condition(machine.Status.Conditions, v1.ConditionHealthy)
@@ -60,7 +61,7 @@ func Trouble(machine *v1.Machine) Cause {
 	case healthy.IsFalse() && (ready.IsTrue() || healthy.Reason == v1.ReasonNodeStartupTimeout):
 		return healthy.Cause
 	case ready.IsTrue():
-		return Cause{}
+		return Unavailable(machine)
 	case machine.Status.Repair != nil && machine.Status.Repair.Reason != "":
 		ready.Message += "; " + machine.Status.Repair.Next
 	}
@@ -72,7 +73,7 @@ var WaitingToCreate = Cause{Reason: v1.ReasonWaitingToCreate, Message: "waiting 
 
 // Starting reports whether a reason is one that every new Machine passes through.
 func Starting(reason string) bool {
-	return slices.Contains([]string{"", v1.ReasonWaitingToCreate, v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined}, reason)
+	return slices.Contains([]string{"", v1.ReasonWaitingToCreate, v1.ReasonCreating, v1.ReasonInstanceStarting, v1.ReasonNodeNotJoined, v1.ReasonNodeInitializing}, reason)
 }
 
 // Duplicated tells of a second instance with a Machine's id.

@@ -55,9 +55,12 @@ func TestANodeIsLinkedByItsIDWithoutAnAddress(t *testing.T) {
 func TestNodesKeepTheirLabelsAndLoseTheirStartupTaints(t *testing.T) {
 	w := newWorld(t)
 	const starting = "node.cilium.io/agent-not-ready"
-	w.up(1, func(pool *v1.MachineDeployment) {
+	w.start()
+	w.createBase()
+	w.createPool(1, func(pool *v1.MachineDeployment) {
 		pool.Spec.Template.Spec.StartupTaints = []v1.Taint{{Key: starting, Effect: corev1.TaintEffectNoExecute}}
 	})
+	w.awaitPoolReason(v1.ReasonNodeInitializing, starting)
 	name := w.machineNames()[0]
 	tainted := func() bool {
 		return slices.ContainsFunc(w.node(name).Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == starting })
@@ -71,6 +74,7 @@ func TestNodesKeepTheirLabelsAndLoseTheirStartupTaints(t *testing.T) {
 
 	// As a Node of an earlier version has them, with a zone that is another's choice.
 	w.kubectl("", "taint", "node", name, starting+"-")
+	w.awaitReady(1)
 	w.kubectl("", "label", "node", name, "--overwrite", v1.LabelPool+"-", v1.LabelCapacityType+"-", corev1.LabelInstanceTypeStable+"-", corev1.LabelTopologyZone+"=rack-1")
 	w.await("the labels to come back", func() bool { return labels() == "[pool OnDemand rack-1 vc2-2c-4gb]" })
 	w.restart()

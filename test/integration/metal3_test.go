@@ -101,7 +101,7 @@ func metal3Subject(t *testing.T) conformance.Subject {
 			"set both": {Endpoint: "https://hosts.invalid"}, "or neither": {SecretRef: &v1.SecretRef{Name: "hosts"}},
 		},
 		OptionalKeys: []string{"ca.crt", "namespace"},
-		Skip:         []string{"refusals", "paging", "empty last page", "lag", "identity", "tags"},
+		Skip:         []string{"refusals", "paging", "empty last page", "lag", "identity", "tags", "retag", "drift"},
 		API: func(core *simcore.Cloud) http.Handler {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "rack-"}}
 			if err := admin.Create(t.Context(), namespace); err != nil {
@@ -247,4 +247,23 @@ func TestHostIsLinkedWhateverItsInspectionSaw(t *testing.T) {
 			equal(w, "one is the Node's", slices.ContainsFunc(machine.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address == server.Address }), false)
 		})
 	}
+}
+
+func TestHostsThatAreRestoredLateAreNotWiped(t *testing.T) {
+	t.Parallel()
+	w := newWorldOn(t, metal3Hosts)
+	w.up(2)
+	names, objects := w.machineNames(), w.backup()
+	w.loseEverything()
+	w.cloud.Set(func(d *simcore.Dials) { d.Amnesia = true })
+	w.restore(objects...)
+	w.start()
+	w.awaitSkipping(time.Second, "the hosts to be missed", func() bool { return w.machinesWith(v1.ReasonInstanceUnknown) == 2 })
+	w.advance(5*time.Minute, 15*time.Second)
+	w.cloud.Set(func(d *simcore.Dials) { d.Amnesia = false })
+	w.awaitSkipping(5*time.Second, "the hosts to be found", func() bool { return w.poolIsReady(2) })
+	w.advance(5*time.Minute, time.Minute)
+	sameNames(w, "Machines", w.machineNames(), names)
+	sameNames(w, "consumers", w.consumers(), names)
+	equal(w, "hosts provisioned, and those still running", [2]int{len(w.cloud.Created()), len(w.cloud.Live())}, [2]int{2, 2})
 }

@@ -365,7 +365,8 @@ func TestWhatTheAutoscalerReads(t *testing.T) {
 	})
 	w.await("the capacity", func() bool { return w.pool().Annotations[capacity+"cpu"] != "" })
 	pool, set := w.pool(), w.sets()[0]
-	for key, want := range map[string]string{"cpu": "2", "memory": "4096Mi", "ephemeral-disk": "10Gi", "labels": "a=1,b=2", "taints": "k=v:NoSchedule"} {
+	for key, want := range map[string]string{"cpu": "2", "memory": "3688Mi", "ephemeral-disk": "10Gi",
+		"labels": "a=1,b=2,drover.dev/capacity-type=OnDemand,drover.dev/pool=pool,node.kubernetes.io/instance-type=vc2-2c-4gb,topology.kubernetes.io/zone=ewr", "taints": "k=v:NoSchedule"} {
 		equal(w, key, pool.Annotations[capacity+key], want)
 	}
 	equal(w, "the set's owner", model.OwnedBy(&set, v1.KindMachineDeployment, pool), true)

@@ -77,6 +77,10 @@ func TestSchemaRefusesBadInput(t *testing.T) {
 		{"CloudAccount", "x", "{provider: vultr, secretRef: {name: s}, endpoint: 'http://example.com'}", "endpoint & loopback"},
 		{"CloudAccount", "x", "{provider: vultr, secretRef: {name: s}, endpoint: 'http://127.0.0.1.example.com'}", "endpoint & loopback"},
 		{"CloudAccount", "x", "{provider: vultr, secretRef: {name: s}, endpoint: 'http://localhost@example.com'}", "endpoint & loopback"},
+		{"MachineDeployment", "x", pool("strategy: {rollingUpdate: {onFailure: Undo}}"), "onFailure & Hold & Revert"},
+		{"WorkloadCluster", "x", "{local: true, maxDisrupted: 0}", "maxDisrupted & from 1 to 10000 & percentage"},
+		{"WorkloadCluster", "x", "{local: true, maxDisrupted: 0%}", "maxDisrupted & from 1% to 100%"},
+		{"WorkloadCluster", "x", "{local: true, maxDisrupted: lots}", "maxDisrupted & from 1 to 10000 & percentage"},
 		{"WorkloadCluster", "x", "{}", "exactly one of"},
 		{"WorkloadCluster", "x", "{local: true, joinEndpoint: 'a b'}", "joinEndpoint & host:port"},
 	} {

@@ -24,7 +24,7 @@ func (w *world) serve(replicas int32) []*v1.Machine {
 	return w.machines()
 }
 
-func (w *world) editWeb(change func(*v1.PoolSpec)) {
+func (w *world) editSpec(change func(*v1.PoolSpec)) {
 	edit(w, "web", func(pool *v1.MachineDeployment) { change(&pool.Spec.PoolSpec) })
 }
 
@@ -69,7 +69,7 @@ func (w *world) expectSame(machines []*v1.Machine) {
 func TestRetainInTheSameEditCounts(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		machines := w.serve(4)
-		w.editWeb(func(spec *v1.PoolSpec) {
+		w.editSpec(func(spec *v1.PoolSpec) {
 			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
 		})
 		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
@@ -83,12 +83,12 @@ func TestRetainInTheSameEditCounts(t *testing.T) {
 func TestProtectionInTheSameEditCounts(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		machines := w.serve(2)
-		w.editWeb(func(spec *v1.PoolSpec) {
+		w.editSpec(func(spec *v1.PoolSpec) {
 			spec.Template.Metadata.Annotations, spec.Replicas = v1.Texts{v1.AnnotationDoNotDisrupt: "true"}, new(int32(0))
 		})
 		w.pass(time.Minute)
 		w.expectSame(machines)
-		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Metadata.Annotations = nil })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Metadata.Annotations = nil })
 	})
 }
 
@@ -96,7 +96,7 @@ func TestSafeguardsCountPastAStaleCache(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		machines := w.serve(2)
 		w.alive()[0].stalled[v1.KindMachineDeployment] = time.Now().Add(5 * time.Minute)
-		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Spec.LifecycleHooks.PreDrain = []v1.Hook{{Name: "backup"}} })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.LifecycleHooks.PreDrain = []v1.Hook{{Name: "backup"}} })
 		w.store.delete(operator, w.latest(machines[0]))
 		w.pass(2 * time.Minute)
 		w.expect(w.shows(machines[0], v1.ConditionReady, v1.ReasonWaitingForHook) && w.serves(w.server(machines[0])), "the hook did not hold the drain")
@@ -110,11 +110,11 @@ func TestRetainDuringADrainLeavesTheNodeAsItWas(t *testing.T) {
 		mine.Spec.Unschedulable = true
 		w.cluster.update(operator, w.nodeOf(w.server(machines[1])), mine, false)
 		w.tighten(time.Minute)
-		w.editWeb(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
 		w.pass(30 * time.Second)
 		// The budget gives way before the cache shows the edit.
 		w.alive()[0].stalled[v1.KindMachineDeployment] = time.Now().Add(2 * time.Minute)
-		w.editWeb(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
 		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
 		w.expectUntouched()
 		for i, m := range machines {
@@ -258,8 +258,8 @@ func TestARetainedServerThatKeepsItsTagsSurvivesARestore(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		m := w.serve(1)[0]
 		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
-		w.refuse(simcore.OpOther, 20*time.Minute)
-		w.editWeb(func(spec *v1.PoolSpec) {
+		w.refuseCalls(simcore.OpOther, 20*time.Minute)
+		w.editSpec(func(spec *v1.PoolSpec) {
 			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
 		})
 		w.until("no Machine", func() bool { return len(w.machines()) == 0 })

@@ -42,7 +42,7 @@ func TestADeletedMachineIsFencedOnlyAfterItsTimeout(t *testing.T) {
 		w.pass(4*time.Minute + 50*time.Second)
 		w.expectUntouched()
 		w.expect(strings.Contains(model.Trouble(w.latest(m)).Message, "it will be powered off at"), "it does not say what is next: %+v", model.Trouble(w.latest(m)))
-		w.refuse(simcore.OpPower, 30*time.Second)
+		w.refuseCalls(simcore.OpPower, 30*time.Second)
 		w.pass(25 * time.Second)
 		w.expect(strings.Contains(model.Trouble(w.latest(m)).Message, "refused to power"), "the refusal does not show: %+v", model.Trouble(w.latest(m)))
 		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
@@ -110,7 +110,7 @@ func TestRebootsAreDrainedOneAtATimeAndUncordoned(t *testing.T) {
 func TestARefusedStartIsShownAndTriedAgain(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		m := w.serve(1)[0]
-		w.refuse(simcore.OpPower, 3*time.Minute)
+		w.refuseCalls(simcore.OpPower, 3*time.Minute)
 		w.setStopped(w.server(m), true)
 		w.pass(150 * time.Second)
 		w.expect(strings.Contains(model.Trouble(w.latest(m)).Message, "could not be started"), "the refusal does not show: %+v", model.Trouble(w.latest(m)))
@@ -123,9 +123,24 @@ func TestARefusedStartIsShownAndTriedAgain(t *testing.T) {
 func TestARebootThatIsAlwaysRefusedEndsInReplacement(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		m := w.serve(1)[0]
-		w.refuse(simcore.OpPower, 10*time.Minute)
+		w.refuseCalls(simcore.OpPower, 10*time.Minute)
 		w.afflict(m, corev1.ConditionFalse)
 		w.pass(9 * time.Minute)
 		w.expect(w.latest(m) == nil, "the Machine is still there")
+	})
+}
+
+func TestASilentSpotInstanceIsFencedByItsDeletion(t *testing.T) {
+	scenario(t, aws, func(w *world) {
+		w.startWeb(3, func(pool *v1.MachineDeployment) {
+			pool.Spec.Template.Spec.Instance.CapacityTypes = []v1.CapacityType{v1.Spot}
+		})
+		w.pass(5 * time.Second)
+		m := w.machines()[0]
+		w.tighten(15 * time.Minute)
+		w.afflict(m, corev1.ConditionUnknown)
+		began := time.Now()
+		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
+		w.expect(w.server(m).PowerOffs == 0 && time.Since(began) < 10*time.Minute, "after %s, the server is %+v", time.Since(began), w.server(m))
 	})
 }

@@ -41,6 +41,7 @@ func (r *review) object(object manifest.Object) {
 	case *v1.CloudAccount:
 		r.account(object, typed)
 	case *v1.WorkloadCluster:
+		r.windows(object, typed.Spec.MaintenanceWindows)
 		r.cluster(object, typed)
 	case *v1.MachineHealthCheck:
 		_, err := validation.Selector("spec.selector", &typed.Spec.Selector)
@@ -52,11 +53,18 @@ func (r *review) object(object manifest.Object) {
 		spec := typed.PoolSpec()
 		r.note(object, "spec.template", validation.Metadata(spec.Template.Metadata)...)
 		r.note(object, "spec.template.spec", validation.Settings(spec.Template.Spec.Settings))
-		// The schema covers all of a window but its time zone.
-		if _, err := window.At(spec.MaintenanceWindows, time.Now()); err != nil && strings.Contains(err.Error(), ".timeZone:") {
-			r.note(object, "", err)
+		r.windows(object, spec.MaintenanceWindows)
+		for _, warning := range validation.Autoscaling(typed) {
+			r.warnings = append(r.warnings, place(object.Document, "", "", warning))
 		}
 		r.machine(object, "spec.template.spec", spec.ClusterName, bootstrap.Input{Name: object.Name + nameSuffix, Pool: object.Name, Spec: spec.Template.Spec})
+	}
+}
+
+// windows checks the time zones. The schema covers the rest.
+func (r *review) windows(object manifest.Object, windows []v1.Window) {
+	if _, err := window.At(windows, time.Now()); err != nil && strings.Contains(err.Error(), ".timeZone:") {
+		r.note(object, "", err)
 	}
 }
 

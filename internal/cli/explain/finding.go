@@ -15,6 +15,8 @@ const (
 	ReasonNotObserved = "NotObserved"
 	// ReasonOrphans means that an account holds instances with Drover's tags and no Machine.
 	ReasonOrphans = "Orphans"
+	// ReasonOtherKubelet means that a Node runs another kubelet than its Machine's version.
+	ReasonOtherKubelet = "OtherKubelet"
 )
 
 // Finding is one thing that is not as it should be with an object.
@@ -73,6 +75,8 @@ func machineFault(machine *v1.Machine) Finding {
 		return Finding{Ref: RefOf(machine)}
 	case model.Deleting(machine):
 		return Finding{RefOf(machine), cause.Reason, cause.Message, machine.DeletionTimestamp.Time, cause.By}
+	case model.Condition(conditions, v1.ConditionReady).IsTrue() && cause == model.Unavailable(machine):
+		return findingOf(machine, v1.ConditionAvailable, cause)
 	case model.Condition(conditions, v1.ConditionReady).IsTrue():
 		return findingOf(machine, v1.ConditionHealthy, cause)
 	}
@@ -104,7 +108,7 @@ func warnings(object metav1.Object) []Finding {
 			bad = condition.Status != metav1.ConditionTrue && !model.Deleting(object)
 		case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed:
 			bad = condition.Status == metav1.ConditionFalse
-		case v1.ConditionStalled, v1.ConditionOverlapping:
+		case v1.ConditionStalled, v1.ConditionOverlapping, v1.ConditionDrifted:
 			bad = condition.Status == metav1.ConditionTrue
 		}
 		if bad {
@@ -130,6 +134,9 @@ func warnings(object metav1.Object) []Finding {
 		}
 		for _, duplicate := range o.Status.Duplicates {
 			add(v1.ReasonDuplicateInstance, model.Duplicated(duplicate).Message)
+		}
+		if other := model.OtherKubelet(o.Spec.Version, o.Status.KubeletVersion); other != "" {
+			add(ReasonOtherKubelet, other)
 		}
 	case *v1.CloudAccount:
 		if o.Status.OrphanCount > 0 {

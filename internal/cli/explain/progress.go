@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -48,8 +49,9 @@ func ProgressOf(pool v1.Pool) Progress {
 	if unready.Reason == ReasonNotObserved {
 		return p
 	}
-	p.Outdated, p.Deleting = int(status.Replicas-status.UpToDateReplicas), int(status.DeletingReplicas)
-	p.Done = min(max(int(status.AvailableReplicas)-p.Outdated, 0), p.Wanted)
+	// An older controller writes neither outdatedReplicas nor rolledOutReplicas.
+	p.Outdated, p.Deleting = int(cmp.Or(status.OutdatedReplicas, status.Replicas-status.UpToDateReplicas)), int(status.DeletingReplicas)
+	p.Done = min(max(int(status.AvailableReplicas)-p.Outdated, int(status.RolledOutReplicas)), p.Wanted)
 	stalled, upToDate := model.Condition(status.Conditions, v1.ConditionStalled), model.Condition(status.Conditions, v1.ConditionUpToDate)
 	switch {
 	case stalled.IsTrue():
@@ -57,6 +59,8 @@ func ProgressOf(pool v1.Pool) Progress {
 	case unready.Reason == v1.ReasonPaused || unready.Reason == v1.ReasonRestored || unready.Reason == v1.ReasonUncountedMachines:
 		p.State = Held
 	case !unready.none():
+	case upToDate.Reason == v1.ReasonUpdating:
+		p.Reason, p.Message = upToDate.Reason, upToDate.Message
 	case !upToDate.IsTrue():
 		p.State, p.Reason, p.Message, p.by = Held, upToDate.Reason, upToDate.Message, status.CausedBy.Name
 	default:

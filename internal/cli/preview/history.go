@@ -26,7 +26,9 @@ type Revision struct {
 	Set     string    `json:"machineSet"`
 	Created time.Time `json:"created"`
 	// Current is true if it is the deployment's template now.
-	Current  bool         `json:"current"`
+	Current bool `json:"current"`
+	// Reverted is true if its rollout stalled, and the deployment has gone back.
+	Reverted bool         `json:"reverted,omitempty"`
 	Machines int          `json:"machines"`
 	Template v1.Blueprint `json:"template"`
 	// Edits are the differences from the revision before.
@@ -45,6 +47,7 @@ func HistoryOf(deployment *v1.MachineDeployment, sets []*v1.MachineSet) History 
 			Number: revision.Number(set), Set: set.Name, Created: set.CreationTimestamp.Time,
 			Current: revision.Of(template).Whole == current, Machines: int(set.Status.Replicas), Template: template,
 		}
+		r.Reverted = r.Current && set.Annotations[v1.AnnotationReverted] != ""
 		if len(h.Revisions) > 0 {
 			r.Edits = BlueprintEdits(h.Revisions[len(h.Revisions)-1].Template, template)
 		}
@@ -73,7 +76,9 @@ func (h History) Text(view explain.View) string {
 	rows := [][]terminal.Cell{terminal.Cells("REVISION", "MACHINESET", "MACHINES", "AGE", "CHANGE")}
 	for _, r := range h.Revisions {
 		number, changes := strconv.Itoa(r.Number), []string{}
-		if r.Current {
+		if r.Reverted {
+			number += " (current, reverted)"
+		} else if r.Current {
 			number += " (current)"
 		}
 		for _, edit := range r.Edits {

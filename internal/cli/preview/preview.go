@@ -2,6 +2,7 @@
 package preview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,6 +60,7 @@ type Machines struct {
 	Replicas       int       `json:"replicas"`
 	MaxSurge       int       `json:"maxSurge"`
 	MaxUnavailable int       `json:"maxUnavailable"`
+	MaxDisrupted   int       `json:"maxDisrupted,omitempty"`
 	Steps          []Step    `json:"steps,omitempty"`
 	InPlace        []string  `json:"changedInPlace,omitempty"`
 	Waiting        []Removal `json:"waiting,omitempty"`
@@ -114,7 +116,7 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 		p.Objects, listed[o.Ref] = append(p.Objects, o), o
 	}
 	for _, each := range explain.All[v1.Pool](after) {
-		if set, isSet := each.(*v1.MachineSet); isSet && set.Spec.DeploymentName != "" || model.Deleting(each) {
+		if isRevision(each) || model.Deleting(each) {
 			continue
 		}
 		ref := explain.RefOf(each)
@@ -131,7 +133,7 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 			o = &Object{Ref: ref, Action: Unchanged}
 			p.Objects = append(p.Objects, o)
 		}
-		o.Machines = machines
+		o.setMachines(machines)
 		p.Total.add(machines.Tally)
 	}
 	return p
@@ -139,6 +141,24 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 
 func (t *Tally) add(other Tally) {
 	*t = Tally{t.Create + other.Create, t.Replace + other.Replace, t.Change + other.Change, t.Delete + other.Delete, t.Held + other.Held}
+}
+
+func isRevision(pool v1.Pool) bool {
+	set, isSet := pool.(*v1.MachineSet)
+	return isSet && set.Spec.DeploymentName != ""
+}
+
+// Outlook is what will happen to a stored pool's Machines.
+func Outlook(fleet *explain.Fleet, pool v1.Pool, now time.Time) *Object {
+	o := &Object{Ref: explain.RefOf(pool), Action: Unchanged, Warnings: warnings(fleet, nil, pool, now)}
+	o.setMachines(foresee(fleet, pool, now))
+	return o
+}
+
+func (o *Object) setMachines(machines *Machines) {
+	if o.Machines = machines; machines.Blocked != nil {
+		o.Warnings = slices.DeleteFunc(o.Warnings, func(warning string) bool { return strings.Contains(warning, machines.Blocked.Message) })
+	}
 }
 
 func sibling(object metav1.Object, kind, name string) explain.Ref {
@@ -150,6 +170,15 @@ func situationOf(fleet *explain.Fleet, of v1.Pool) rollout.Situation {
 	s := rollout.Situation{Pool: of}
 	s.Cluster, _ = fleet.Get(sibling(of, v1.KindWorkloadCluster, of.PoolSpec().ClusterName)).(*v1.WorkloadCluster)
 	s.Machines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool { return model.PoolOf(m) != ref || !model.Belongs(m, of) })
+	cluster := model.Sibling(of, of.PoolSpec().ClusterName)
+	if s.Cluster != nil && s.Cluster.Spec.MaxDisrupted != nil {
+		s.OtherMachines = slices.DeleteFunc(explain.All[*v1.Machine](fleet), func(m *v1.Machine) bool {
+			return model.PoolOf(m) == ref || model.Sibling(m, m.Spec.ClusterName) != cluster
+		})
+		s.Others = slices.DeleteFunc(explain.All[v1.Pool](fleet), func(other v1.Pool) bool {
+			return isRevision(other) || model.RefOf(other) == ref || other.GetNamespace() != ref.Namespace
+		})
+	}
 	s.Accounts = slices.DeleteFunc(explain.All[*v1.CloudAccount](fleet), func(a *v1.CloudAccount) bool { return a.Namespace != ref.Namespace })
 	s.Sets = slices.DeleteFunc(explain.All[*v1.MachineSet](fleet), func(set *v1.MachineSet) bool {
 		return model.ParentOf(set) != ref || set.Spec.ClusterName != of.PoolSpec().ClusterName
@@ -159,7 +188,7 @@ func situationOf(fleet *explain.Fleet, of v1.Pool) rollout.Situation {
 
 func foresee(fleet *explain.Fleet, of v1.Pool, now time.Time) *Machines {
 	f := rollout.Foresee(situationOf(fleet, of), now)
-	m := &Machines{Replicas: f.Replicas, MaxSurge: f.MaxSurge, MaxUnavailable: f.MaxUnavailable, InPlace: f.InPlace}
+	m := &Machines{Replicas: f.Replicas, MaxSurge: f.MaxSurge, MaxUnavailable: f.MaxUnavailable, MaxDisrupted: f.MaxDisrupted, InPlace: f.InPlace}
 	// Machines of one set differ from the template in the same fields.
 	fields := map[string]string{}
 	describe := func(removal plan.Removal, target v1.Blueprint) Removal {
@@ -229,6 +258,15 @@ func warnings(fleet *explain.Fleet, old, object metav1.Object, now time.Time) []
 			found = append(found, fmt.Sprintf("%s %s is neither in namespace %s nor in these files, so no server can be created.", kind, name, object.GetNamespace()))
 		}
 	}
+	skews := func(clusterName string, blueprint v1.Blueprint) {
+		cluster, exists := fleet.Get(sibling(object, v1.KindWorkloadCluster, clusterName)).(*v1.WorkloadCluster)
+		if !exists || !blueprint.Bootstrap.ExpectsNode() {
+			return
+		}
+		if skew := cmp.Or(model.KubeletAhead(blueprint.Version, cluster.Status.Version), model.KubeletBehind(blueprint.Version, cluster.Status.Version)); !skew.None() {
+			found = append(found, skew.Reason+": "+skew.Message+".")
+		}
+	}
 	if model.Deleting(object) {
 		return []string{"It is being deleted, and applying it does not bring it back."}
 	}
@@ -236,10 +274,12 @@ func warnings(fleet *explain.Fleet, old, object metav1.Object, now time.Time) []
 	case *v1.Machine:
 		needs(v1.KindWorkloadCluster, o.Spec.ClusterName)
 		needs(v1.KindCloudAccount, o.Spec.AccountName)
+		skews(o.Spec.ClusterName, o.Spec.Blueprint)
 	case v1.Pool:
 		spec := o.PoolSpec()
 		needs(v1.KindWorkloadCluster, spec.ClusterName)
 		needs(v1.KindCloudAccount, spec.Template.Spec.AccountName)
+		skews(spec.ClusterName, spec.Template.Spec.Blueprint)
 		if spec.RestartAfter != nil && spec.RestartAfter.After(now) {
 			found = append(found, "At "+model.Timestamp(spec.RestartAfter.Time)+", restartAfter replaces every Machine created until then.")
 		}

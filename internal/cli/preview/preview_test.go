@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
@@ -99,6 +100,36 @@ func TestPlans(t *testing.T) {
 				model.SetCondition(&s.machines[2].Status.Conditions, v1.ConditionReady, model.False(v1.ReasonDrainBlocked, "a budget"), 0, now)
 			},
 			edit: newImage, want: Tally{Held: 2}, words: "maxSurge 1 and maxUnavailable 0 leave no room because of Machine m2: a budget",
+		},
+		"a kubelet that is too new": {
+			prepare: func(s *scene) { s.cluster.Status.Version = "v1.34.3" },
+			edit:    func(s *v1.MachineDeploymentSpec) { s.Template.Spec.Version = "v1.35.0" },
+			want:    Tally{Create: 1, Held: 3}, words: "Blocked by VersionSkew: version: kubelet v1.35.0 is newer",
+		},
+		"one that is too old": {
+			prepare: func(s *scene) { s.cluster.Status.Version = "v1.34.3" },
+			edit:    func(s *v1.MachineDeploymentSpec) { s.Template.Spec.Version = "v1.30.0" },
+			want:    Tally{Replace: 3}, words: "more than 3 minor versions older",
+		},
+		"a restart outside the cluster's window": {
+			prepare: func(s *scene) { s.cluster.Spec.MaintenanceWindows = []v1.Window{{Start: "22:00", Duration: "1h"}} },
+			edit:    func(s *v1.MachineDeploymentSpec) { s.RestartAfter = model.Time(now) },
+			want:    Tally{Held: 3}, words: "Blocked by OutsideWindow",
+		},
+		"a replace behind a blocked drain": {
+			prepare: func(s *scene) {
+				s.pool.Spec.Replicas, s.machines[2].DeletionTimestamp = new(int32(2)), model.Time(now)
+				model.SetCondition(&s.machines[2].Status.Conditions, v1.ConditionReady, model.False(v1.ReasonDrainBlocked, "a budget"), 0, now)
+				model.Annotate(s.machines[0], v1.AnnotationReplaceMachine, "true")
+			},
+			edit: func(*v1.MachineDeploymentSpec) {}, want: Tally{Held: 1}, words: "Blocked by DrainBlocked",
+		},
+		"a cluster at its maxDisrupted": {
+			prepare: func(s *scene) {
+				s.cluster.Spec.MaxDisrupted, s.pool.Spec.Replicas, s.machines[2].Spec.DeploymentName = new(intstr.FromInt32(1)), new(int32(2)), "other"
+				model.SetCondition(&s.machines[2].Status.Conditions, v1.ConditionReady, model.False(v1.ReasonNodeNotReady, ""), 0, now)
+			},
+			edit: newImage, want: Tally{Create: 1, Held: 2}, words: "Blocked by DisruptionLimit",
 		},
 		"a misspelt account": {
 			edit: func(s *v1.MachineDeploymentSpec) { s.Template.Spec.AccountName = "clod" },

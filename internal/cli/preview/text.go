@@ -65,7 +65,11 @@ func (m *Machines) write(page *terminal.Page, unfolded bool) {
 		page.Wrap("  ", "Change in place: "+names(m.InPlace))
 	}
 	if len(m.Steps) > 1 {
-		page.Wrap("  ", fmt.Sprintf("In this order, within maxSurge %d and maxUnavailable %d:", m.MaxSurge, m.MaxUnavailable))
+		shared := ""
+		if m.MaxDisrupted > 0 {
+			shared = fmt.Sprintf(", and the cluster's maxDisrupted %d", m.MaxDisrupted)
+		}
+		page.Wrap("  ", fmt.Sprintf("In this order, within maxSurge %d and maxUnavailable %d%s:", m.MaxSurge, m.MaxUnavailable, shared))
 	}
 	for number, left := 1, m.Steps; len(left) > 0; number++ {
 		if left[0].Condensed || !unfolded && number >= listedSteps && len(left) > 2 {

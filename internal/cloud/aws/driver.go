@@ -102,6 +102,14 @@ func (d *driver) instances(ctx context.Context, token *string) (page cloud.Page,
 }
 
 func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
+	found, err := d.describe(ctx, id)
+	if err != nil {
+		return cloud.Instance{}, err
+	}
+	return fromInstance(found), nil
+}
+
+func (d *driver) describe(ctx context.Context, id string) (*types.Instance, error) {
 	var found *types.Instance
 	if err := d.call(ctx, func(ctx context.Context) error {
 		out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
@@ -113,16 +121,16 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 		}
 		return nil
 	}); err != nil {
-		return cloud.Instance{}, err
+		return nil, err
 	}
 	switch {
 	case found == nil:
 		// For a while after its terminated record expires, an id gives an empty set and no error.
-		return cloud.Instance{}, cloud.Refusal(cloud.NotFound, "EC2 has no instance "+id)
+		return nil, cloud.Refusal(cloud.NotFound, "EC2 has no instance "+id)
 	case found.State != nil && found.State.Name == types.InstanceStateNameTerminated:
-		return cloud.Instance{}, terminated(ptr.Deref(found.StateReason, types.StateReason{}))
+		return nil, terminated(ptr.Deref(found.StateReason, types.StateReason{}))
 	default:
-		return fromInstance(found), nil
+		return found, nil
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 func subject(edits ...func(*cloud.Config)) conformance.Subject {
 	return conformance.Subject{
 		New: aws.New, API: awssim.New, ProviderID: `aws:///eu-west-1a/i-[0-9a-f]{17}`, MaxUserData: 16 << 10, NoRetryAfter: true,
+		Group: func(instance *v1.Instance, id string) { instance.AWS = &v1.AWSInstance{SecurityGroupIDs: []string{id}} },
 		Config: func(endpoint, token string) cloud.Config {
 			config := cloud.Config{
 				Account: v1.CloudAccountSpec{Endpoint: endpoint, Region: "eu-west-1"},

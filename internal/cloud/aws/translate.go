@@ -29,11 +29,23 @@ func (d *driver) Validate(spec cloud.InstanceSpec) error {
 		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.aws.subnets: no subnet is given for zone %s; give one for every zone", zone))
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Instance.Tags)) {
-		if key == "" || key == "Name" || strings.HasPrefix(strings.ToLower(key), "aws:") || utf8.RuneCountInString(key) > 127 {
+		if reserved(key) {
 			return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.tags: rename %q; a key has 1 to 127 characters, and Name and the prefix aws: are reserved", key))
 		}
 	}
 	return nil
+}
+
+// reserved reports whether a user's tag cannot have that key.
+func reserved(key string) bool {
+	return key == "" || key == "Name" || strings.HasPrefix(strings.ToLower(key), "aws:") || utf8.RuneCountInString(key) > 127
+}
+
+func tagList(labels map[string]string) (tags []types.Tag) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		tags = append(tags, types.Tag{Key: &key, Value: new(labels[key])})
+	}
+	return tags
 }
 
 // runInput is a function of the spec alone, in a fixed order, as a replay must be identical.
@@ -61,10 +73,7 @@ func runInput(spec cloud.InstanceSpec) *ec2.RunInstancesInput {
 	}
 	labels := spec.Owner.Tags(spec.Instance.Tags)
 	labels["Name"] = spec.Name
-	var tags []types.Tag
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		tags = append(tags, types.Tag{Key: &key, Value: new(labels[key])})
-	}
+	tags := tagList(labels)
 	input.TagSpecifications = []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: tags}, {ResourceType: types.ResourceTypeVolume, Tags: tags}}
 	return input
 }
@@ -93,6 +102,10 @@ func fromInstance(server *types.Instance) cloud.Instance {
 		ID: sdk.ToString(server.InstanceId), Name: tags["Name"], Owner: cloud.OwnerOf(tags), Type: string(server.InstanceType),
 		Zone:  sdk.ToString(ptr.Deref(server.Placement, types.Placement{}).AvailabilityZone),
 		State: cmp.Or(states[state], cloud.Indeterminate), Detail: sanitize.Message(string(state)), Created: sdk.ToTime(server.LaunchTime),
+	}
+	instance.Image = sdk.ToString(server.ImageId)
+	for _, group := range primary(server).Groups {
+		instance.Groups = append(instance.Groups, sdk.ToString(group.GroupId))
 	}
 	if server.StateReason != nil && sdk.ToString(server.StateReason.Code) == reclaimed {
 		instance.Notice = "EC2 has reclaimed the Spot instance"

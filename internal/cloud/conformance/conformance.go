@@ -44,6 +44,9 @@ type Subject struct {
 	MaxUserData int
 	// BadTags are sets of tags that the cloud would refuse.
 	BadTags []v1.Tags
+	// Group gives an instance one firewall or security group. The simulator must have "101" and "102". It is nil
+	// if the cloud cannot change them.
+	Group func(instance *v1.Instance, id string)
 	// Refusals are the replies to a create that concern one placement only.
 	Refusals []Refusal
 	// BadAccounts are specs that are wrong whatever their Secret holds, by a pattern for the error.
@@ -85,6 +88,9 @@ func Run(t *testing.T, subject Subject) {
 		"power":                  power,
 		"power off":              powerOff,
 		"amnesia":                amnesia,
+		"retag":                  retag,
+		"regroup":                regroup,
+		"drift":                  drift,
 		"capacity":               capacity,
 		"offline":                offline,
 		"untidy secret":          untidySecret,

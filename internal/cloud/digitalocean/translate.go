@@ -65,6 +65,7 @@ func fromDroplet(droplet *godo.Droplet) cloud.Instance {
 	instance := cloud.Instance{
 		ID: strconv.Itoa(droplet.ID), Name: droplet.Name, Owner: cloud.OwnerOfFlat(droplet.Tags),
 		Type: droplet.SizeSlug, Zone: ptr.Deref(droplet.Region, godo.Region{}).Slug,
+		Image: cloud.NumberedID(ptr.Deref(droplet.Image, godo.Image{}).ID),
 		State: state(droplet), Detail: sanitize.Message(droplet.Status),
 	}
 	// Without a date the droplet may be of any age, which is the safe reading.

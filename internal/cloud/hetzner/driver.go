@@ -168,10 +168,7 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 		return err
 	}
 	maps.DeleteFunc(server.Labels, func(key, _ string) bool { return cloud.IsOurs(key) })
-	return byID(ctx, id, func(ctx context.Context, _ *hcloud.Server) error {
-		_, _, err := d.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: server.Labels})
-		return err
-	})
+	return d.setLabels(ctx, id, server.Labels)
 }
 
 func byID(ctx context.Context, id string, call func(context.Context, *hcloud.Server) error) error {

@@ -2,6 +2,7 @@ package hetzner_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,6 +18,10 @@ var subject = conformance.Subject{
 	New: hetzner.New, API: hetznersim.New, ProviderID: `hcloud://[0-9]+`, MaxUserData: 32 << 10,
 	Instance: v1.Instance{Types: []string{"cax11"}, Zones: []string{"fsn1"}, Image: "ubuntu-24.04"},
 	Capacity: cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 40, Arch: "arm64"},
+	Group: func(instance *v1.Instance, id string) {
+		number, _ := strconv.Atoi(id)
+		instance.Hetzner = &v1.HetznerInstance{FirewallIDs: v1.HetznerIDs{v1.HetznerID(number)}}
+	},
 	Refusals: []conformance.Refusal{
 		{Reply: hetznersim.UnsupportedLocation, Class: cloud.NoCapacity, Pattern: `unsupported location for server type`},
 		{Reply: hetznersim.InvalidField, Class: cloud.Invalid, Pattern: `networks: network zone of the subnet does not match`},

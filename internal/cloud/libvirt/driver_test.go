@@ -66,7 +66,7 @@ func subject() conformance.Subject {
 			`uri: must be qemu\+ssh://US`: accountAt("qemu+ssh://me@host.invalid/system?no_verify=1"),
 		},
 		// libvirt has neither a rate limit nor pages.
-		Skip: []string{"throttling", "empty last page"},
+		Skip: []string{"throttling", "empty last page", "drift"},
 	}
 }
 
@@ -242,4 +242,15 @@ func TestMemoryIsNotOvercommitted(t *testing.T) {
 	account.Hosts[0].MaxMemoryGiB = 13
 	b.use(account)
 	b.Create(b.Spec())
+}
+
+func TestAResizedDomainHasAnotherType(t *testing.T) {
+	b := newBench(t)
+	id, _ := b.Create(b.Spec())
+	b.sim.Meddle(libvirtsim.FirstHost, func(h *libvirtsim.Host) {
+		for _, domain := range h.Domains {
+			domain.CPUs, domain.MemoryMiB = 8, 1536
+		}
+	})
+	conformance.Equal(b.Bench, "type", b.Get(id).Type, "8cpu-1536mb-40gb")
 }

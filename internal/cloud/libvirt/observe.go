@@ -25,6 +25,7 @@ type server struct {
 	state     virt.DomainState
 	reason    int32
 	memoryKiB int64
+	cpus      int64
 	bridged   bool
 	addresses []string
 }
@@ -64,7 +65,7 @@ func (c *connection) inspect(h *host, domain virt.Domain) (*server, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	s := &server{host: h, domain: domain, state: virt.DomainState(state), reason: reason, memoryKiB: described.MemoryKiB}
+	s := &server{host: h, domain: domain, state: virt.DomainState(state), reason: reason, memoryKiB: described.MemoryKiB, cpus: described.CPUs}
 	s.bridged = len(described.Interfaces) > 0 && described.Interfaces[0].Type != "network"
 	if r := described.Metadata.Record; r != nil {
 		if id, valid := parseID(r.ID); valid && id.uuid == uuid.UUID(domain.UUID) {
@@ -116,7 +117,7 @@ func (c *connection) servers(h *host) ([]*server, error) {
 func (s *server) instance(now time.Time) cloud.Instance {
 	instance := cloud.Instance{ID: serverID{s.host.name, uuid.UUID(s.domain.UUID)}.String(), Name: s.domain.Name, Zone: s.host.name}
 	if r := s.record; r != nil {
-		instance.ID, instance.Name, instance.Type, instance.Owner, instance.Created = r.ID, r.Name, r.Type, r.owner(), r.Created
+		instance.ID, instance.Name, instance.Type, instance.Owner, instance.Created = r.ID, r.Name, s.kind(), r.owner(), r.Created
 	}
 	for _, address := range slices.Compact(slices.Sorted(slices.Values(s.addresses))) {
 		instance.AddAddress(corev1.NodeInternalIP, address)
@@ -126,6 +127,14 @@ func (s *server) instance(now time.Time) cloud.Instance {
 		instance.Fault = cloud.Unavailable
 	}
 	return instance
+}
+
+// kind is the type that the domain was made as, unless someone has changed its CPUs or memory since.
+func (s *server) kind() string {
+	if size, err := sizeOf(s.record.Type); err == nil && (size.CPUs != s.cpus || size.MemoryMiB != s.memoryKiB>>10) {
+		return fmt.Sprintf("%dcpu-%dmb-%dgb", s.cpus, s.memoryKiB>>10, size.DiskGiB)
+	}
+	return s.record.Type
 }
 
 func (s *server) condition(now time.Time) (cloud.State, string) {

@@ -8,6 +8,7 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 )
 
@@ -142,6 +143,17 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 	return d.change(ctx, id, func(c *connection, s *server) error {
 		s.record.Tags = slices.DeleteFunc(s.record.Tags, func(t tag) bool { return cloud.IsOurs(t.Key) })
 		return c.write(s.domain, s.record, !s.off())
+	})
+}
+
+var _ cloud.Retagger = (*driver)(nil)
+
+func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
+	return call(func(ctx context.Context) error {
+		return d.change(ctx, id, func(c *connection, s *server) error {
+			s.record.Tags = tagList(cloud.Retagged(s.record.tags(), update))
+			return c.write(s.domain, s.record, !s.off())
+		})
 	})
 }
 

@@ -39,12 +39,14 @@ func tagList(tags map[string]string) (list []tag) {
 	return list
 }
 
-func (r *record) owner() cloud.Owner {
+func (r *record) owner() cloud.Owner { return cloud.OwnerOf(r.tags()) }
+
+func (r *record) tags() map[string]string {
 	tags := map[string]string{}
 	for _, t := range r.Tags {
 		tags[t.Key] = t.Value
 	}
-	return cloud.OwnerOf(tags)
+	return tags
 }
 
 // element is any XML that Drover writes. All text passes through the encoder, so none can become markup.
@@ -84,6 +86,7 @@ func marshal[T element | record](name string, value T) (string, error) {
 // domainXML is what Drover reads of a domain.
 type domainXML struct {
 	XMLName   xml.Name `xml:"domain"`
+	CPUs      int64    `xml:"vcpu"`
 	MemoryKiB int64    `xml:"memory"`
 	Metadata  struct {
 		Record *record `xml:"https://drover.dev/libvirt/v1 server"`

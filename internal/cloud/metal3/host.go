@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -115,6 +116,7 @@ func (h *host) instance() cloud.Instance {
 		Type: h.Annotations[annotationType], Zone: h.Labels[corev1.LabelTopologyZone],
 		Detail: sanitize.Message(fmt.Sprintf("BareMetalHost %s is %s", h.Name, h.Status.Provisioning.State)),
 	}
+	instance.Image = ptr.Deref(h.Spec.Image, image{}).URL
 	if h.Status.ErrorMessage != "" {
 		instance.Detail = sanitize.Message(instance.Detail + ": " + h.Status.ErrorMessage)
 	}

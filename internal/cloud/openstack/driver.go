@@ -13,7 +13,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/tags"
 	"k8s.io/utils/lru"
 
 	v1 "drover.dev/drover/api/v1"
@@ -180,21 +179,16 @@ func (d *driver) PowerOff(ctx context.Context, id string) error {
 
 // Disown takes the server's tags off last, as they are what leads to its ports, volumes and floating IP.
 func (d *driver) Disown(ctx context.Context, id string) error {
-	found, err := d.get(ctx, id)
+	found, err := d.tagged(ctx, id)
 	if err != nil {
 		return err
 	}
-	if found.Tags == nil {
-		return &cloud.Error{Class: cloud.Unavailable, Message: "Nova cannot tell the server's tags now"}
-	}
-	if w, owner := d.within(ctx), cloud.OwnerOfFlat(found.Tags); owner.Machine != "" {
+	if w, owner := d.within(ctx), cloud.OwnerOfFlat(found); owner.Machine != "" {
 		if w.unmark(owner); w.Failure != nil {
 			return w.Failure
 		}
 	}
-	return d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
-		return tags.ReplaceAll(ctx, api, url.PathEscape(id), tags.ReplaceAllOpts{Tags: slices.DeleteFunc(found.Tags, cloud.IsOurs)}).Err
-	})
+	return d.setTags(ctx, id, slices.DeleteFunc(found, cloud.IsOurs))
 }
 
 func (d *driver) Capacity(ctx context.Context, flavor string, instance v1.Instance) (cloud.Capacity, error) {

@@ -23,7 +23,14 @@ import (
 
 var subject = conformance.Subject{
 	New: openstack.New,
-	API: func(core *simcore.Cloud) http.Handler { return openstacksim.New(core) },
+	API: func(core *simcore.Cloud) http.Handler {
+		sim := openstacksim.New(core)
+		sim.AddGroups("101", "102", "lb-sg-web")
+		return sim
+	},
+	Group: func(instance *v1.Instance, id string) {
+		instance.OpenStack = &v1.OpenStackInstance{SecurityGroups: []string{id}}
+	},
 	Config: func(endpoint, password string) cloud.Config {
 		return cloud.Config{Account: v1.CloudAccountSpec{Endpoint: endpoint}, Secret: map[string][]byte{"clouds.yaml": []byte(openstacksim.CloudsYAML(password))}}
 	},
@@ -208,4 +215,19 @@ func TestLoadBalancerInErrorGetsNoFloatingIP(t *testing.T) {
 	conformance.Equal(b, "at first", build().Waiting, "the load balancer is PENDING_CREATE")
 	b.WantRefusal(build().Failure, cloud.Invalid, "is in ERROR")
 	conformance.Equal(b, "floating IPs", allocations, 0)
+}
+
+func TestRegroupLeavesTheGroupsOfAPortAndOfAService(t *testing.T) {
+	t.Parallel()
+	two := subject
+	two.Instance.OpenStack = &v1.OpenStackInstance{
+		SecurityGroups: []string{"101", "lb-sg-web"}, Ports: []v1.OpenStackPort{{Network: "private"}, {Network: "private", SecurityGroups: []string{"default"}}},
+	}
+	b := conformance.NewBench(t, two)
+	spec, driver := b.Spec(), b.Driver.(cloud.Regrouper)
+	id, _ := b.Create(spec)
+	b.Must(driver.Regroup(b.Call, id, spec, v1.GroupUpdate{Wanted: []string{"102"}}))
+	conformance.Equal(b, "groups", strings.Join(b.Get(id).Groups, " "), "102 lb-sg-web default")
+	conformance.Equal(b, "as wanted", driver.HasGroups(spec, []string{"102"}, b.Get(id)), true)
+	conformance.Equal(b, "an id is not judged", driver.HasGroups(spec, []string{id}, b.Get(id)), true)
 }

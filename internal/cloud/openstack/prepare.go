@@ -120,21 +120,22 @@ func (o outfit) portRequest(port part[v1.OpenStackPort]) sdkports.CreateOpts {
 	if subnet != "" {
 		request.FixedIPs = []sdkports.IP{{SubnetID: subnet}}
 	}
-	field, names := port.field, port.settings.SecurityGroups
-	if len(names) == 0 {
-		field, names = "instance.openstack", settingsOf(o.spec.Instance).SecurityGroups
-	}
-	var groups []string
-	for _, name := range names {
-		groups = append(groups, o.resolve(field+".securityGroups", securityGroups, name))
-	}
-	if len(groups) == 0 {
-		groups = o.spec.Network.SecurityGroupIDs
-	}
-	if len(groups) > 0 {
+	if groups := o.groupsOf(port, settingsOf(o.spec.Instance).SecurityGroups); len(groups) > 0 {
 		request.SecurityGroups = &groups
 	}
 	return request
+}
+
+// groupsOf returns the ids of a port's own groups, or else of the instance's, or else of the cluster's.
+func (o outfit) groupsOf(port part[v1.OpenStackPort], instance []string) (groups []string) {
+	field, names := namedGroups(port, instance)
+	for _, name := range names {
+		groups = append(groups, o.resolve(field, securityGroups, name))
+	}
+	if len(groups) == 0 {
+		return slices.Clone(o.spec.Network.SecurityGroupIDs)
+	}
+	return groups
 }
 
 func (o outfit) onlyNetwork(field string) string {

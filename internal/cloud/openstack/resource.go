@@ -66,6 +66,7 @@ type resource struct {
 	CIDR        string    `json:"cidr"`
 	DeviceOwner string    `json:"device_owner"`
 	FixedIPs    []fixedIP `json:"fixed_ips"`
+	Groups      []string  `json:"security_groups"`
 	GroupID     string    `json:"security_group_id"`
 	Direction   string    `json:"direction"`
 	rule

@@ -3,6 +3,7 @@ package openstack
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -142,6 +143,11 @@ type server struct {
 	Flavor  struct {
 		Name string `json:"original_name"`
 	} `json:"flavor"`
+	// Image is an object, or "" for a server that boots from a volume.
+	Image  json.RawMessage `json:"image"`
+	Groups []struct {
+		Name string `json:"name"`
+	} `json:"security_groups"`
 	Fault     fault `json:"fault"`
 	Addresses map[string][]struct {
 		Address string `json:"addr"`
@@ -157,6 +163,13 @@ func (s *server) instance() cloud.Instance {
 		ID: s.ID, Name: s.Name, Owner: cloud.OwnerOfFlat(s.Tags), Type: s.Flavor.Name, Zone: s.Zone,
 		State: state(s.Status, s.Task), Detail: sanitize.Message(s.Status), Created: cloud.ParseTime(s.Created),
 		Remains: s.Status == softDeleted,
+	}
+	var image parent
+	if json.Unmarshal(s.Image, &image) == nil {
+		instance.Image = image.ID
+	}
+	for _, group := range s.Groups {
+		instance.Groups = append(instance.Groups, group.Name)
 	}
 	if instance.State == cloud.Failed && s.awaitsFault {
 		instance.State = cloud.Indeterminate

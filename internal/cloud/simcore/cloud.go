@@ -37,6 +37,8 @@ type Server struct {
 	Owner    cloud.Owner
 	UserData []byte
 	Networks []string
+	// Groups are its firewalls or security groups, except on OpenStack, whose ports have them.
+	Groups []string
 	// Request is the body of the create request.
 	Request []byte
 	// ProviderID is as the cloud's controller manager would spell it.
@@ -106,6 +108,9 @@ type Dials struct {
 
 // MissingImage is an image that no simulated cloud has.
 const MissingImage = "999999"
+
+// MissingGroup is a firewall or security group that no simulated cloud has.
+const MissingGroup = "999998"
 
 // The refusals that a simulator must put in its cloud's words.
 var (

@@ -2,6 +2,7 @@ package simcore
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -49,4 +50,12 @@ func (s *Server) Labels() map[string]string {
 		labels[key] = value
 	}
 	return labels
+}
+
+// ImageNumber is the id of the server's image on a cloud that numbers them.
+func (s *Server) ImageNumber() int {
+	if number, err := strconv.Atoi(s.Image); err == nil {
+		return number
+	}
+	return int(crc32.ChecksumIEEE([]byte(s.Image)) >> 1)
 }

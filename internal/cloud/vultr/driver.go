@@ -178,7 +178,10 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 		return err
 	}
 	// The SDK leaves an empty list out of the request, so one tag always stays.
-	tags = append(slices.DeleteFunc(tags, cloud.IsOurs), "retained-by-drover")
+	return d.setTags(ctx, id, append(slices.DeleteFunc(tags, cloud.IsOurs), "retained-by-drover"))
+}
+
+func (d *driver) setTags(ctx context.Context, id string, tags []string) error {
 	return act(ctx, id,
 		func(ctx context.Context, id string) error {
 			_, _, err := d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags})

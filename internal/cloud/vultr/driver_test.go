@@ -18,6 +18,7 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		New: vultr.New, API: vultrsim.New, ProviderID: providerID,
 		Instance: v1.Instance{Types: []string{"vc2-2c-4gb"}, Zones: []string{"ewr"}, Image: "2284"},
+		Group:    func(instance *v1.Instance, id string) { instance.Vultr = &v1.VultrInstance{FirewallGroupID: id} },
 		Refusals: []conformance.Refusal{
 			{Reply: vultrsim.SoldOut, Class: cloud.NoCapacity, Pattern: `not available in the selected region`},
 			{Reply: vultrsim.NeedsAccess, Class: cloud.OverQuota, Pattern: `open a support request`},
@@ -33,6 +34,7 @@ var metal = conformance.Subject{
 	New: vultr.New, API: vultrsim.New, ProviderID: providerID,
 	Instance: v1.Instance{Types: []string{"vbm-4c-32gb"}, Zones: []string{"ewr"}, Image: "2284", Vultr: &v1.VultrInstance{BareMetal: true}},
 	Capacity: cloud.Capacity{CPUs: 8, MemoryMiB: 32768, DiskGiB: 240},
+	Skip:     []string{"regroup"},
 }
 
 func TestConformanceOfBareMetal(t *testing.T) { conformance.Run(t, metal) }

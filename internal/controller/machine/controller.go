@@ -52,17 +52,22 @@ func (r *Reconciler) Register(host kube.Host) error {
 		Watches(&v1.MachineDeployment{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineDeployment) {
 			if before == nil || after == nil || concernsMachines(before, after) {
 				r.wake(ctx, kube.ByDeployment, model.KeyOf(model.Either(after, before)))
+			} else {
+				r.wakeSuccessors(before, after)
 			}
 		})).
 		Watches(&v1.MachineSet{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineSet) {
 			if before == nil || after == nil || concernsMachines(before, after) {
 				r.wake(ctx, kube.BySet, model.KeyOf(model.Either(after, before)))
+			} else {
+				r.wakeSuccessors(before, after)
 			}
 			// The pool may have named it as its target already.
 			if before == nil && after.Spec.DeploymentName != "" {
 				r.wake(ctx, kube.ByDeployment, model.Sibling(after, after.Spec.DeploymentName))
 			}
 		})).
+		Watches(&v1.MachineHealthCheck{}, kube.OnChange(r.checkChanged)).
 		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
 			secret := model.Either(after, before)
 			r.wake(ctx, kube.ByBootstrapSecret, model.KeyOf(secret))
@@ -82,9 +87,10 @@ func concernsMachines(before, after v1.Pool) bool {
 	a, b := before.PoolSpec(), after.PoolSpec()
 	was, is := before.PoolStatus().CreateBackoff, after.PoolStatus().CreateBackoff
 	return !equality.Semantic.DeepEqual(a.Template.Spec, b.Template.Spec) || a.MaxAge != b.MaxAge ||
+		a.InstanceUpdates != b.InstanceUpdates || a.OnDrift != b.OnDrift ||
 		!a.RestartAfter.Equal(b.RestartAfter) || was.Reason != is.Reason || was.Message != is.Message ||
 		before.PoolStatus().TargetSet != after.PoolStatus().TargetSet || model.RolloutPaused(before) != model.RolloutPaused(after) ||
-		before.GetAnnotations()[v1.AnnotationUID] != after.GetAnnotations()[v1.AnnotationUID] ||
+		before.GetAnnotations()[v1.AnnotationUID] != after.GetAnnotations()[v1.AnnotationUID] || model.Autoscaled(before) != model.Autoscaled(after) ||
 		!equality.Semantic.DeepEqual(before.GetOwnerReferences(), after.GetOwnerReferences())
 }
 
@@ -123,6 +129,7 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 		return results, nil
 	}
 	defer func() { s.account.FastPoll(string(s.Machine.Spec.ID), results.FastPoll(d)) }()
+	results.Updates = s.updateInstance(d)
 	if model.Deleting(s.Machine) {
 		return r.tearDown(ctx, s, d)
 	}

@@ -10,7 +10,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
@@ -46,7 +45,8 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 		return lifecycle.Objects{}, nil
 	}
 	o := lifecycle.Objects{Now: r.Clock.Now(), Machine: m}
-	var errs [7]error
+	var errs [8]error
+	o.Symptoms, errs[7] = r.readSymptoms(ctx, m)
 	o.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, model.Sibling(m, m.Spec.ClusterName))
 	o.Account, errs[1] = kube.Peek[v1.CloudAccount](ctx, r.Client, model.Sibling(m, m.Spec.AccountName))
 	o.Pool, errs[2] = kube.PoolOf(ctx, r.Client, m, client.UnsafeDisableDeepCopy)
@@ -64,7 +64,7 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 	}
 	o.Original, errs[5] = r.original(ctx, m)
 	if o.Cluster != nil && m.Status.NodeRef == nil && !model.Deleting(m) {
-		o.Secrets, o.TokenKey, errs[6] = r.readSecrets(ctx, m, o.Cluster)
+		o.Secrets, o.TokenKey, errs[6] = kube.ReadBootstrap(ctx, r.Secrets.Get, o.Cluster, m.Spec.Bootstrap)
 	}
 	return o, errors.Join(errs[:]...)
 }
@@ -106,24 +106,6 @@ func (r *Reconciler) original(ctx context.Context, m *v1.Machine) (*v1.Machine, 
 	byID, idErr := kube.Machines(ctx, r.Client, kube.ByID, model.Key{Name: string(m.Spec.ID)})
 	byAttempt, attemptErr := kube.Machines(ctx, r.Client, kube.ByAttempt, model.Key{Name: lifecycle.AttemptID(m)})
 	return lifecycle.Original(m, append(byID, byAttempt...)), errors.Join(idErr, attemptErr)
-}
-
-func (r *Reconciler) readSecrets(ctx context.Context, m *v1.Machine, cluster *v1.WorkloadCluster) (bootstrap.Secrets, []byte, error) {
-	secrets := bootstrap.Secrets{}
-	for _, name := range m.Spec.Bootstrap.Secrets() {
-		secret, err := r.Secrets.Get(ctx, model.Sibling(m, name))
-		if err != nil {
-			return nil, nil, err
-		}
-		if secret != nil {
-			secrets[name] = secret.Data
-		}
-	}
-	key, err := r.Secrets.Get(ctx, bootstrap.KeySecret(cluster))
-	if key == nil {
-		return secrets, nil, err
-	}
-	return secrets, key.Data[bootstrap.KeyField], nil
 }
 
 // observe adds what the connections know, and has the Machine woken when that changes.

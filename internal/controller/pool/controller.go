@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -35,6 +36,8 @@ type Reconciler struct {
 	Gate              *gate.Gate
 
 	expectations expectationsByPool
+	// turns has the clusters whose maxDisrupted a pass is spending.
+	turns sync.Map
 }
 
 // Register adds the two controllers to the host.
@@ -60,7 +63,8 @@ func (r *Reconciler) Register(host kube.Host) error {
 
 func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.Description {
 	return b.
-		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
+		Watches(&v1.Machine{}, kube.OnChange(func(ctx context.Context, before, after *v1.Machine) {
+			r.wakeQueued(ctx, kind, before, after)
 			machine := model.Either(after, before)
 			r.expectations.sawMachine(machine)
 			ref := model.PoolOf(machine)
@@ -189,7 +193,11 @@ func (r *Reconciler) keep(ctx context.Context, s observation) (_ time.Time, err 
 	} else if err != nil {
 		return time.Time{}, err
 	}
-	d := rollout.Decide(&s.Snapshot)
+	d, done, err := r.decide(ctx, &s)
+	defer done()
+	if err != nil {
+		return time.Time{}, err
+	}
 	acts := r.canAct(ctx, s, d)
 	if acts {
 		if err := r.trustCache(ctx, s); err != nil {

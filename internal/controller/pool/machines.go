@@ -40,6 +40,11 @@ func (r *Reconciler) carryOut(ctx context.Context, s observation, d rollout.Deci
 			return err
 		}
 	}
+	for _, starved := range d.Plan.Fail[:min(len(d.Plan.Fail), rollout.Batch)] {
+		if err := r.fail(ctx, s, starved); err != nil {
+			return err
+		}
+	}
 	created, err := r.create(ctx, s, d)
 	if len(created) > 0 {
 		r.Announce(s.Pool, "CreatedMachines", "Created "+model.Some(created))
@@ -93,6 +98,19 @@ func (r *Reconciler) remove(ctx context.Context, s observation, removal plan.Rem
 	return nil
 }
 
+// fail gives up a Machine without a server, unless it has recorded an attempt meanwhile. Its permit is withdrawn by now.
+func (r *Reconciler) fail(ctx context.Context, s observation, starved plan.Removal) error {
+	machine := s.Machine(starved.Name).DeepCopy()
+	if err := kube.PatchStatus(ctx, r.Client, machine, func() {
+		machine.Status.Phase, machine.Status.FailureReason, machine.Status.FailureMessage = v1.PhaseFailed, starved.Cause.Reason, starved.Cause.Message
+	}); err != nil {
+		return fmt.Errorf("failing Machine %s: %w", machine.Name, s.expected.doubt(err))
+	}
+	s.expected.expect(machine, s.Now)
+	r.Announce(s.Pool, starved.Cause.Reason, fmt.Sprintf("Giving up %s, so that the autoscaler can try another pool: %s", machine.Name, starved.Cause.Message))
+	return nil
+}
+
 // unapplied returns the Machines, deleting ones included, that lack the template's settings and can take them.
 func (s observation) unapplied(part revision.InPlace) (machines []*v1.Machine) {
 	for _, m := range s.Machines {
@@ -108,7 +126,7 @@ func (r *Reconciler) applyInPlace(ctx context.Context, s observation, blocked mo
 	if !blocked.None() {
 		return nil
 	}
-	part := revision.InPlaceOf(&s.Pool.PoolSpec().Template)
+	part := s.InPlace()
 	sent := 0
 	for _, cached := range s.unapplied(part) {
 		if r.Refusals.Waits(ctx, kube.Edit, cached) {

@@ -45,13 +45,15 @@ func (r *Reconciler) observe(ctx context.Context, pool v1.Pool, expected *expect
 	s.Fingerprints = expected.fingerprintsOf(s.Machines)
 	clusterKey := model.Sibling(pool, pool.PoolSpec().ClusterName)
 	s.State = r.Clusters.Cluster(clusterKey).State()
-	var errs [5]error
+	var errs [6]error
 	s.Cluster, errs[0] = kube.Peek[v1.WorkloadCluster](ctx, r.Client, clusterKey)
+	s.Disruption, errs[5] = readDisruption(ctx, r.Client, r.Client, s.Cluster)
 	s.Sets, errs[1] = readSets(ctx, r.Client, pool)
 	s.Accounts, errs[2] = r.readAccounts(ctx, pool, s.AccountNames())
 	s.SecretVersions, errs[3] = r.readVersions(ctx, pool, s.Blueprint().Bootstrap.Secrets())
 	s.warning, errs[4] = r.SecretWarning(ctx, pool, s.Blueprint().Bootstrap.Secrets()...)
-	return s, errors.Join(errs[:]...)
+	s.UserData, err = r.readUserData(ctx, s)
+	return s, errors.Join(append(errs[:], err)...)
 }
 
 func (r *Reconciler) refusal(ref model.PoolRef) model.Cause {

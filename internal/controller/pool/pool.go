@@ -2,13 +2,13 @@ package pool
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/model/rollout"
@@ -28,19 +28,29 @@ func (r *Reconciler) patch(ctx context.Context, s observation, change func(v1.Po
 
 // claim fills in what Drover keeps on the pool's object. It says when to ask the cloud's catalogue again.
 func (r *Reconciler) claim(ctx context.Context, s observation) (_ v1.Pool, again time.Time, err error) {
-	spec := s.Pool.PoolSpec()
-	if spec.Replicas == nil {
+	asked := s.Pool.PoolSpec().Replicas
+	if _, lowered := rollout.Lowered(s.Pool); asked == nil || lowered {
 		if err := r.trustCache(ctx, s); err != nil {
 			return nil, again, err
 		}
 	}
-	var capacity *cloud.Capacity
-	if unknown := rollout.TypeToLookUp(s.Pool); unknown != "" {
-		template := &spec.Template.Spec
-		capacity, again = r.Accounts.Account(model.Sibling(s.Pool, template.AccountName)).Capacity(unknown, template.Instance, r.loop(s.ref.Kind).Waker(s.Pool))
+	var catalogue rollout.Catalogue
+	if model.Autoscaled(s.Pool) {
+		blueprint := s.Blueprint()
+		catalogue, again = r.Accounts.Account(model.Sibling(s.Pool, blueprint.AccountName)).Catalogue(s.ref, blueprint.Instance, r.loop(s.ref.Kind).Waker(s.Pool))
 	}
-	pool, err := r.patch(ctx, s, func(pool v1.Pool) { s.Claim(pool, rollout.HintsFor(s.Pool, capacity)) })
-	if kube.IsRefusal(err) && model.HasFinalizer(s.Pool) && spec.Replicas != nil && spec.Selector != nil {
+	replicas := s.Replicas()
+	pool, err := r.patch(ctx, s, func(pool v1.Pool) {
+		if replicas != nil {
+			pool.PoolSpec().Replicas = new(*replicas)
+		}
+		s.Claim(pool, s.Hints(catalogue))
+	})
+	if err == nil && asked != nil && *replicas != *asked {
+		r.Announce(pool, "ReplicasRestored", fmt.Sprintf("Raised replicas from %d back to %d, as the Machines that the autoscaler marked were not that many replicas", *asked, *replicas))
+	}
+	// A lowering that could not be put back must not be acted on.
+	if kube.IsRefusal(err) && model.HasFinalizer(s.Pool) && asked != nil && *replicas == *asked && s.Pool.PoolSpec().Selector != nil {
 		return s.Pool, again, nil
 	}
 	return pool, again, err

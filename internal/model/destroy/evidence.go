@@ -65,6 +65,10 @@ func (e Evidence) Off() bool {
 	return e.SeemsOff() && isOff(e.Server.State) && !looked.Before(e.Since) && e.Now.Sub(looked) < freshFor
 }
 
+// CannotPowerOff reports whether the cloud will never power the server off, as with a Spot instance. Deleting it is
+// then the only fence.
+func (e Evidence) CannotPowerOff() bool { return e.Server.PowerOff.Failure.Permanent() }
+
 // Doubt says why a server that two lookups have missed is not taken for gone, or returns "". until is when
 // time alone ends the doubt.
 func (e Evidence) Doubt() (why string, until time.Time) {

@@ -120,6 +120,8 @@ func (c Case) podsAreSafe() model.Cause {
 		return model.Cause{Reason: v1.ReasonDraining, Message: "only the server of a silent Node is powered off, after its health timeout"}
 	case c.Act == inventory.PowerOff, c.Drained, c.Act == inventory.Reboot && fence, c.Act == inventory.Delete && c.Off():
 		return model.Cause{}
+	case c.Act == inventory.Delete && fence && c.CannotPowerOff():
+		return model.Cause{}
 	case c.Act == inventory.Delete && c.SeemsOff():
 		return NotSeenOff
 	default:

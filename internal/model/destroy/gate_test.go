@@ -32,6 +32,9 @@ func TestActsOnAServer(t *testing.T) {
 		return func(c *Case) { c.Server.Looked, c.Server.State = noon.Add(-ago), cloud.Stopped }
 	}
 	failing := func(reason string) given { return func(c *Case) { c.Health.Problem.Reason = reason } }
+	noPowerOff := func(class cloud.Class) given {
+		return func(c *Case) { c.Server.PowerOff.Failure = &cloud.Error{Class: class, Refused: true} }
+	}
 	for rule, test := range map[string]struct {
 		nodes   string
 		given   []given
@@ -49,6 +52,9 @@ func TestActsOnAServer(t *testing.T) {
 		"a silent one is waited for":           {"S", nil, ""},
 		"until its timeout":                    {"S", []given{overdue}, "power-off reboot"},
 		"unless another of its Nodes answers":  {"SN", []given{overdue}, ""},
+		"deleting it is the last fence":        {"S", []given{overdue, noPowerOff(cloud.Invalid)}, "delete power-off reboot"},
+		"but not for a passing refusal":        {"S", []given{overdue, noPowerOff(cloud.Unavailable)}, "power-off reboot"},
+		"nor once its Node answers":            {"N", []given{overdue, noPowerOff(cloud.Invalid)}, ""},
 		"a listing does not show it off":       {"S", []given{listedOff}, ""},
 		"a lookup does":                        {"S", []given{listedOff, looked(time.Second)}, "delete"},
 		"but not an old one":                   {"S", []given{listedOff, looked(freshFor)}, ""},

@@ -126,3 +126,14 @@ func TestOnlyARunningInstanceEndsTheBackoff(t *testing.T) {
 		t.Errorf("the backoff outlasts a running instance: %+v", backoff)
 	}
 }
+
+func TestASuccessorKeepsItsZoneWhileThatHasCapacity(t *testing.T) {
+	instance := v1.Instance{Types: []string{"small"}, Zones: []string{"a", "b", "c"}, CapacityTypes: []v1.CapacityType{v1.Spot, v1.OnDemand}}
+	market := Market{Instance: instance, Zones: map[string]int{"c": 5}, Vacancies: []string{"unlisted", "c"}, SoldOut: map[v1.Placement]time.Time{}}
+	for _, want := range []string{"Spot c", "OnDemand c", "Spot a"} {
+		got, _ := market.Choose(noon)
+		if market.SoldOut[got] = noon; string(got.CapacityType)+" "+got.Zone != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}

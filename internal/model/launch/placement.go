@@ -2,6 +2,8 @@
 package launch
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -20,6 +22,8 @@ type Market struct {
 	SoldOut map[v1.Placement]time.Time
 	// Zones counts the pool's instances in each zone.
 	Zones map[string]int
+	// Vacancies are the zones that have lost a Machine or are about to, once for each, the most pressing first.
+	Vacancies []string
 
 	// refused is when each placement was last refused for another reason, and accepted has those that
 	// have lately taken a create. Both concern one template, which may be what is wrong.
@@ -52,13 +56,13 @@ func (m Market) Placements() []v1.Placement {
 	return all
 }
 
-// Choose returns the best placement that is not known to be sold out or refused: the least like those that
-// were refused, then by capacity type, then by emptiest zone, then by type. If all are, it returns the one
+// Choose returns the best placement that is not known to be sold out or refused: one in a zone with a vacancy, then
+// the least like those that were refused, then by capacity type, then by emptiest zone, then by type. If all are, it returns the one
 // that refused longest ago, and false.
 func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 	var stalest v1.Placement
 	var stalestAt time.Time
-	var least int
+	var least, soonest int
 	for _, placement := range m.Placements() {
 		refusedAt, refused := m.refused[placement]
 		if soldOutAt, known := m.SoldOut[placement]; refused || (known && now.Sub(soldOutAt) < SoldOutFor) {
@@ -67,14 +71,32 @@ func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 			}
 			continue
 		}
-		suspicion := m.suspicion(placement)
+		suspicion, turn := m.suspicion(placement), m.turn(placement.Zone)
 		emptier := placement.CapacityType == best.CapacityType && m.Zones[placement.Zone] < m.Zones[best.Zone]
-		if !available || suspicion < least || (suspicion == least && emptier) {
-			best, least, available = placement, suspicion, true
+		if order := cmp.Or(cmp.Compare(turn, soonest), cmp.Compare(suspicion, least)); !available || order < 0 || (order == 0 && emptier) {
+			best, least, soonest, available = placement, suspicion, turn, true
 		}
 	}
 	if available {
 		return best, true
 	}
 	return stalest, false
+}
+
+// turn is a zone's place among the vacancies. A zone that refuses one type after another loses it.
+func (m Market) turn(zone string) int {
+	i := slices.Index(m.Vacancies, zone)
+	inZone := func(placement v1.Placement) bool { return placement.Zone == zone }
+	if i < 0 || (count(m.refused, inZone) >= conclusive && count(m.accepted, inZone) == 0) {
+		return len(m.Vacancies)
+	}
+	return i
+}
+
+// Fill notes an instance in a zone.
+func (m *Market) Fill(zone string) {
+	m.Zones[zone]++
+	if i := slices.Index(m.Vacancies, zone); i >= 0 {
+		m.Vacancies = slices.Delete(slices.Clone(m.Vacancies), i, i+1)
+	}
 }

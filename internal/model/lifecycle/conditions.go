@@ -113,6 +113,8 @@ func upToDate(s *Snapshot, d Decision, r Results) model.Verdict {
 		return model.Verdict{}
 	case !d.Outdated.None():
 		return d.Outdated.False()
+	case !updating(s, r.Updates).None():
+		return updating(s, r.Updates).False()
 	case !r.Node.Done && !r.Node.Problem.None():
 		return s.viaCluster(r.Node.Problem).False()
 	case model.Deleting(s.Machine), !r.Node.Since.IsZero() && !stored.None():

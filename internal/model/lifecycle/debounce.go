@@ -42,7 +42,7 @@ func StatusDue(s *Snapshot, status *v1.MachineStatus, r Results, deferred time.T
 		return asked.Add(routineFor)
 	case was.Phase == "" && m.Spec.Attempt == nil && ready.Reason == v1.ReasonWaitingToCreate:
 		return m.CreationTimestamp.Add(briefly)
-	case m.Launched() && model.Starting(ready.Reason) && model.Starting(before.Reason):
+	case m.Launched() && model.Starting(progressReason(status)) && model.Starting(before.Reason):
 		return deferred.Add(routineFor)
 	default:
 		return time.Time{}

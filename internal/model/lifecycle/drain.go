@@ -126,6 +126,9 @@ func (p Drain) After(s *Snapshot, d Decision, seen eviction.Progress, reply mode
 	}
 	waiting, repair := cmp.Or(seen.Pods, seen.Volumes), model.Either(d.Facts.Repair, &v1.Repair{})
 	if e := s.evidence(d.Node); e.Silent() && !e.SeemsOff() && !waiting.None() {
+		if repair.Fence != nil && e.CannotPowerOff() {
+			return Drain{Steps: p.Steps, Waiting: hooks("preTerminate", s.Machine.Spec.LifecycleHooks.PreTerminate)}
+		}
 		if p.Fence = repair.Fence != nil; p.Fence {
 			p.Waiting, p.Wake = s.fencing(), model.Earliest(p.Wake, reply.Again)
 			return p

@@ -27,6 +27,7 @@ func WantedNode(s *Snapshot, d Decision) *corev1.Node {
 	if !d.Outdated.None() && !slices.ContainsFunc(settings.Taints, func(t v1.Taint) bool { return t.Key == v1.TaintOutdated }) {
 		settings.Taints = append(settings.Taints, v1.Taint{Key: v1.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
 	}
+	settings.NodeAnnotations = overlay(s.scaleDownGuard(d.Node), nil, settings.NodeAnnotations)
 	wanted := applyNodeSettings(d.Node, s.Machine, settings)
 	addLabels(wanted, s.Machine, s.Cluster.Spec.CloudProvider)
 	// A Node whose reboot did not help stays cordoned until its pool replaces it.
@@ -40,6 +41,9 @@ func WantedNode(s *Snapshot, d Decision) *corev1.Node {
 func ReleasedNode(node *corev1.Node) *corev1.Node {
 	node = node.DeepCopy()
 	eviction.Unmark(node)
+	if guardedByDrover(node) {
+		delete(node.Annotations, annotationScaleDownDisabled)
+	}
 	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
 		delete(node.Annotations, key)
 	}
@@ -55,6 +59,8 @@ type applied struct {
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
 	Taints      []string `json:"taints,omitempty"`
+	// StartupTaints are only in a Machine's record of its registration.
+	StartupTaints []string `json:"startupTaints,omitempty"`
 }
 
 func (a applied) encode() string {
@@ -63,22 +69,18 @@ func (a applied) encode() string {
 }
 
 func appliedFor(settings v1.Settings) applied {
-	keys := applied{Labels: slices.Sorted(maps.Keys(settings.NodeLabels)), Annotations: slices.Sorted(maps.Keys(settings.NodeAnnotations))}
-	for _, taint := range settings.Taints {
-		keys.Taints = append(keys.Taints, taintKey(taint.Key, taint.Effect))
-	}
-	slices.Sort(keys.Taints)
-	return keys
+	return applied{Labels: slices.Sorted(maps.Keys(settings.NodeLabels)), Annotations: slices.Sorted(maps.Keys(settings.NodeAnnotations)), Taints: taintKeys(settings.Taints)}
 }
 
 func taintKey(key string, effect corev1.TaintEffect) string { return key + ":" + string(effect) }
 
 // NoteRegistration records what the user data gives the Node, so that an edit before it joins can undo it.
 func NoteRegistration(machine *v1.Machine) {
-	settings := v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints}
+	keys := appliedFor(v1.Settings{NodeLabels: machine.Spec.NodeLabels, Taints: machine.Spec.Taints})
+	keys.StartupTaints = taintKeys(machine.Spec.StartupTaints)
 	delete(machine.Annotations, v1.AnnotationRegistered)
-	if machine.Spec.Bootstrap.UsesToken() && len(settings.NodeLabels)+len(settings.Taints) > 0 {
-		model.Annotate(machine, v1.AnnotationRegistered, appliedFor(settings).encode())
+	if machine.Spec.Bootstrap.UsesToken() && len(keys.Labels)+len(keys.Taints)+len(keys.StartupTaints) > 0 {
+		model.Annotate(machine, v1.AnnotationRegistered, keys.encode())
 	}
 }
 

@@ -25,6 +25,8 @@ type Objects struct {
 	Set, TargetSet *v1.MachineSet
 	// DeletedAt is when this process first saw the Machine deleted. It is on our clock, unlike the object's own time.
 	DeletedAt time.Time
+	// Symptoms are the Node conditions that the Machine's MachineHealthCheck lists.
+	Symptoms []v1.UnhealthyCondition
 	// Original is set if this Machine is a copy.
 	Original *v1.Machine
 	// Secrets and TokenKey are read only until the Machine has a Node.

@@ -8,6 +8,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/revision"
 )
 
 // Results are what the steps of one pass found. That of a step that did not run is zero.
@@ -15,6 +16,7 @@ type Results struct {
 	Launch Launch
 	// Attachments is the work to give a running instance back what it has lost.
 	Attachments inventory.Progress
+	Updates     Updates
 	Token       Token
 	// Node is the reply to the call that applies the Machine's settings to its Node.
 	Node     model.Reply
@@ -28,7 +30,8 @@ type Results struct {
 
 // Wake is when the passing of time alone calls for another pass.
 func (r Results) Wake(d Decision) time.Time {
-	return model.Earliest(d.Wake, r.Launch.Wake, r.Attachments.Again, r.Token.Again, r.Node.Again, r.Deletion.Wake, r.Deletion.Drain.Wake, r.Reboot.Wake, r.Cloud)
+	return model.Earliest(d.Wake, r.Launch.Wake, r.Attachments.Again, r.Updates.Wake, r.Token.Again, r.Node.Again,
+		r.Deletion.Wake, r.Deletion.Drain.Wake, r.Reboot.Wake, r.Cloud)
 }
 
 // FastPoll reports whether the Machine needs frequent listings. A drain can take days, and needs none.
@@ -62,8 +65,10 @@ func Status(s *Snapshot, d Decision, r Results) v1.MachineStatus {
 	if ready.IsTrue() && status.FirstReady == nil {
 		status.FirstReady = model.Time(s.Now)
 	}
+	noteUpdates(s, d, r.Updates, &status, conditions)
 	set(v1.ConditionHealthy, healthy(&status, ready, r.Reboot))
 	set(v1.ConditionUpToDate, upToDate(s, d, r))
+	noteAvailability(s, d.Node, &status)
 	status.Phase = phases[max(slices.Index(phases, status.Phase), slices.Index(phases, phase(s, d)))]
 	if status.Phase != v1.PhaseFailed {
 		status.FailureMessage = ""
@@ -85,6 +90,9 @@ func News(machine *v1.Machine, is *v1.MachineStatus) []model.Cause {
 	}
 	if was.Interruption == nil && is.Interruption != nil {
 		news = append(news, model.Cause{Reason: v1.ReasonInstanceInterrupted, Message: is.Interruption.Message})
+	}
+	if len(is.Instance.Drift) > len(was.Instance.Drift) {
+		news = append(news, revision.Drifted(is.Instance.Drift))
 	}
 	return news
 }

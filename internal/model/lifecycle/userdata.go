@@ -3,12 +3,8 @@ package lifecycle
 import (
 	"cmp"
 	"errors"
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/util/version"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 )
@@ -21,7 +17,7 @@ func (s *Snapshot) UserData(placement v1.Placement) ([]byte, model.Verdict) {
 		ProviderIDPrefix: s.View.Driver.ProviderID("", placement.Zone), Traits: s.View.Driver.Traits(), CloudProvider: cluster.Spec.CloudProvider,
 		Endpoint: cmp.Or(cluster.Spec.JoinEndpoint, s.State.Server), CA: s.State.JoinCA(cluster.Spec.JoinEndpoint),
 	}
-	if cause := skew(m.Spec.Version, cmp.Or(s.State.Version, cluster.Status.Version)); !cause.None() && m.Spec.Bootstrap.ExpectsNode() {
+	if cause := model.KubeletAhead(m.Spec.Version, cmp.Or(s.State.Version, cluster.Status.Version)); !cause.None() && m.Spec.Bootstrap.ExpectsNode() {
 		return nil, cause.False()
 	}
 	if m.Spec.Bootstrap.UsesToken() {
@@ -42,17 +38,4 @@ func (s *Snapshot) UserData(placement v1.Placement) ([]byte, model.Verdict) {
 	default:
 		return data, model.True(v1.ReasonReady, "")
 	}
-}
-
-// skew holds back a kubelet of a newer minor version than the control plane. An unknown version holds nothing.
-func skew(kubelet, controlPlane string) model.Cause {
-	wanted, err := version.ParseMajorMinor(kubelet)
-	if err != nil {
-		return model.Cause{}
-	}
-	if running, err := version.ParseMajorMinor(controlPlane); err != nil || !wanted.GreaterThan(running) {
-		return model.Cause{}
-	}
-	return model.Cause{Reason: v1.ReasonVersionSkew, Message: fmt.Sprintf(
-		"version: kubelet %s is newer than the control plane, %s; upgrade the control plane first", kubelet, sanitize.Message(controlPlane))}
 }

@@ -23,6 +23,16 @@ type Removal struct {
 type Plan struct {
 	Create int
 	Remove []Removal
+	// Fail are the Machines to mark as Failed, so that the autoscaler turns to another pool.
+	Fail []Removal
+	// Disrupts counts the removals that spend the cluster's maxDisrupted. Queued is true if others wait for it.
+	Disrupts int
+	Queued   bool
+	// Zones counts the places that replicas hold in each zone, and Vacancies are the zones for the next servers, in order.
+	Zones     map[string]int32
+	Vacancies []string
+	// Successors are set only for an autoscaled pool.
+	Successors []string
 	// Surging is how many Machines above replicas there will be on account of replacements.
 	Surging int
 	Backoff v1.Backoff
@@ -33,6 +43,9 @@ type Plan struct {
 	// Wake is when the passing of time alone may change the plan.
 	Wake time.Time
 }
+
+// ReplaceRequested is why a Machine goes that someone has asked to be replaced.
+var ReplaceRequested = model.Cause{Reason: "ReplaceRequested", Message: "it has the annotation " + v1.AnnotationReplaceMachine}
 
 type planner struct {
 	Pool
@@ -62,12 +75,17 @@ func Make(pool Pool, now time.Time) Plan {
 		if m.Ready && !m.Available {
 			p.wakeAt(m.AvailableAt)
 		}
+		if !m.InDoubt {
+			p.wakeAt(m.DoubtAt)
+		}
 	}
+	p.rememberZones()
 	p.expireKept()
 	p.removeWhere(func(m *Member) (model.Cause, bool) {
 		// Without an instance there is nothing to disrupt, and the old template may be why there is none.
 		return m.Outdated, !m.Launched && !m.Outdated.None()
 	})
+	p.dismissMarked()
 	if p.HealthUnknown.None() {
 		p.repair()
 		p.chooseLeaving()
@@ -75,6 +93,9 @@ func Make(pool Pool, now time.Time) Plan {
 	}
 	p.scaleDown()
 	p.scaleUp()
+	p.keepZones()
+	p.failStarved()
+	p.nameSuccessors()
 	return p.Plan
 }
 
@@ -133,7 +154,7 @@ func (p *planner) chooseLeaving() {
 		switch {
 		case condemned:
 		case m.ReplaceAsked:
-			p.leaving[m] = model.Cause{Reason: "ReplaceRequested", Message: "it has the annotation " + v1.AnnotationReplaceMachine}
+			p.leaving[m] = ReplaceRequested
 		case m.Outdated.None():
 		case p.heldBy(m).None():
 			p.leaving[m] = m.Outdated
@@ -143,49 +164,20 @@ func (p *planner) chooseLeaving() {
 	}
 }
 
-// retire removes as many leaving Machines as the availability budget allows.
+// retire removes as many leaving Machines as the budgets and the zones allow.
 func (p *planner) retire() {
 	if len(p.leaving) == 0 {
 		return
 	}
-	available, doubtful := 0, 0
-	var candidates []*Member
-	for _, m := range p.live {
-		_, leaving := p.leaving[m]
-		if leaving || m.Marked {
-			candidates = append(candidates, m)
-		}
-		if m.Available {
-			available++
-		} else if leaving && !m.NeverServed {
-			doubtful++
-		}
-	}
-	floor, above := p.Replicas-p.MaxUnavailable, len(p.live)-p.Replicas
+	candidates := slices.DeleteFunc(slices.Clone(p.live), func(m *Member) bool { return !p.leaves(m) && !m.Marked })
+	c, above := p.census(), len(p.live)-p.Replicas
 	var retired []*Member
 	for _, m := range p.inOrder(candidates) {
-		_, leaving := p.leaving[m]
-		if !leaving && len(retired) >= above {
-			// A mark says who goes when the pool shrinks. It does not make it shrink.
-			continue
+		// A mark says who goes when the pool shrinks. It does not make it shrink.
+		if (p.leaves(m) || len(retired) < above) && p.canSpare(m, c) && p.takeTurn(m) {
+			c.count(p, m, -1)
+			retired = append(retired, m)
 		}
-		needed := floor
-		if m.ReplaceAsked && p.MaxSurge > 0 {
-			needed = p.Replicas
-		}
-		switch {
-		case m.Available && available > needed:
-			available--
-		case m.Available:
-			continue
-		case m.NeverServed || !leaving:
-		case available+doubtful > needed:
-			// A Machine that has served may only look down, as in a partition, so it counts as serving.
-			doubtful--
-		default:
-			continue
-		}
-		retired = append(retired, m)
 	}
 	p.removeAll(retired, func(m *Member) model.Cause {
 		if cause, leaving := p.leaving[m]; leaving {
@@ -195,7 +187,41 @@ func (p *planner) retire() {
 	})
 }
 
+func (p *planner) leaves(m *Member) bool {
+	_, leaving := p.leaving[m]
+	return leaving
+}
+
+// canSpare reports whether the pool's own budget lets a Machine go.
+func (p *planner) canSpare(m *Member, c *census) bool {
+	needed := p.Replicas - p.MaxUnavailable
+	if m.ReplaceAsked && p.MaxSurge > 0 {
+		needed = p.Replicas
+	}
+	if m.Available {
+		return c.available > needed && (m.Marked || !p.holdsZone(m, c))
+	}
+	return m.NeverServed || !p.leaves(m) || c.available+c.doubtful > needed
+}
+
+// takeTurn spends the cluster's budget on a removal, and reports whether there was any left. A scale-down never waits.
+func (p *planner) takeTurn(m *Member) bool {
+	switch {
+	case !m.serves():
+		return true
+	case m.Marked || p.Disrupts < p.Disruption.Room():
+		p.Disrupts++
+		return true
+	default:
+		p.Queued = true
+		return false
+	}
+}
+
 func (p *planner) surplus(m *Member) model.Cause {
+	if m.Failed && !m.Condemned.None() {
+		return m.Condemned
+	}
 	cause := model.Cause{Reason: v1.ReasonScalingDown, Message: fmt.Sprintf("the pool needs only %d Machines", p.Replicas)}
 	if m.Marked {
 		cause.Message += ", and this one has the annotation " + v1.AnnotationDeleteMachine
@@ -208,13 +234,29 @@ func (p *planner) allowance() int {
 	// Successors that were on their way when a hold began are not thrown away, but may finish their step.
 	waiting, starting := 0, 0
 	for _, m := range p.live {
-		if !m.Outdated.None() || m.ReplaceAsked || !m.Condemned.None() {
+		if m.Replaceable() {
 			waiting++
-		} else if !m.Available {
+		} else if !m.Available && !m.InDoubt {
 			starting++
 		}
 	}
-	return min(p.MaxSurge, max(len(p.leaving), min(p.Pool.Surging, waiting, starting)))
+	finishing := min(p.Pool.Surging, waiting)
+	queued := max(finishing-starting-max(p.Disruption.Room()-p.Disrupts, 0), 0)
+	return min(p.MaxSurge, p.doubts()+max(len(p.leaving), min(finishing, starting+queued)))
+}
+
+// doubts counts the Machines that stay, and that need another to stand in while their create is in doubt.
+func (p *planner) doubts() int {
+	return p.count(func(m *Member) bool { return m.InDoubt && !p.leaves(m) })
+}
+
+func (p *planner) count(holds func(*Member) bool) (n int) {
+	for _, m := range p.live {
+		if holds(m) {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *planner) scaleDown() {
@@ -223,6 +265,11 @@ func (p *planner) scaleDown() {
 	if excess > 0 {
 		candidates := slices.DeleteFunc(slices.Clone(p.live), func(m *Member) bool { return m.Protected && m.Launched && !m.Marked })
 		victims := p.spare(p.inOrder(candidates), excess)
+		for _, m := range victims {
+			if m.serves() {
+				p.Disrupts++
+			}
+		}
 		p.removeAll(victims, p.surplus)
 		if len(victims) < excess && p.Blocked.None() {
 			p.Blocked = model.Cause{Reason: v1.ReasonProtected, Message: "the pool is above its replicas, but the Machines left have the annotation " + v1.AnnotationDoNotDisrupt}
@@ -258,10 +305,11 @@ func (p *planner) spare(candidates []*Member, n int) []*Member {
 
 func (p *planner) scaleUp() {
 	p.Leaving = len(p.leaving)
-	missing := p.Replicas - (len(p.live) - p.Leaving)
+	relieved := p.Leaving + p.doubts()
+	missing := p.Replicas - (len(p.live) - relieved)
 	// Machines removed in this plan still occupy their places: quotas count them until they are gone.
 	p.Create = max(min(missing, p.Replicas+p.MaxSurge-p.occupying), 0)
-	if p.Leaving > 0 {
-		p.Plan.Surging = min(p.MaxSurge, p.Leaving, max(len(p.live)+p.Create-p.Replicas, 0))
+	if relieved > 0 {
+		p.Plan.Surging = max(p.Plan.Surging, min(p.MaxSurge, relieved, len(p.live)+p.Create-p.Replicas))
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,11 @@ type fleet struct {
 	made     int
 	template int
 	of       map[string]int
+	// vacancies are the last plan's, and elsewhere is how many Machines of the cluster's other pools are out of service.
+	vacancies []string
+	elsewhere int
+	// soldOut is a zone that has no servers.
+	soldOut string
 }
 
 func (f *fleet) count(holds func(*Member) bool) int {
@@ -35,6 +41,44 @@ func (f *fleet) available() int {
 	return f.count(func(m *Member) bool { return m.Counts() && m.Available })
 }
 
+func (f *fleet) availableIn(zone string) int {
+	return f.count(func(m *Member) bool { return m.Counts() && m.Available && m.Zone == zone })
+}
+
+func (f *fleet) out() int {
+	return f.elsewhere + f.count(func(m *Member) bool { return !m.NeverServed && !m.Untried && (m.Deleting || !m.Available) })
+}
+
+// place returns the zone of the next server.
+func (f *fleet) place() string {
+	if i := slices.IndexFunc(f.vacancies, func(zone string) bool { return zone != f.soldOut }); i >= 0 {
+		zone := f.vacancies[i]
+		f.vacancies = slices.Delete(f.vacancies, i, i+1)
+		return zone
+	}
+	for {
+		if zone := fmt.Sprint(f.chance.IntN(3)); zone != f.soldOut {
+			return zone
+		}
+	}
+}
+
+// autoscale marks a Machine that does not serve and lowers replicas, as the autoscaler does at each of its passes.
+func (f *fleet) autoscale(m *Member) error {
+	if !f.Autoscaled || !m.Counts() || !m.NeverServed || f.Replicas == 0 {
+		return nil
+	}
+	m.Marked = true
+	serving := min(f.Replicas, f.count(func(m *Member) bool { return m.Counts() && m.Available && !m.Marked }))
+	if !f.Misled() {
+		return fmt.Errorf("the mark on %s goes unnoticed", m.Name)
+	}
+	if f.Replicas -= min(f.MarkedReplicas(), 1+f.chance.IntN(3)); f.Replicas < serving {
+		return fmt.Errorf("the mark on %s lowers replicas to %d, while %d serve", m.Name, f.Replicas, serving)
+	}
+	return nil
+}
+
 // step plans, and carries out any part of the plan, as a controller that crashes or meets conflicts would.
 func (f *fleet) step() error {
 	for i := range f.Members {
@@ -42,8 +86,10 @@ func (f *fleet) step() error {
 			f.Members[i].Outdated = outdated
 		}
 	}
+	f.Disruption.Out = f.out()
 	plan := Make(f.Pool, f.now)
-	f.Surging, f.Backoff = plan.Surging, plan.Backoff
+	f.Surging, f.Backoff, f.Zones, f.vacancies = plan.Surging, plan.Backoff, plan.Zones, plan.Vacancies
+	surplus := f.count((*Member).Counts) > f.Replicas
 	for _, removal := range plan.Remove {
 		m := &f.Members[slices.IndexFunc(f.Members, func(m Member) bool { return m.Name == removal.Name })]
 		switch {
@@ -55,6 +101,11 @@ func (f *fleet) step() error {
 			return fmt.Errorf("removing %s leaves fewer than %d available", m.Name, f.Replicas-f.MaxUnavailable)
 		case m.Protected && m.Launched && !m.Marked && !m.ReplaceAsked && m.Condemned.None():
 			return fmt.Errorf("%s is protected", m.Name)
+		case !m.Available || m.Marked || removal.Cause.Reason == v1.ReasonScalingDown:
+		case f.Disruption.Limit > 0 && f.out() >= f.Disruption.Limit:
+			return fmt.Errorf("removing %s takes more than %d out of service", m.Name, f.Disruption.Limit)
+		case f.MaxSurge > 0 && f.availableIn(m.Zone) == 1 && (!surplus || f.available() <= f.Replicas):
+			return fmt.Errorf("removing %s empties zone %s without a successor", m.Name, m.Zone)
 		}
 		m.Deleting = true
 	}
@@ -86,17 +137,21 @@ func (f *fleet) progress(failures bool) {
 			m.Condemned, m.CondemnedAt = model.Cause{Reason: v1.ReasonNodeUnhealthy}, f.now
 		case failures && luck < 46:
 			m.Ready, m.Available = false, false
+		case !m.Launched && !m.Deleting:
+			m.Launched, m.Born, m.Zone, m.InDoubt = true, f.now, f.place(), failures && luck < 55
 		case !m.Launched:
-			m.Launched, m.Born, m.Zone = true, f.now, fmt.Sprint(f.chance.IntN(3))
+		case m.InDoubt:
+			m.InDoubt = luck < 80
 		case !m.Ready:
+			m.Untried = m.Untried || m.NeverServed
 			m.Ready, m.NeverServed, m.FirstReady = true, false, model.Earliest(m.FirstReady, f.now)
 		default:
-			m.Available = true
+			m.Available, m.Untried = true, false
 		}
 	}
 }
 
-func (f *fleet) edit() {
+func (f *fleet) edit() error {
 	someone := &Member{}
 	if len(f.Members) > 0 {
 		someone = &f.Members[f.chance.IntN(len(f.Members))]
@@ -126,7 +181,14 @@ func (f *fleet) edit() {
 		toggle(&f.Hold, v1.ReasonOutsideWindow)
 	case 9:
 		toggle(&f.HealthUnknown, v1.ReasonClusterUnreachable)
+	case 10:
+		f.Disruption.Limit, f.elsewhere = f.chance.IntN(3), f.chance.IntN(2)
+	case 11:
+		f.soldOut = fmt.Sprint(f.chance.IntN(6))
+	case 12, 13, 14, 15:
+		return f.autoscale(someone)
 	}
+	return nil
 }
 
 func (f *fleet) done() bool {
@@ -138,15 +200,15 @@ func (f *fleet) done() bool {
 
 func TestLimitsHoldAndEveryRolloutEnds(t *testing.T) {
 	for seed := range uint64(1500) {
-		f := &fleet{Pool: Pool{Replicas: 6, MaxSurge: 1}, chance: rand.New(rand.NewPCG(seed, 0)), now: noon, of: map[string]int{}}
+		f := &fleet{Pool: Pool{Replicas: 6, MaxSurge: 1, Autoscaled: seed%2 == 0}, chance: rand.New(rand.NewPCG(seed, 0)), now: noon, of: map[string]int{}}
 		for range 120 {
-			f.edit()
+			edited := f.edit()
 			f.progress(true)
-			if err := f.step(); err != nil {
+			if err := errors.Join(edited, f.step()); err != nil {
 				t.Fatalf("seed %d: %v\n%+v", seed, err, f.Pool)
 			}
 		}
-		f.Hold, f.HealthUnknown = model.Cause{}, model.Cause{}
+		f.Hold, f.HealthUnknown, f.elsewhere = model.Cause{}, model.Cause{}, 0
 		for i := range f.Members {
 			f.Members[i].Protected = false
 		}
@@ -159,21 +221,29 @@ func TestLimitsHoldAndEveryRolloutEnds(t *testing.T) {
 	}
 }
 
-func TestUndisturbedRolloutMakesEachMachineOnce(t *testing.T) {
+func TestUndisturbedRolloutMakesEachMachineOnceInItsZone(t *testing.T) {
 	for seed := range uint64(500) {
 		chance := rand.New(rand.NewPCG(seed, 1))
 		f := &fleet{Pool: Pool{Replicas: 1 + chance.IntN(12), MaxSurge: chance.IntN(4)}, chance: chance, now: noon, of: map[string]int{}}
 		f.MaxUnavailable = max(chance.IntN(4), 1-f.MaxSurge)
+		f.Disruption.Limit = chance.IntN(3)
+		var zones [2][3]int
 		for f.template = range 2 {
 			for steps := 0; !f.done(); steps++ {
 				f.progress(false)
 				if err := f.step(); err != nil || steps > 2000 {
 					t.Fatalf("seed %d: %v after %d steps", seed, err, steps)
 				}
+				for zone, began := range zones[0] {
+					if began > 0 && f.MaxSurge > 0 && f.availableIn(fmt.Sprint(zone)) == 0 {
+						t.Fatalf("seed %d: zone %d is empty\n%+v", seed, zone, f.Pool)
+					}
+				}
 			}
+			zones[f.template] = [3]int{f.availableIn("0"), f.availableIn("1"), f.availableIn("2")}
 		}
-		if f.made != 2*f.Replicas {
-			t.Fatalf("seed %d: made %d Machines for two generations of %d", seed, f.made, f.Replicas)
+		if f.made != 2*f.Replicas || zones[0] != zones[1] {
+			t.Fatalf("seed %d: made %d Machines for two generations of %d, in %v", seed, f.made, f.Replicas, zones)
 		}
 	}
 }

@@ -28,6 +28,10 @@ func (p *planner) expireKept() {
 	}
 	slices.SortFunc(kept, func(a, b *Member) int { return cmp.Or(b.KeptUntil.Compare(a.KeptUntil), cmp.Compare(a.Name, b.Name)) })
 	for _, m := range kept {
+		if p.Autoscaled && m.Marked {
+			p.Remove = append(p.Remove, Removal{Name: m.Name, Cause: p.surplus(m)})
+			continue
+		}
 		if p.now.Before(m.KeptUntil) && p.kept < p.KeepFailed {
 			p.kept++
 			p.wakeAt(m.KeptUntil)
@@ -43,7 +47,7 @@ func (p *planner) repair() {
 	due := map[*Member]bool{}
 	var suspects []*Member
 	for _, m := range p.live {
-		switch visible := m.CondemnedAt.Add(FailedVisibleFor + time.Second); {
+		switch visible := m.CondemnedAt.Add(visibleFor(m) + time.Second); {
 		case m.Condemned.None():
 		case m.Failed && p.now.Before(visible):
 			p.wakeAt(visible)
@@ -59,7 +63,7 @@ func (p *planner) repair() {
 	p.removeWhere(func(m *Member) (model.Cause, bool) {
 		// The cloud takes an interrupted instance whatever the budget says, so its drain starts now.
 		urgent := m.Condemned.Reason == v1.ReasonInstanceInterrupted
-		if due[m] && m.Available && !urgent {
+		if due[m] && m.Ready && !urgent {
 			p.leaving[m] = m.Condemned
 			return model.Cause{}, false
 		}
@@ -67,11 +71,18 @@ func (p *planner) repair() {
 	})
 }
 
+func visibleFor(m *Member) time.Duration {
+	if Scarce(m.Condemned.Reason) {
+		return starvedVisibleFor
+	}
+	return FailedVisibleFor
+}
+
 // suspect reports whether a Machine's failure may be its template's: it never served or died young, and
 // no Machine made after it has shown that the template can do better.
 func (p *planner) suspect(m *Member) bool {
 	reason := m.Condemned.Reason
-	if reason == v1.ReasonCreateUnconfirmed || reason == v1.ReasonInstanceInterrupted || m.Outdated.Reason == v1.ReasonTemplateChanged {
+	if Scarce(reason) || reason == v1.ReasonCreateUnconfirmed || reason == v1.ReasonInstanceInterrupted || m.Outdated.Reason == v1.ReasonTemplateChanged {
 		return false
 	}
 	var toBeat time.Duration
@@ -120,7 +131,8 @@ func (p *planner) probe(suspects []*Member) *Member {
 	if len(suspects) == 0 {
 		return nil
 	}
-	m := slices.MinFunc(suspects, func(a, b *Member) int { return cmp.Or(a.Born.Compare(b.Born), cmp.Compare(a.Name, b.Name)) })
+	// One that is Ready waits for the budget, which one that is down may be using up.
+	m := slices.MinFunc(suspects, func(a, b *Member) int { return cmp.Or(falseFirst(a.Ready, b.Ready), a.Born.Compare(b.Born), cmp.Compare(a.Name, b.Name)) })
 	backoff := &p.Plan.Backoff
 	if backoff.NextAttempt != nil {
 		if m.Name == backoff.Machine {

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +13,11 @@ import (
 	"drover.dev/drover/internal/model"
 )
 
-const defaultKeepFor = 24 * time.Hour
+const (
+	defaultKeepFor = 24 * time.Hour
+	// doubtFor is how long a create may be in doubt before another Machine stands in.
+	doubtFor = time.Minute
+)
 
 // Pool is all that a plan is made from.
 type Pool struct {
@@ -28,6 +33,13 @@ type Pool struct {
 	Hold model.Cause
 	// HealthUnknown is why the Machines' health is not known, which stops every replacement.
 	HealthUnknown model.Cause
+	// Disruption is that of the whole cluster.
+	Disruption Disruption
+	// Autoscaled is true under cluster-autoscaler, which keeps MinSize replicas.
+	Autoscaled bool
+	MinSize    int
+	// Zones is the last plan's Zones.
+	Zones map[string]int32
 	// Surging is the last plan's Surging.
 	Surging int
 	Backoff v1.Backoff
@@ -39,8 +51,9 @@ func PoolOf(pool v1.Pool) Pool {
 	spec, status := pool.PoolSpec(), pool.PoolStatus()
 	p := Pool{
 		Replicas: int(*spec.Replicas), MaxSurge: 1, OnDelete: true, NewestFirst: spec.ScaleDownPolicy == v1.ScaleDownNewest,
-		Surging: int(status.SurgeReplicas), Backoff: status.ReplaceBackoff,
+		Surging: int(status.SurgeReplicas), Backoff: status.ReplaceBackoff, Zones: status.Zones, Autoscaled: model.Autoscaled(pool),
 	}
+	p.MinSize, _ = strconv.Atoi(pool.GetAnnotations()[v1.AnnotationAutoscalerMin])
 	if keep := spec.KeepFailed; keep != nil {
 		p.KeepFailed, p.KeepFor = int(keep.Count), keep.For.Or(defaultKeepFor)
 	}
@@ -78,12 +91,19 @@ type Member struct {
 	// Launched is true if it has an instance, or may have one.
 	Launched bool
 	Deleting bool
-	// Available is true once it has been Ready for minReadySeconds. AvailableAt is when that will be.
+	// Available is true once it has been able to take pods for minReadySeconds. AvailableAt is when that will be.
 	Ready, Available bool
 	AvailableAt      time.Time
 	// FirstReady is when it first served. NeverServed is true only if it is known never to have.
 	FirstReady  time.Time
 	NeverServed bool
+	// Untried is true if it has been Ready, but never able to take pods. Some may run on it all the same.
+	Untried bool
+	// InDoubt is true once its create has been unsettled for too long. DoubtAt is when that will be.
+	InDoubt bool
+	DoubtAt time.Time
+	// Starved is why the cloud has no server for it anywhere.
+	Starved model.Cause
 
 	Marked, Protected, ReplaceAsked bool
 	Outdated                        model.Cause
@@ -108,33 +128,64 @@ func MemberOf(machine *v1.Machine, outdated model.Cause, minReady time.Duration,
 	}
 	if attempt := machine.Spec.Attempt; attempt != nil && m.Launched {
 		m.Born, m.Zone = attempt.Time.Time, attempt.Placement.Zone
+		if attempt.Outcome == v1.OutcomeUnknown || attempt.Outcome == v1.OutcomeAbandoned {
+			m.DoubtAt = m.Born.Add(doubtFor)
+			m.InDoubt = !now.Before(m.DoubtAt)
+		}
 	}
-	if m.Ready {
+	if m.Ready && model.Unavailable(machine).None() {
 		// The condition's time is cut to the second, so a second more keeps the promise.
-		m.AvailableAt = model.Since(status.Conditions, v1.ConditionReady).Add(minReady + time.Second)
+		since := model.Latest(model.Since(status.Conditions, v1.ConditionReady), model.Since(status.Conditions, v1.ConditionAvailable))
+		m.AvailableAt = since.Add(minReady + time.Second)
 		m.Available = minReady == 0 || !now.Before(m.AvailableAt)
 	}
 	if status.FirstReady != nil {
-		m.FirstReady = status.FirstReady.Time
+		m.FirstReady, m.Untried = status.FirstReady.Time, !model.HasServed(machine)
 	} else {
 		// A restore loses the status, and with it the knowledge that the Machine has served.
 		m.NeverServed = !m.Launched || (status.RestoredAt == nil && (!model.Restored(machine) || machine.Spec.ProviderID == ""))
 	}
-	switch repair := status.Repair; {
-	case status.Interruption != nil:
-		m.Condemned = model.Cause{Reason: v1.ReasonInstanceInterrupted, Message: status.Interruption.Message}
-		m.CondemnedAt = status.Interruption.Time.Time
-	case status.FailureReason == v1.ReasonCreateUnconfirmed:
-		m.Condemned = model.Cause{Reason: status.FailureReason, Message: status.FailureMessage}
-		m.CondemnedAt = model.Since(status.Conditions, v1.ConditionHealthy)
-	case repair != nil && repair.Replace != nil && !model.Flagged(machine, v1.AnnotationSkipRepair):
-		m.Condemned, m.CondemnedAt = model.Cause{Reason: repair.Reason, Message: repair.Message}, repair.Replace.Time
-	}
+	m.Condemned, m.CondemnedAt = condemnation(machine, now)
 	if until, kept := machine.Annotations[v1.AnnotationKeptUntil]; kept {
 		m.KeptUntil, _ = time.Parse(time.RFC3339, until)
 	}
 	return m
 }
 
+// condemnation says why a Machine must be replaced for its health, and since when.
+func condemnation(machine *v1.Machine, now time.Time) (model.Cause, time.Time) {
+	status := &machine.Status
+	failure := model.Cause{Reason: status.FailureReason, Message: status.FailureMessage}
+	switch repair := status.Repair; {
+	case status.Interruption != nil:
+		return model.Cause{Reason: v1.ReasonInstanceInterrupted, Message: status.Interruption.Message}, status.Interruption.Time.Time
+	case Scarce(failure.Reason) && !model.Condition(status.Conditions, v1.ConditionHealthy).IsFalse():
+		// The pool has only just failed it.
+		return failure, now
+	case Scarce(failure.Reason), failure.Reason == v1.ReasonCreateUnconfirmed:
+		return failure, model.Since(status.Conditions, v1.ConditionHealthy)
+	case repair != nil && repair.Replace != nil && !model.Flagged(machine, v1.AnnotationSkipRepair):
+		return model.Cause{Reason: repair.Reason, Message: repair.Message}, repair.Replace.Time
+	default:
+		return model.Cause{}, time.Time{}
+	}
+}
+
+// Scarce reports whether a reason means that the cloud has no server to give.
+func Scarce(reason string) bool {
+	return reason == v1.ReasonInsufficientCapacity || reason == v1.ReasonQuotaExceeded
+}
+
 // Counts reports whether the member is one of the pool's replicas.
 func (m *Member) Counts() bool { return !m.Deleting && m.KeptUntil.IsZero() }
+
+// serves reports whether it can take pods, be it for less than minReadySeconds.
+func (m *Member) serves() bool { return m.Available || !m.AvailableAt.IsZero() }
+
+// hasServed reports whether it holds a place among the replicas, if only until its successor takes that.
+func (m *Member) hasServed() bool { return !m.NeverServed && (!m.Untried || !m.Outdated.None()) }
+
+// Replaceable reports whether it is to be replaced, now or when a hold ends.
+func (m *Member) Replaceable() bool {
+	return !m.Outdated.None() || m.ReplaceAsked || !m.Condemned.None()
+}

@@ -16,6 +16,8 @@ type InPlace struct {
 	Settings v1.Settings         `json:"spec,omitzero"`
 
 	encoded string
+	// target is zero unless the instance's tags and groups are part of it.
+	target Target
 }
 
 // InPlaceOf returns that part of a template.
@@ -31,13 +33,24 @@ func InPlaceOf(template *v1.MachineTemplate) InPlace {
 	return part
 }
 
+// Toward adds the tags and groups of a pool's target, if the pool changes those in place.
+func (now InPlace) Toward(target Target) InPlace {
+	now.target = target
+	return now
+}
+
 // ownLabels are the labels that Drover keeps on a pool's Machine.
 func ownLabels(machine *v1.Machine) [3][2]string {
 	return [3][2]string{{v1.LabelCluster, machine.Spec.ClusterName}, {v1.LabelSet, machine.Spec.SetName}, {v1.LabelDeployment, machine.Spec.DeploymentName}}
 }
 
-// String returns the record that a Machine carries once this is applied.
-func (now InPlace) String() string { return now.encoded }
+// String changes whenever there is something new to apply.
+func (now InPlace) String() string {
+	if now.target.inPlace {
+		return now.encoded + now.target.Fingerprint.Whole
+	}
+	return now.encoded
+}
 
 // AppliedTo reports whether the Machine has had this applied.
 func (now InPlace) AppliedTo(machine *v1.Machine) bool {
@@ -46,7 +59,7 @@ func (now InPlace) AppliedTo(machine *v1.Machine) bool {
 			return false
 		}
 	}
-	return machine.Annotations[v1.AnnotationApplied] == now.encoded
+	return machine.Annotations[v1.AnnotationApplied] == now.encoded && now.target.Update(machine) == machine.Spec.InstanceUpdate
 }
 
 // ApplyTo carries over only what changed in the template since it was last applied. So what others have set
@@ -71,6 +84,7 @@ func (now InPlace) ApplyTo(machine *v1.Machine) {
 	mergeValue(&spec.VolumeDetachTimeout, before.VolumeDetachTimeout, after.VolumeDetachTimeout)
 	mergeValue(&spec.DeletionPolicy, before.DeletionPolicy, after.DeletionPolicy)
 
+	machine.Spec.InstanceUpdate = now.target.Update(machine)
 	for _, label := range ownLabels(machine) {
 		if machine.Labels[label[0]] = label[1]; label[1] == "" {
 			delete(machine.Labels, label[0])

@@ -43,6 +43,8 @@ type Fingerprint struct {
 	Whole string
 	// The parts leave out where an instance may be placed, which by itself outdates no Machine.
 	account, version, instance, bootstrap string
+	// updatable is the instance's tags and groups, which instance leaves out too.
+	updatable string
 }
 
 // Of returns a blueprint's fingerprint.
@@ -50,7 +52,11 @@ func Of(blueprint v1.Blueprint) Fingerprint {
 	b := Normalize(blueprint)
 	whole := model.Digest(b)
 	b.Instance.DropPlacements()
-	return Fingerprint{Whole: whole, account: b.AccountName, version: b.Version, instance: model.Digest(b.Instance), bootstrap: model.Digest(b.Bootstrap)}
+	updatable := model.Digest(v1.InstanceUpdate{Tags: &v1.TagUpdate{Wanted: b.Instance.Tags}, Groups: &v1.GroupUpdate{Wanted: b.Instance.Groups()}})
+	b.Instance.DropUpdatable()
+	return Fingerprint{
+		Whole: whole, account: b.AccountName, version: b.Version, instance: model.Digest(b.Instance), bootstrap: model.Digest(b.Bootstrap), updatable: updatable,
+	}
 }
 
 // ChangedField names a field whose difference replaces Machines, or returns "".
@@ -60,7 +66,7 @@ func (f Fingerprint) ChangedField(other Fingerprint) string {
 		return "accountName"
 	case f.version != other.version:
 		return "version"
-	case f.instance != other.instance:
+	case f.instance != other.instance, f.updatable != other.updatable:
 		return "instance"
 	case f.bootstrap != other.bootstrap:
 		return "bootstrap"
@@ -75,6 +81,9 @@ type Target struct {
 	Fingerprint  Fingerprint
 	restartAfter time.Time
 	maxAge       time.Duration
+	// groups are the blueprint's.
+	groups                []string
+	inPlace, repairsDrift bool
 }
 
 // TargetOf returns the target of a pool that makes Machines from the blueprint.
@@ -83,7 +92,8 @@ func TargetOf(spec *v1.PoolSpec, blueprint v1.Blueprint) Target {
 }
 
 func targetOf(spec *v1.PoolSpec, blueprint v1.Blueprint, fingerprint Fingerprint) Target {
-	target := Target{Blueprint: blueprint, Fingerprint: fingerprint, maxAge: spec.MaxAge.Or(0)}
+	target := Target{Blueprint: blueprint, Fingerprint: fingerprint, maxAge: spec.MaxAge.Or(0), groups: blueprint.Instance.Groups()}
+	target.inPlace, target.repairsDrift = spec.InstanceUpdates == v1.UpdateInPlace, spec.OnDrift == v1.DriftRepair
 	if spec.RestartAfter != nil {
 		target.restartAfter = spec.RestartAfter.Time
 	}
@@ -92,7 +102,7 @@ func targetOf(spec *v1.PoolSpec, blueprint v1.Blueprint, fingerprint Fingerprint
 
 // Outdated says why a Machine with that fingerprint needs replacing. If it does not, it says when it will.
 func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (model.Cause, time.Time) {
-	if field := t.Fingerprint.ChangedField(has); field != "" {
+	if field := t.changedField(machine, has); field != "" {
 		return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's " + field + " has changed"}, time.Time{}
 	}
 	attempt := machine.Spec.Attempt
@@ -104,6 +114,9 @@ func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (m
 	}
 	if cause := t.misplaced(machine, attempt.Placement); !cause.None() {
 		return cause, time.Time{}
+	}
+	if drift := Lasting(machine.Status.Instance.Drift); t.repairsDrift && len(drift) > 0 {
+		return Drifted(drift), time.Time{}
 	}
 	// The attempt's time, unlike the object's, survives a restore.
 	born := attempt.Time.Time

@@ -11,12 +11,13 @@ import (
 )
 
 // Debounce is how long a status may wait after the last, if it differs only in counts and causes. Those change
-// with every Machine, and nothing is decided on them. A count of Machines that are merely on their way in waits longest.
+// with every Machine, and nothing is decided on them before the next write. A count of Machines that are merely on their way in waits longest.
 func Debounce(was, is *v1.PoolStatus, machines int) time.Duration {
 	decisive := func(status *v1.PoolStatus) v1.PoolStatus {
 		kept := *status
 		counts{}.writeTo(&kept)
 		kept.NameCounter, kept.LastProgress, kept.Conditions, kept.CausedBy = 0, nil, nil, v1.ObjectRef{}
+		kept.Zones = nil
 		for _, condition := range status.Conditions {
 			kept.Conditions = append(kept.Conditions, metav1.Condition{Type: condition.Type, Status: condition.Status})
 		}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,10 @@ type Decision struct {
 	Current *v1.MachineSet
 	// Members are in the order of the snapshot's Machines.
 	Members []plan.Member
+	// Behind says which of them the template would replace, while the pool keeps to another revision.
+	Behind []bool
+	// Reverted is set while the pool keeps to its last good revision. GiveUp is set when it is to begin to.
+	Reverted, GiveUp *Reversion
 	// Input is what the Plan was made from.
 	Input plan.Pool
 	Plan  plan.Plan
@@ -49,8 +54,8 @@ func (d Decision) Creates() int {
 // Removals are those of the plan's that one pass carries out.
 func (d Decision) Removals() []plan.Removal { return d.Plan.Remove[:min(len(d.Plan.Remove), Batch)] }
 
-// Acts reports whether any Machine is to be created or removed.
-func (d Decision) Acts() bool { return d.Plan.Create > 0 || len(d.Plan.Remove) > 0 }
+// Acts reports whether any Machine is to be created, failed or removed.
+func (d Decision) Acts() bool { return d.Plan.Create+len(d.Plan.Remove)+len(d.Plan.Fail) > 0 }
 
 // Decide makes the plan, and brings the backoffs up to date.
 func Decide(s *Snapshot) Decision {
@@ -58,23 +63,30 @@ func Decide(s *Snapshot) Decision {
 	d := s.members()
 	d.Current, d.Blocked, d.Invalid = s.Current(), s.Blocked(), s.invalid()
 	d.Input = plan.PoolOf(s.Pool)
-	d.Input.Members, d.Input.HealthUnknown = d.Members, s.healthUnknown()
+	d.Input.Members, d.Input.HealthUnknown, d.Input.Disruption = d.Members, s.healthUnknown(), s.Disruption
 	d.History = launch.History{Backoff: status.CreateBackoff, Refused: status.RefusedPlacements}
 	if d.BackoffInputs = s.backoffInputs(d.Target); d.BackoffInputs != status.BackoffInputs {
 		d.History, d.Input.Backoff = launch.History{Backoff: launch.Reset(s.Now)}, v1.Backoff{}
 	}
 	d.History, d.LastFailed = launch.Advance(d.History, s.tries(d), s.market(d), s.Now, s.Jitter)
 
-	windows, invalid := window.At(s.Pool.PoolSpec().MaintenanceWindows, s.Now)
+	s.noteStarved(d)
+	windows, invalid := s.windows()
 	if d.Input.Hold = s.hold(windows, invalid); invalid != nil {
 		d.Invalid = d.Input.Hold
 	} else if !windows.Open {
 		d.NextWindow = model.Time(windows.Until)
 	}
-	d.Plan = plan.Plan{Surging: d.Input.Surging, Backoff: d.Input.Backoff, Blocked: d.Blocked}
+	d.Plan = plan.Plan{Surging: d.Input.Surging, Backoff: d.Input.Backoff, Blocked: d.Blocked, Zones: status.Zones, Successors: status.Successors}
 	if d.Blocked.None() {
 		d.Plan = plan.Make(d.Input, s.Now)
-		d.Plan.Blocked = cmp.Or(d.Plan.Blocked, d.Input.HealthUnknown, s.pausedBehind(d.Target))
+		d.Plan.Blocked = cmp.Or(d.Plan.Blocked, d.Input.HealthUnknown, s.behind(d))
+		var again time.Time
+		d.GiveUp, again = s.giveUp(d)
+		d.Wake = model.Earliest(d.Wake, again)
+	}
+	if until := status.GuardedUntil; until != nil && s.Now.Before(until.Time) {
+		d.Wake = model.Earliest(d.Wake, until.Time)
 	}
 	d.Wake = model.Earliest(d.Wake, d.Plan.Wake, windows.Until)
 	if d.Input.HealthUnknown.By.Kind == v1.KindCloudAccount || model.Restored(s.Pool) {
@@ -96,7 +108,27 @@ func (s *Snapshot) members() Decision {
 		outdated, next := d.Target.Outdated(machine, *s.Fingerprints[i], s.Now)
 		d.Members[i], d.Wake = plan.MemberOf(machine, outdated, time.Duration(spec.MinReadySeconds)*time.Second, s.Now), model.Earliest(d.Wake, next)
 	}
+	if d.Reverted, _ = s.reverted(); s.pinned() != nil {
+		wanted := revision.TargetOf(spec, spec.Template.Spec.Blueprint)
+		for i, machine := range s.Machines {
+			outdated, _ := wanted.Outdated(machine, *s.Fingerprints[i], s.Now)
+			d.Behind = append(d.Behind, !outdated.None())
+		}
+	}
 	return d
+}
+
+// windows returns the state of the pool's maintenance windows, or else of its cluster's.
+func (s *Snapshot) windows() (window.State, error) {
+	own := s.Pool.PoolSpec().MaintenanceWindows
+	if len(own) > 0 || s.Cluster == nil {
+		return window.At(own, s.Now)
+	}
+	state, err := window.At(s.Cluster.Spec.MaintenanceWindows, s.Now)
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w", v1.KindWorkloadCluster, s.Cluster.Name, err)
+	}
+	return state, err
 }
 
 // hold says why rollouts and ageing must wait, or nothing.
@@ -113,12 +145,16 @@ func (s *Snapshot) hold(windows window.State, invalid error) model.Cause {
 	}
 }
 
-// pausedBehind says so if a pause keeps the pool on an earlier template.
-func (s *Snapshot) pausedBehind(target revision.Target) model.Cause {
-	if model.RolloutPaused(s.Pool) && revision.Of(s.Pool.PoolSpec().Template.Spec.Blueprint).Whole != target.Fingerprint.Whole {
+// behind says so if a revert or a pause keeps the pool on an earlier template.
+func (s *Snapshot) behind(d Decision) model.Cause {
+	switch {
+	case d.Reverted != nil:
+		return model.Cause{Reason: v1.ReasonReverted, Message: "the template's rollout stalled, so the pool keeps to MachineSet " + d.Reverted.To + " until an edit or drover retry"}
+	case model.RolloutPaused(s.Pool) && revision.Of(s.Pool.PoolSpec().Template.Spec.Blueprint).Whole != d.Target.Fingerprint.Whole:
 		return model.Cause{Reason: v1.ReasonPaused, Message: "spec.paused holds the rollout of the changed template"}
+	default:
+		return model.Cause{}
 	}
-	return model.Cause{}
 }
 
 // backoffInputs changes with everything that may be the fix for a failing pool.

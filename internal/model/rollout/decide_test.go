@@ -62,6 +62,12 @@ func TestDecideAndStatus(t *testing.T) {
 		"a failing account stops a rollout": {edits{newVersion, addSet, func(s *Snapshot) {
 			s.Accounts["cloud"] = Account{Problem: model.Cause{Reason: v1.ReasonUnauthorized}}
 		}}, "0 Ready Unauthorized 2 cloud"},
+		"a cluster's window holds a pool without one": {edits{newVersion, addSet, func(s *Snapshot) {
+			s.Cluster.Spec.MaintenanceWindows = []v1.Window{{Start: "22:00", Duration: "1h"}}
+		}}, "0 Ready OutsideWindow 2 "},
+		"and not one with its own": {edits{newVersion, addSet, func(s *Snapshot) {
+			s.Cluster.Spec.MaintenanceWindows, s.Pool.PoolSpec().MaintenanceWindows = []v1.Window{{Start: "22:00", Duration: "1h"}}, []v1.Window{{Start: "12:00", Duration: "1h"}}
+		}}, "1 RollingOut RollingOut 2 "},
 		"a restore that is whole": {edits{restore, grow}, "1 ScalingUp UpToDate 1 "},
 		"and one that is not": {edits{restore, grow, func(s *Snapshot) {
 			s.Accounts["cloud"] = Account{Tagged: []*cloud.Instance{{Owner: cloud.Owner{Pool: cloud.PoolID("c", v1.KindMachineDeployment, "web"), Machine: "x"}}}}
@@ -134,6 +140,17 @@ func TestOnlyCountsAndCausesAreDebounced(t *testing.T) {
 		is := was.DeepCopy()
 		if change(is); Debounce(&was, is, 3) != want {
 			t.Errorf("got %s, want %s", Debounce(&was, is, 3), want)
+		}
+	}
+}
+
+func TestCountsAgainstTheTemplate(t *testing.T) {
+	undone := func(s *Snapshot) {
+		s.Fingerprints[2], s.Machines[2].Status, *s.Pool.PoolSpec().Replicas = &revision.Fingerprint{}, v1.MachineStatus{}, 2
+	}
+	for want, s := range map[[2]int32]*Snapshot{{3, 0}: settled(3, pause, newVersion), {1, 2}: settled(3, undone)} {
+		if status, _ := Status(s, Decide(s)); [2]int32{status.OutdatedReplicas, status.RolledOutReplicas} != want {
+			t.Errorf("%d are outdated and %d rolled out, want %v", status.OutdatedReplicas, status.RolledOutReplicas, want)
 		}
 	}
 }

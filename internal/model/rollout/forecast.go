@@ -23,11 +23,16 @@ type Situation struct {
 	// Cluster is nil if it does not exist.
 	Cluster  *v1.WorkloadCluster
 	Accounts []*v1.CloudAccount
+	// Others are the cluster's other pools, and OtherMachines its other Machines.
+	Others        []v1.Pool
+	OtherMachines []*v1.Machine
 }
 
 // Forecast is what the controller would do for a pool, if every new Machine becomes Ready and every drain ends.
 type Forecast struct {
 	Replicas, MaxSurge, MaxUnavailable int
+	// MaxDisrupted is the cluster's, or 0.
+	MaxDisrupted int
 	// Blueprint is what new Machines are made from. A pause keeps it at the last revision's.
 	Blueprint v1.Blueprint
 	Rounds    []Round
@@ -51,20 +56,25 @@ func Foresee(situation Situation, now time.Time) Forecast {
 	s := situation.snapshot(now)
 	d := Decide(s)
 	f := Forecast{Replicas: d.Input.Replicas, MaxSurge: d.Input.MaxSurge, MaxUnavailable: d.Input.MaxUnavailable, Blueprint: d.Target.Blueprint}
+	f.MaxDisrupted = s.Disruption.Limit
 	if f.Blocked = cmp.Or(situation.restoring(), d.Blocked); f.Blocked.None() {
 		f.Rounds, d = s.playOut(d)
-		f.Blocked = cmp.Or(d.Invalid, d.Plan.Blocked, s.pausedBehind(d.Target), s.outOfBudget(d))
+		f.Blocked = cmp.Or(d.Invalid, s.neverStarts(d), s.outOfBudget(d), d.Plan.Blocked, s.behind(d))
 	} else {
 		d.Blocked = f.Blocked
 	}
 	spec := s.Pool.PoolSpec()
-	wanted, part := revision.TargetOf(spec, spec.Template.Spec.Blueprint), revision.InPlaceOf(&spec.Template)
+	wanted, part := revision.TargetOf(spec, spec.Template.Spec.Blueprint), s.InPlace()
 	for _, m := range d.Members {
 		machine := s.Machine(m.Name)
 		if machine == nil || !m.Counts() {
 			continue
 		}
-		if cause, _ := wanted.Outdated(machine, revision.Of(machine.Spec.Blueprint), now); !cause.None() {
+		cause, _ := wanted.Outdated(machine, revision.Of(machine.Spec.Blueprint), now)
+		if cause.None() && m.ReplaceAsked {
+			cause = plan.ReplaceRequested
+		}
+		if !cause.None() {
 			f.Held = append(f.Held, plan.Removal{Name: m.Name, Cause: cause})
 			f.Blocked = cmp.Or(f.Blocked, d.Input.HealthUnknown)
 		}
@@ -101,7 +111,32 @@ func (situation Situation) snapshot(now time.Time) *Snapshot {
 		}
 		s.Accounts[object.Name] = account
 	}
+	// Only what stays out of service holds a forecast back. The pool's own Machines that are down go by its own plan.
+	var lasting []v1.Machine
+	for _, machine := range slices.Concat(situation.OtherMachines, s.Machines) {
+		if model.Deleting(machine) && stuck(machine) || !model.Deleting(machine) && model.PoolOf(machine) != model.RefOf(pool) {
+			lasting = append(lasting, *machine)
+		}
+	}
+	s.Disruption = plan.DisruptionOf(s.Cluster, append(slices.Clone(situation.Others), pool), lasting)
+	s.Disruption.Out = plan.DisruptionOf(s.Cluster, nil, lasting).Out
 	return s
+}
+
+// skew says why no Machine of the target will get a server, if its version is the reason.
+func (s *Snapshot) skew(d Decision) model.Cause {
+	if s.Cluster == nil || !d.Target.Blueprint.Bootstrap.ExpectsNode() {
+		return model.Cause{}
+	}
+	return model.KubeletAhead(d.Target.Blueprint.Version, s.Cluster.Status.Version)
+}
+
+// neverStarts is skew, if the forecast ends with a Machine that waits for it.
+func (s *Snapshot) neverStarts(d Decision) model.Cause {
+	if slices.ContainsFunc(d.Members, func(m plan.Member) bool { return m.Counts() && !m.Launched }) {
+		return s.skew(d)
+	}
+	return model.Cause{}
 }
 
 func (situation Situation) restoring() model.Cause {
@@ -121,7 +156,7 @@ func (s *Snapshot) playOut(d Decision) ([]Round, Decision) {
 	for settled := false; ; settled = true {
 		snapshot.Members = d.Members
 		d.Plan = plan.Make(snapshot, s.Now)
-		snapshot.Surging, snapshot.Backoff = d.Plan.Surging, d.Plan.Backoff
+		snapshot.Surging, snapshot.Backoff, snapshot.Zones = d.Plan.Surging, d.Plan.Backoff, d.Plan.Zones
 		switch idle := d.Plan.Create == 0 && len(d.Plan.Remove) == 0; {
 		case idle && settled:
 			return rounds, d
@@ -135,7 +170,7 @@ func (s *Snapshot) playOut(d Decision) ([]Round, Decision) {
 		d.Members = s.pretend(d, len(rounds))
 		if effort += len(d.Members); effort > forecastEffort && len(rounds) > 2 && d.Plan.Leaving > 0 {
 			// A budget that has worked so far only sets the pace, so lifting it changes no outcome.
-			snapshot.MaxSurge, condensed = v1.MaxReplicas, true
+			snapshot.MaxSurge, snapshot.Disruption, condensed = v1.MaxReplicas, plan.Disruption{}, true
 		}
 	}
 }
@@ -146,31 +181,33 @@ func (s *Snapshot) pretend(d Decision, round int) []plan.Member {
 	for _, removal := range d.Plan.Remove {
 		removed[removal.Name] = true
 	}
-	d.Members = slices.DeleteFunc(d.Members, func(m plan.Member) bool { return removed[m.Name] || m.Deleting && !s.stuck(m.Name) })
+	d.Members = slices.DeleteFunc(d.Members, func(m plan.Member) bool { return removed[m.Name] || m.Deleting && !stuck(s.Machine(m.Name)) })
 	for i := range d.Plan.Create {
 		// No Machine can have such a name.
 		d.Members = append(d.Members, plan.Member{Name: fmt.Sprintf("(new %d.%d)", round, i), NeverServed: true})
 	}
-	market := s.market(d)
+	market, possible := s.market(d), s.skew(d).None()
 	for i := range d.Members {
 		m := &d.Members[i]
-		starting := m.NeverServed && m.Outdated.None() && m.Condemned.None() && !m.Failed && m.Counts()
+		starting := m.NeverServed && m.Outdated.None() && m.Condemned.None() && !m.Failed && m.Counts() && (possible || m.Launched)
 		if starting && !m.Launched {
 			placement, _ := market.Choose(s.Now)
-			market.Zones[placement.Zone]++
+			market.Fill(placement.Zone)
 			m.Launched, m.Born, m.Zone = true, s.Now, placement.Zone
 		}
 		if starting {
-			m.Ready, m.NeverServed, m.FirstReady = true, false, s.Now
+			m.Ready, m.NeverServed, m.FirstReady, m.InDoubt = true, false, s.Now, false
 		}
-		m.Available = m.Ready
+		if starting || !m.AvailableAt.IsZero() || (m.Ready && m.Untried && !m.Replaceable()) {
+			m.Available, m.Untried = true, false
+		}
 	}
 	return d.Members
 }
 
 // stuck reports whether a Machine's deletion waits for something that does not pass by itself.
-func (s *Snapshot) stuck(name string) bool {
-	return model.Severity(model.Trouble(s.Machine(name)).Reason) > model.Severity(v1.ReasonDraining)
+func stuck(machine *v1.Machine) bool {
+	return model.Severity(model.Trouble(machine).Reason) > model.Severity(v1.ReasonDraining)
 }
 
 // outOfBudget names the Machines that use up the budget, if a forecast ends with work left that nothing else holds.
@@ -186,6 +223,9 @@ func (s *Snapshot) outOfBudget(d Decision) model.Cause {
 		}
 	}
 	cause := worst.Cause()
+	if d.Plan.Queued {
+		return s.Disruption.Cause(s.Pool.PoolSpec().ClusterName)
+	}
 	if cause.None() || d.Plan.Leaving == 0 && replicas >= d.Input.Replicas {
 		return model.Cause{}
 	}

@@ -9,6 +9,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
+	"drover.dev/drover/internal/model/plan"
 )
 
 // tries returns the attempts that speak for the current template.
@@ -25,12 +26,12 @@ func (s *Snapshot) tries(d Decision) []launch.Try {
 
 // market returns where the pool's instances may go. Machines on their way out do not fill a zone.
 func (s *Snapshot) market(d Decision) launch.Market {
-	market := launch.Market{Instance: d.Target.Blueprint.Instance, Zones: map[string]int{}}
+	market := launch.Market{Instance: d.Target.Blueprint.Instance, Zones: map[string]int{}, Vacancies: d.Plan.Vacancies}
 	if account := s.Accounts[d.Target.Blueprint.AccountName]; account.Object != nil {
 		market.DefaultZone, market.SoldOut = account.Object.Spec.Region, account.SoldOut
 	}
 	for i := range d.Members {
-		if m := &d.Members[i]; m.Launched && m.Counts() && m.Outdated.None() && m.Condemned.None() && !m.ReplaceAsked && !m.Failed {
+		if m := &d.Members[i]; m.Launched && m.Counts() && !m.Replaceable() && !m.Failed && !m.InDoubt {
 			market.Zones[m.Zone]++
 		}
 	}
@@ -50,7 +51,7 @@ func Permits(s *Snapshot, d Decision, current map[types.UID]launch.Permit) (map[
 	for uid, permit := range current {
 		if machine := s.Machine(permit.Machine.Name); permit.Taken && machine != nil && machine.UID == uid && launch.NextNumber(machine) <= permit.Number {
 			next[uid] = permit
-			market.Zones[permit.Placement.Zone]++
+			market.Fill(permit.Placement.Zone)
 		}
 	}
 	room, until := launch.Pace{Backoff: d.History.Backoff, Machines: len(s.Machines), Tries: tries, Underway: len(next), Elsewhere: elsewhere}.Room(s.Now)
@@ -62,7 +63,7 @@ func Permits(s *Snapshot, d Decision, current map[types.UID]launch.Permit) (map[
 			break
 		}
 		placement, _ := market.Choose(s.Now)
-		market.Zones[placement.Zone]++
+		market.Fill(placement.Zone)
 		next[machine.UID] = launch.Permit{Machine: model.KeyOf(machine), Number: launch.NextNumber(machine), Placement: placement}
 	}
 	return next, until
@@ -72,13 +73,13 @@ func Permits(s *Snapshot, d Decision, current map[types.UID]launch.Permit) (map[
 // one Machine's own, such as a name that is taken, cannot stop the rest.
 func (s *Snapshot) waiting(d Decision) []*v1.Machine {
 	removed := map[string]bool{}
-	for _, removal := range d.Removals() {
+	for _, removal := range slices.Concat(d.Removals(), d.Plan.Fail) {
 		removed[removal.Name] = true
 	}
 	var untried, tried []*v1.Machine
 	for i, machine := range s.Machines {
 		switch m := &d.Members[i]; {
-		case m.Launched || !m.Counts() || !m.Outdated.None() || removed[m.Name] || !d.Blocked.None() || model.MachineRestored(machine, s.Pool):
+		case m.Launched || m.Failed || !m.Counts() || !m.Outdated.None() || removed[m.Name] || !d.Blocked.None() || model.MachineRestored(machine, s.Pool):
 		case model.Condition(machine.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonDuplicateIdentity:
 		case machine.Spec.Attempt == nil:
 			untried = append(untried, machine)
@@ -101,4 +102,24 @@ func holdersFirst(waiting []*v1.Machine, permits map[types.UID]launch.Permit) []
 		}
 	}
 	return append(holders, others...)
+}
+
+// noteStarved marks the members for which the cloud has no server in any placement. A probe that is due may show otherwise.
+func (s *Snapshot) noteStarved(d Decision) {
+	var everywhere model.Cause
+	if backoff := d.History.Backoff; plan.Scarce(backoff.Reason) && backoff.NextAttempt != nil && s.Now.Before(backoff.NextAttempt.Time) {
+		if _, elsewhere := s.market(d).Choose(s.Now); !elsewhere || backoff.Reason == v1.ReasonQuotaExceeded {
+			everywhere = model.Cause{Reason: backoff.Reason, Message: backoff.Message}
+		}
+	}
+	// Waiting for a free host costs no attempt, so only the Machine knows.
+	account := s.Accounts[d.Target.Blueprint.AccountName].Object
+	claims := account != nil && account.Spec.Provider == v1.ProviderMetal3
+	for i, machine := range s.Machines {
+		if m := &d.Members[i]; !m.Launched {
+			if m.Starved = everywhere; claims && model.Trouble(machine).Reason == v1.ReasonInsufficientCapacity {
+				m.Starved = model.Trouble(machine)
+			}
+		}
+	}
 }

@@ -16,7 +16,7 @@ import (
 
 const defaultHistory = 5
 
-// Blueprint is what new Machines are made from. A pause keeps it at the last revision's.
+// Blueprint is what new Machines are made from. A pause or a revert keeps it at an earlier revision's.
 func (s *Snapshot) Blueprint() v1.Blueprint {
 	if set := s.pinned(); set != nil {
 		return set.Spec.Template.Spec.Blueprint
@@ -26,6 +26,9 @@ func (s *Snapshot) Blueprint() v1.Blueprint {
 
 // pinned returns the revision that the pool keeps to instead of its template, or nil.
 func (s *Snapshot) pinned() *v1.MachineSet {
+	if record, _ := s.reverted(); record != nil {
+		return s.liveSet(record.To)
+	}
 	if i := slices.IndexFunc(s.Sets, func(set *v1.MachineSet) bool { return !model.Deleting(set) }); i >= 0 && model.RolloutPaused(s.Pool) {
 		return s.Sets[i]
 	}
@@ -90,6 +93,7 @@ func (s *Snapshot) Record(d Decision, set *v1.MachineSet) {
 	if d.Current == nil {
 		return
 	}
+	s.recordReversion(d, set)
 	latest := max(revision.Number(d.Current), 1)
 	for _, other := range s.Sets {
 		if other.Name != d.Current.Name {
@@ -98,6 +102,9 @@ func (s *Snapshot) Record(d Decision, set *v1.MachineSet) {
 	}
 	if set.Name == d.Current.Name {
 		model.Annotate(set, v1.AnnotationRevision, strconv.Itoa(latest))
+		if s.UserData != "" && set.Annotations[v1.AnnotationUserData] == "" {
+			model.Annotate(set, v1.AnnotationUserData, s.UserData)
+		}
 		*set.Spec.Replicas += model.Int32(d.Creates())
 	}
 	// The autoscaler holds scale-down while an older revision has Machines. Those that an edit of the
@@ -115,8 +122,10 @@ func (s *Snapshot) Expired(d Decision) (names []string) {
 	if !isDeployment || !d.Blocked.None() {
 		return nil
 	}
+	_, failed := s.reverted()
 	for _, set := range s.Sets {
-		if c, _ := s.tally(d, set.Name); set != d.Current && !model.Deleting(set) && c.machines == 0 {
+		needed := set == d.Current || set == failed || (Reverts(s.Pool) && set.Name == s.Pool.PoolStatus().LastGoodSet)
+		if c, _ := s.tally(d, set.Name); !needed && !model.Deleting(set) && c.machines == 0 {
 			names = append(names, set.Name)
 		}
 	}

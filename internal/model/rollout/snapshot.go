@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
 )
 
@@ -31,10 +32,14 @@ type Snapshot struct {
 	// Cluster is nil if it does not exist.
 	Cluster *v1.WorkloadCluster
 	State   model.ClusterState
+	// Disruption is that of the whole cluster.
+	Disruption plan.Disruption
 	// Accounts has each of AccountNames.
 	Accounts map[string]Account
 	// SecretVersions are those of the Secrets that the bootstrap names.
 	SecretVersions []string
+	// UserData is the record of those Secrets, for a revision that has none yet.
+	UserData string
 	// Refusal is why a write for the pool or for one of its Machines waits.
 	Refusal model.Cause
 	// Jitter is in [0, 1).

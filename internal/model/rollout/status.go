@@ -7,10 +7,13 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/plan"
+	"drover.dev/drover/internal/model/revision"
 )
 
 const (
@@ -21,6 +24,10 @@ const (
 
 type counts struct {
 	machines, replicas, ready, available, upToDate, deleting int32
+	// behind and rolledOut go by the template, whichever revision the pool keeps to.
+	behind, rolledOut int32
+	// covered are in doubt, while enough others are available.
+	covered int32
 }
 
 // tally counts the Machines of one set, or with "" of all, and finds the worst of their troubles.
@@ -32,13 +39,15 @@ func (s *Snapshot) tally(d Decision, set string) (counts, model.Cause) {
 			*total++
 		}
 	}
-	for i, machine := range s.Machines {
-		m := &d.Members[i]
+	full := d.full(s.Pool)
+	for i := range d.Members {
+		m, machine := &d.Members[i], s.Machines[i]
 		if set != "" && machine.Spec.SetName != set {
 			continue
 		}
 		c.machines++
-		if m.KeptUntil.IsZero() {
+		covered := full && m.InDoubt && m.Counts()
+		if m.KeptUntil.IsZero() && !covered {
 			worst.Consider(v1.KindMachine, machine.Name, model.Trouble(machine))
 		}
 		count(&c.deleting, m.Deleting)
@@ -46,13 +55,32 @@ func (s *Snapshot) tally(d Decision, set string) (counts, model.Cause) {
 		count(&c.ready, m.Counts() && m.Ready)
 		count(&c.available, m.Counts() && m.Available)
 		count(&c.upToDate, m.Counts() && m.Outdated.None())
+		behind := !m.Outdated.None()
+		if d.Behind != nil {
+			behind = d.Behind[i]
+		}
+		count(&c.behind, m.Counts() && behind)
+		count(&c.rolledOut, m.Counts() && m.Available && !behind)
+		count(&c.covered, covered)
 	}
 	return c, worst.Cause()
+}
+
+// full reports whether a pool has all its replicas available.
+func (d Decision) full(pool v1.Pool) bool {
+	missing := ptr.Deref(pool.PoolSpec().Replicas, 0)
+	for i := range d.Members {
+		if m := &d.Members[i]; m.Counts() && m.Available {
+			missing--
+		}
+	}
+	return missing <= 0
 }
 
 func (c counts) writeTo(status *v1.PoolStatus) {
 	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = c.replicas, c.ready, c.available
 	status.UpToDateReplicas, status.DeletingReplicas = c.upToDate, c.deleting
+	status.OutdatedReplicas, status.RolledOutReplicas = c.behind, c.rolledOut
 }
 
 // Status returns the pool's status, and when it may turn Stalled.
@@ -65,6 +93,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 	status.InheritedReplicas = new(s.census().inherited)
 	status.SurgeReplicas, status.ReplaceBackoff = model.Int32(d.Plan.Surging), d.Plan.Backoff
 	status.CreateBackoff, status.RefusedPlacements, status.BackoffInputs = d.History.Backoff, d.History.Refused, d.BackoffInputs
+	status.Zones, status.Successors, status.GuardedUntil = d.Plan.Zones, d.Plan.Successors, s.guardedUntil(d)
 	if status.TargetSet = ""; d.Current != nil && d.Current.Spec.DeploymentName != "" {
 		status.TargetSet = d.Current.Name
 	}
@@ -72,8 +101,11 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 		status.Decisions++
 	}
 	work := s.work(d, c)
+	if work.None() && status.TargetSet != "" && slices.ContainsFunc(d.Members, func(m plan.Member) bool { return m.Available && m.Outdated.None() }) {
+		status.LastGoodSet = status.TargetSet
+	}
 	unready, upToDate := s.unready(d, worst, work), s.unlessRefused(s.upToDate(d, c))
-	status.LastProgress, status.CausedBy = s.lastProgress(d, c, work), cmp.Or(unready, upToDate.Cause).By
+	status.LastProgress, status.CausedBy = s.lastProgress(d, c, work, worst), cmp.Or(unready, upToDate.Cause).By
 	stalled, deadline := s.stalled(d, status.LastProgress, unready)
 	if !stalled.None() {
 		// kstatus reads a pool that is both as still making progress.
@@ -82,6 +114,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 	conditions := model.Conditions{List: &status.Conditions, Generation: s.Pool.GetGeneration(), Now: s.Now}
 	conditions.Set(v1.ConditionReady, readyUnless(unready))
 	conditions.Set(v1.ConditionUpToDate, upToDate)
+	revision.NoteDrift(conditions, s.drifted())
 	conditions.Set(v1.ConditionStalled, abnormal(stalled))
 	conditions.Set(v1.ConditionReconciling, abnormal(work))
 	return status, deadline
@@ -107,13 +140,13 @@ func (s *Snapshot) unready(d Decision, worst, work model.Cause) model.Cause {
 	}
 }
 
-func (s *Snapshot) lastProgress(d Decision, c counts, work model.Cause) *metav1.Time {
+func (s *Snapshot) lastProgress(d Decision, c counts, work, worst model.Cause) *metav1.Time {
 	before := s.Pool.PoolStatus()
 	closer := c.available > before.AvailableReplicas || c.replicas-c.upToDate < before.Replicas-before.UpToDateReplicas
 	switch {
-	case work.None() || !d.Blocked.None():
+	case work.None() || !d.Blocked.None(), d.Plan.Queued && worst.None():
 		return nil
-	case before.LastProgress == nil || closer || before.ObservedGeneration != s.Pool.GetGeneration():
+	case before.LastProgress == nil || closer || before.ObservedGeneration != s.Pool.GetGeneration(), d.Current != nil && before.TargetSet != "" && before.TargetSet != d.Current.Name:
 		return model.Time(s.Now)
 	default:
 		return before.LastProgress
@@ -122,18 +155,35 @@ func (s *Snapshot) lastProgress(d Decision, c counts, work model.Cause) *metav1.
 
 // stalled says why the pool is, or else when it will be.
 func (s *Snapshot) stalled(d Decision, lastProgress *metav1.Time, why model.Cause) (model.Cause, time.Time) {
-	if !d.Invalid.None() || lastProgress == nil {
+	switch limit := s.deadline(d); {
+	case d.Invalid.None() && d.Reverted != nil:
+		return model.Cause{Reason: v1.ReasonProgressDeadlineExceeded, Message: "reverted to MachineSet " + d.Reverted.To + " after " + d.Reverted.Cause}, time.Time{}
+	case !d.Invalid.None() || lastProgress == nil:
 		return d.Invalid, time.Time{}
+	case s.Now.Before(lastProgress.Add(limit)):
+		return model.Cause{}, lastProgress.Add(limit)
+	default:
+		return model.Cause{Reason: v1.ReasonProgressDeadlineExceeded, Message: fmt.Sprintf("no progress for %s: %s: %s", limit, why.Reason, why.Message)}, time.Time{}
 	}
+}
+
+// deadline is how long the pool may go without progress.
+func (s *Snapshot) deadline(d Decision) time.Duration {
 	limit := defaultDeadline
 	if d.Target.Blueprint.Instance.BareMetal() {
 		limit = bareMetalDeadline
 	}
-	limit = cmp.Or(time.Duration(s.Pool.PoolSpec().ProgressDeadlineSeconds)*time.Second, limit)
-	if deadline := lastProgress.Add(limit); s.Now.Before(deadline) {
-		return model.Cause{}, deadline
+	return cmp.Or(time.Duration(s.Pool.PoolSpec().ProgressDeadlineSeconds)*time.Second, limit)
+}
+
+// otherKubelet names a Machine whose Node runs another version than it asks for, or returns "".
+func (s *Snapshot) otherKubelet() string {
+	for _, machine := range s.Machines {
+		if other := model.OtherKubelet(machine.Spec.Version, machine.Status.KubeletVersion); other != "" && !model.Deleting(machine) {
+			return "Machine " + machine.Name + ": " + other
+		}
 	}
-	return model.Cause{Reason: v1.ReasonProgressDeadlineExceeded, Message: fmt.Sprintf("no progress for %s: %s: %s", limit, why.Reason, why.Message)}, time.Time{}
+	return ""
 }
 
 func (s *Snapshot) failures(d Decision) []v1.Failure {
@@ -175,9 +225,11 @@ func (s *Snapshot) work(d Decision, c counts) model.Cause {
 	progress := fmt.Sprintf("%d of %d Machines are available", c.available, wanted)
 	removing := len(d.Plan.Remove) > 0 || c.deleting > 0
 	switch {
+	case d.Plan.Queued && len(d.Plan.Remove) == 0 && c.deleting == 0:
+		return d.Input.Disruption.Cause(s.Pool.PoolSpec().ClusterName)
 	case d.Plan.Leaving > 0 || (len(d.Plan.Remove) > 0 && c.upToDate < c.replicas && c.replicas <= wanted+model.Int32(d.Plan.Surging)):
 		return model.Cause{Reason: v1.ReasonRollingOut, Message: fmt.Sprintf("%d Machines are still to be replaced; %s", max(d.Plan.Leaving, 1), progress)}
-	case c.available < wanted || c.available < c.replicas:
+	case c.available < wanted || c.available < c.replicas-c.covered:
 		return model.Cause{Reason: v1.ReasonScalingUp, Message: progress}
 	case removing:
 		return model.Cause{Reason: v1.ReasonScalingDown, Message: "Machines are being deleted"}
@@ -204,14 +256,16 @@ func (d Decision) withSchedule(worst model.Cause) model.Cause {
 }
 
 func (s *Snapshot) upToDate(d Decision, c counts) model.Verdict {
-	behind := s.pausedBehind(d.Target)
+	behind := s.behind(d)
 	switch {
 	case !behind.None():
 		return behind.False()
 	case c.upToDate == c.replicas && d.Plan.Blocked.Reason == v1.ReasonProtected:
 		return d.Plan.Blocked.False()
+	case c.upToDate == c.replicas && !s.updating(d).None():
+		return s.updating(d).False()
 	case c.upToDate == c.replicas:
-		return model.True(v1.ReasonUpToDate, "")
+		return model.True(v1.ReasonUpToDate, s.otherKubelet())
 	case d.Plan.Leaving == 0 && !d.Plan.Blocked.None():
 		return d.Plan.Blocked.False()
 	default:

@@ -62,8 +62,15 @@ func startsAround(w v1.Window, now time.Time) ([]time.Time, error) {
 	for day := today - reach; day <= today+reach; day++ {
 		weekday := time.Date(year, month, day, 12, 0, 0, 0, time.UTC).Weekday().String()
 		if len(w.Days) == 0 || slices.ContainsFunc(w.Days, func(d v1.Weekday) bool { return strings.HasPrefix(weekday, string(d)) }) {
-			starts = append(starts, time.Date(year, month, day, clock.Hour(), clock.Minute(), 0, 0, zone))
+			starts = append(starts, notBefore(time.Date(year, month, day, clock.Hour(), clock.Minute(), 0, 0, time.UTC), zone))
 		}
 	}
 	return starts, nil
+}
+
+// notBefore returns when a zone's clocks show what wall does. A time that they skip comes late by the length of the gap.
+func notBefore(wall time.Time, zone *time.Location) time.Time {
+	at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
+	_, offset := at.Zone()
+	return model.Latest(at, wall.Add(-time.Duration(offset)*time.Second))
 }

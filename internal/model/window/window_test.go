@@ -15,14 +15,17 @@ func TestAt(t *testing.T) {
 		now, until string
 		open       bool
 	}{
-		"before it opens":               {[]v1.Window{saturdayNight}, "2030-01-02T00:00:00Z", "2030-01-05T21:00:00Z", false},
-		"as it opens":                   {[]v1.Window{saturdayNight}, "2030-01-05T21:00:00Z", "2030-01-06T01:00:00Z", true},
-		"past midnight":                 {[]v1.Window{saturdayNight}, "2030-01-06T00:59:59Z", "2030-01-06T01:00:00Z", true},
-		"as it closes":                  {[]v1.Window{saturdayNight}, "2030-01-06T01:00:00Z", "2030-01-12T21:00:00Z", false},
-		"after the change to summer":    {[]v1.Window{saturdayNight}, "2030-04-01T00:00:00Z", "2030-04-06T20:00:00Z", false},
-		"every day in UTC, by default":  {[]v1.Window{{Start: "3:30", Duration: "1h"}}, "2030-01-01T05:00:00Z", "2030-01-02T03:30:00Z", false},
-		"the earlier of two":            {[]v1.Window{saturdayNight, {Days: []v1.Weekday{"Thursday"}, Start: "01:00", Duration: "1h"}}, "2030-01-02T00:00:00Z", "2030-01-03T01:00:00Z", false},
-		"one that lasts most of a week": {[]v1.Window{{Days: []v1.Weekday{"Mon"}, Start: "00:00", Duration: "167h"}}, "2030-01-06T12:00:00Z", "2030-01-06T23:00:00Z", true},
+		"before it opens":                 {[]v1.Window{saturdayNight}, "2030-01-02T00:00:00Z", "2030-01-05T21:00:00Z", false},
+		"as it opens":                     {[]v1.Window{saturdayNight}, "2030-01-05T21:00:00Z", "2030-01-06T01:00:00Z", true},
+		"past midnight":                   {[]v1.Window{saturdayNight}, "2030-01-06T00:59:59Z", "2030-01-06T01:00:00Z", true},
+		"as it closes":                    {[]v1.Window{saturdayNight}, "2030-01-06T01:00:00Z", "2030-01-12T21:00:00Z", false},
+		"after the change to summer":      {[]v1.Window{saturdayNight}, "2030-04-01T00:00:00Z", "2030-04-06T20:00:00Z", false},
+		"every day in UTC, by default":    {[]v1.Window{{Start: "3:30", Duration: "1h"}}, "2030-01-01T05:00:00Z", "2030-01-02T03:30:00Z", false},
+		"in an hour that New York skips":  {[]v1.Window{{Start: "02:30", Duration: "20m", TimeZone: "America/New_York"}}, "2030-03-10T06:35:00Z", "2030-03-10T07:30:00Z", false},
+		"in one that Berlin skips":        {[]v1.Window{{Start: "02:30", Duration: "20m", TimeZone: "Europe/Berlin"}}, "2030-03-31T00:35:00Z", "2030-03-31T01:30:00Z", false},
+		"at a midnight that Havana skips": {[]v1.Window{{Days: []v1.Weekday{"Sun"}, Start: "00:00", Duration: "1h", TimeZone: "America/Havana"}}, "2030-03-10T04:30:00Z", "2030-03-10T05:00:00Z", false},
+		"the earlier of two":              {[]v1.Window{saturdayNight, {Days: []v1.Weekday{"Thursday"}, Start: "01:00", Duration: "1h"}}, "2030-01-02T00:00:00Z", "2030-01-03T01:00:00Z", false},
+		"one that lasts most of a week":   {[]v1.Window{{Days: []v1.Weekday{"Mon"}, Start: "00:00", Duration: "167h"}}, "2030-01-06T12:00:00Z", "2030-01-06T23:00:00Z", true},
 	} {
 		now, _ := time.Parse(time.RFC3339, test.now)
 		state, err := At(test.windows, now)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/destroy"
@@ -194,47 +193,4 @@ func (r *record) finish(operation inventory.Operation, found cloud.Instance, fai
 		call.Due, call.Tries = now, 0
 	}
 	r.calls[operation], r.touched = call, now
-}
-
-type capacityLookup struct {
-	capacity *cloud.Capacity
-	next     time.Time
-}
-
-// Capacity returns what a Node of the type offers, or nil while that is not known. It then asks the cloud's
-// catalogue in the background, calls done with the answer, and says when to ask again should that fail.
-func (a *Account) Capacity(instanceType string, instance v1.Instance, done func()) (capacity *cloud.Capacity, again time.Time) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s := a.session
-	if !a.health().Problem.None() {
-		return nil, time.Time{}
-	}
-	lookup := s.capacities[instanceType]
-	if lookup == nil {
-		lookup = &capacityLookup{}
-		s.capacities[instanceType] = lookup
-	}
-	if lookup.capacity != nil {
-		return lookup.capacity, time.Time{}
-	}
-	if !s.now().Before(lookup.next) {
-		lookup.next = s.now().Add(recordLife)
-		go func() {
-			var found cloud.Capacity
-			failure := s.call(forOther, "catalogue", func(ctx context.Context) (err error) {
-				found, err = s.driver.Capacity(ctx, instanceType, instance)
-				return err
-			})
-			if failure != nil {
-				a.registry.log.Info("Cannot read an instance type's capacity", "account", a.key, "type", instanceType, "cause", failure.Message)
-				return
-			}
-			a.mu.Lock()
-			lookup.capacity = &found
-			a.mu.Unlock()
-			done()
-		}()
-	}
-	return nil, lookup.next
 }

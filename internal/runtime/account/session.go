@@ -45,6 +45,7 @@ type session struct {
 	capacities   map[string]*capacityLookup
 	reservations map[string]hostReservation
 	notices      map[string]notice
+	updates      updates
 	// outdated is true if the cloud has changed since the last listing began. listenProblem is why it cannot tell us.
 	outdated      bool
 	listenProblem string

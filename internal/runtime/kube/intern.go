@@ -15,7 +15,7 @@ import (
 func TrimMachine(item any) (any, error) {
 	if m, ok := item.(*v1.Machine); ok {
 		m.ManagedFields, m.Status.Conditions = nil, slices.Clone(m.Status.Conditions)
-		Intern(&m.Namespace, &m.Spec.ClusterName, &m.Spec.AccountName, &m.Spec.SetName, &m.Spec.DeploymentName)
+		Intern(&m.Namespace, &m.Spec.ClusterName, &m.Spec.AccountName, &m.Spec.SetName, &m.Spec.DeploymentName, &m.Status.KubeletVersion)
 		for i := range m.Status.Conditions {
 			condition := &m.Status.Conditions[i]
 			Intern(&condition.Type, &condition.Reason, &condition.Message, (*string)(&condition.Status))

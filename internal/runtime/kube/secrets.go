@@ -9,7 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
 )
 
 // SecretMetadata returns an empty object for watching Secrets without their data.
@@ -68,4 +70,23 @@ func TrimSecret(item any) (any, error) {
 		delete(secret.Annotations, corev1.LastAppliedConfigAnnotation)
 	}
 	return item, nil
+}
+
+// ReadBootstrap returns the Secrets that a bootstrap names, without those that do not exist, and the cluster's token key.
+func ReadBootstrap(ctx context.Context, get func(context.Context, model.Key) (*corev1.Secret, error), cluster *v1.WorkloadCluster, of *v1.Bootstrap) (bootstrap.Secrets, []byte, error) {
+	secrets := bootstrap.Secrets{}
+	for _, name := range of.Secrets() {
+		secret, err := get(ctx, model.Sibling(cluster, name))
+		if err != nil {
+			return nil, nil, err
+		}
+		if secret != nil {
+			secrets[name] = secret.Data
+		}
+	}
+	key, err := get(ctx, bootstrap.KeySecret(cluster))
+	if key == nil {
+		return secrets, nil, err
+	}
+	return secrets, key.Data[bootstrap.KeyField], nil
 }

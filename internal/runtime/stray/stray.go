@@ -59,7 +59,7 @@ func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announ
 	c := destroy.Case{Act: inventory.Delete, Evidence: s.Evidence(), Held: model.Paused(s.Cluster), Retained: slices.Contains(inventory.Retained(s.Account), s.Seen.ID)}
 	c.Drained = s.Seen.Delete.Worked || (len(c.Nodes) == 0 && !c.Unasked)
 	if !c.Drained && !c.SeemsOff() && c.Held.None() && !c.Retained {
-		if waiting, again, err = s.drain(&c, confirm); !c.Drained && c.Act == inventory.Delete {
+		if waiting, again, err = s.drain(&c, confirm); !c.Drained && !c.Overdue {
 			return waiting, again, err
 		}
 	}
@@ -94,7 +94,9 @@ func (s Server) drain(c *destroy.Case, confirm func() (bool, error)) (waiting mo
 	waiting = cmp.Or(reply.Problem, seen.Pods, seen.Volumes)
 	c.Drained = reply.Done && seen.Pods.None() && seen.Volumes.None()
 	if reply.Done && !c.Drained && c.Silent() && !all.MostlySilent() && c.Now.Sub(model.NodeCondition(c.Nodes[0], corev1.NodeReady).LastTransitionTime.Time) > silentFor {
-		c.Act, c.Overdue = inventory.PowerOff, true
+		if c.Overdue = true; !c.CannotPowerOff() {
+			c.Act = inventory.PowerOff
+		}
 	}
 	return waiting, reply.Again, nil
 }

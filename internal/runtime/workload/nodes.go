@@ -162,7 +162,8 @@ func trim(item any) (any, error) {
 		Spec:       corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 		Status:     corev1.NodeStatus{Conditions: slices.Clone(node.Status.Conditions), Addresses: node.Status.Addresses, VolumesAttached: node.Status.VolumesAttached},
 	}
-	trimmed.ManagedFields = nil
+	trimmed.ManagedFields, trimmed.Status.NodeInfo.KubeletVersion = nil, node.Status.NodeInfo.KubeletVersion
+	kube.Intern(&trimmed.Status.NodeInfo.KubeletVersion)
 	for i := range trimmed.Status.Conditions {
 		condition := &trimmed.Status.Conditions[i]
 		condition.LastHeartbeatTime = metav1.Time{}

@@ -58,7 +58,13 @@ func (a *api) instancesSet(servers ...simcore.Server) string {
 			"<privateIpAddress>%s</privateIpAddress><instanceState><name>%s</name></instanceState><stateReason><code>%[6]s</code><message>%[6]s</message></stateReason>"+
 			"<launchTime>%s</launchTime>", s.ID, s.Type, s.Zone, s.Address, state, reason, s.Date())
 		fmt.Fprintf(&set, "<privateDnsName>%s</privateDnsName>", PrivateDNSName(s))
-		set.WriteString("<networkInterfaceSet><item><privateIpAddressesSet>")
+		fmt.Fprintf(&set, "<imageId>%s</imageId><blockDeviceMapping><item><ebs><volumeId>vol-%s</volumeId><deleteOnTermination>true</deleteOnTermination></ebs></item>"+
+			"<item><ebs><volumeId>%s</volumeId><deleteOnTermination>false</deleteOnTermination></ebs></item></blockDeviceMapping>", escape(s.Image), s.ID, podVolume)
+		fmt.Fprintf(&set, "<networkInterfaceSet><item><networkInterfaceId>eni-%s</networkInterfaceId><vpcId>%s</vpcId><attachment><deviceIndex>0</deviceIndex></attachment><groupSet>", s.ID, vpc)
+		for _, group := range s.Groups {
+			fmt.Fprintf(&set, "<item><groupId>%s</groupId></item>", escape(group))
+		}
+		set.WriteString("</groupSet><privateIpAddressesSet>")
 		for _, address := range append([]string{s.Address}, s.Networks...) {
 			fmt.Fprintf(&set, "<item><privateIpAddress>%s</privateIpAddress></item>", address)
 		}
@@ -151,6 +157,9 @@ func (a *api) run(form url.Values, call simcore.Call) simcore.Reply {
 		ID: id, ProviderID: "aws:///" + zone + "/" + id, Account: call.Account, Name: labels["Name"], Type: kind, Zone: zone,
 		Image: form.Get("ImageId"), UserData: userData, Request: call.Body, Spot: spot,
 	}
+	if wanted.Groups = numbered(form, "SecurityGroupId"); len(wanted.Groups) == 0 {
+		wanted.Groups = []string{DefaultGroup}
+	}
 	wanted.SetLabels(labels)
 	server, err := a.core.Create(wanted)
 	if err != nil {
@@ -174,15 +183,4 @@ func (a *api) stop(server *simcore.Server) error {
 			"You can't stop the Spot Instance '"+server.ID+"' because it is associated with a one-time Spot Instance request.")}
 	}
 	return a.core.PowerOff(server)
-}
-
-func (a *api) deleteTags(form url.Values, call simcore.Call) simcore.Reply {
-	return a.change(func(server *simcore.Server) error {
-		labels := server.Labels()
-		for i := 1; form.Has(fmt.Sprintf("Tag.%d.Key", i)); i++ {
-			delete(labels, form.Get(fmt.Sprintf("Tag.%d.Key", i)))
-		}
-		server.SetLabels(labels)
-		return nil
-	})(form, call)
 }

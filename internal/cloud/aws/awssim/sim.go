@@ -101,8 +101,12 @@ func (a *api) route(form url.Values) (simcore.Op, action) {
 		return simcore.OpPower, a.change(a.stop)
 	case "GetConsoleOutput":
 		return simcore.OpOther, a.console
-	case "DeleteTags":
-		return simcore.OpOther, a.deleteTags
+	case "CreateTags", "DeleteTags":
+		return simcore.OpOther, a.setTags
+	case "ModifyNetworkInterfaceAttribute":
+		return simcore.OpOther, a.setGroups
+	case "DescribeSecurityGroups":
+		return simcore.OpOther, describeGroups
 	case "DescribeSpotInstanceRequests":
 		return simcore.OpOther, a.noticed(SpotNotice, "spotInstanceRequestSet", `<status><code>marked-for-termination</code></status>`)
 	case "DescribeInstanceStatus":

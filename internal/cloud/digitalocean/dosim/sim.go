@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -52,17 +53,22 @@ type droplet struct {
 	Name     string               `json:"name"`
 	Size     string               `json:"size_slug"`
 	Region   map[string]string    `json:"region"`
+	Image    map[string]int       `json:"image"`
 	Status   string               `json:"status"`
 	Created  string               `json:"created_at"`
 	Networks map[string][]network `json:"networks"`
 	Tags     []string             `json:"tags"`
 }
 
-type api struct{ core *simcore.Cloud }
+type api struct {
+	core *simcore.Cloud
+	// made has the tags that were made by themselves.
+	made *sync.Map
+}
 
 // New returns the API of a simulated cloud. A server with an Ended is one whose create action has errored.
 func New(core *simcore.Cloud) http.Handler {
-	a, front := api{core}, simcore.Front{Cloud: core, Error: func(status int) simcore.Reply { return failure(status, http.StatusText(status)) }}
+	a, front := api{core, &sync.Map{}}, simcore.Front{Cloud: core, Error: func(status int) simcore.Reply { return failure(status, http.StatusText(status)) }}
 	mux := http.NewServeMux()
 	mux.Handle("GET /v2/account", front.Handle(simcore.OpIdentity, func(_ *http.Request, call simcore.Call) simcore.Reply {
 		team := map[string]string{simcore.Token: "first", simcore.OtherToken: "second"}[call.Account]
@@ -84,7 +90,9 @@ func New(core *simcore.Cloud) http.Handler {
 		return reply(simcore.Reply{Status: http.StatusNoContent}, err)
 	}))
 	mux.Handle("POST /v2/droplets/{id}/actions", front.Handle(simcore.OpPower, a.act))
-	mux.Handle("DELETE /v2/tags/{tag}/resources", front.Handle(simcore.OpOther, a.untag))
+	mux.Handle("POST /v2/tags", front.Handle(simcore.OpOther, a.makeTag))
+	mux.Handle("POST /v2/tags/{tag}/resources", front.Handle(simcore.OpOther, a.tag))
+	mux.Handle("DELETE /v2/tags/{tag}/resources", front.Handle(simcore.OpOther, a.tag))
 	serveCatalogue(mux, front)
 	return mux
 }
@@ -123,7 +131,7 @@ func (a api) toWire(server simcore.Server) droplet {
 	id, _ := strconv.Atoi(server.ID)
 	wire := droplet{
 		ID: id, Name: server.Name, Size: server.Type, Region: map[string]string{"slug": server.Zone}, Status: "active",
-		Created:  server.Date(),
+		Created: server.Date(), Image: map[string]int{"id": server.ImageNumber()},
 		Networks: map[string][]network{"v4": {{Address: server.Address, Type: "public"}}}, Tags: []string{},
 	}
 	if server.Private {
@@ -209,7 +217,21 @@ func (a api) act(r *http.Request, call simcore.Call) simcore.Reply {
 	return reply(simcore.Reply{Status: http.StatusCreated, Body: []byte(`{"action": {"id": 1, "status": "in-progress"}}`)}, err)
 }
 
-func (a api) untag(r *http.Request, call simcore.Call) simcore.Reply {
+func (a api) makeTag(_ *http.Request, call simcore.Call) simcore.Reply {
+	var request struct{ Name string }
+	if json.Unmarshal(call.Body, &request) != nil || !validTag.MatchString(request.Name) {
+		return invalid("Tags contain invalid characters.")
+	}
+	a.made.Store(call.Account+request.Name, true)
+	return simcore.JSON(http.StatusCreated, map[string]map[string]string{"tag": {"name": request.Name}})
+}
+
+// tag puts a tag on a droplet, or takes it off.
+func (a api) tag(r *http.Request, call simcore.Call) simcore.Reply {
+	name, adding := r.PathValue("tag"), r.Method == http.MethodPost
+	if _, made := a.made.Load(call.Account + name); adding && !made && !slices.ContainsFunc(a.core.Ledger(), func(s simcore.Server) bool { return slices.Contains(s.Tags, name) }) {
+		return reply(simcore.Reply{}, simcore.ErrNotFound)
+	}
 	var request struct {
 		Resources []struct {
 			ID string `json:"resource_id"`
@@ -219,7 +241,9 @@ func (a api) untag(r *http.Request, call simcore.Call) simcore.Reply {
 		return failure(http.StatusBadRequest, "Your request body was malformed.")
 	}
 	_, err := a.core.With(call.Account, request.Resources[0].ID, func(server *simcore.Server) error {
-		server.Tags = slices.DeleteFunc(slices.Clone(server.Tags), func(tag string) bool { return tag == r.PathValue("tag") })
+		if server.Tags = slices.DeleteFunc(slices.Clone(server.Tags), func(tag string) bool { return tag == name }); adding {
+			server.Tags = append(server.Tags, name)
+		}
 		server.Owner = cloud.OwnerOfFlat(server.Tags)
 		return nil
 	})

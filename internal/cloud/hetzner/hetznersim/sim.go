@@ -19,16 +19,28 @@ type address struct {
 	IP string `json:"ip"`
 }
 
+type firewall struct {
+	ID     json.Number `json:"id"`
+	Status string      `json:"status"`
+}
+
+type publicNet struct {
+	IPv4      *address   `json:"ipv4"`
+	IPv6      *address   `json:"ipv6"`
+	Firewalls []firewall `json:"firewalls"`
+}
+
 type server struct {
-	Created    string              `json:"created"`
-	ID         json.Number         `json:"id"`
-	Name       string              `json:"name"`
-	Status     string              `json:"status"`
-	Type       serverType          `json:"server_type"`
-	Location   map[string]string   `json:"location"`
-	PublicNet  map[string]*address `json:"public_net"`
-	PrivateNet []address           `json:"private_net"`
-	Labels     map[string]string   `json:"labels"`
+	Created    string            `json:"created"`
+	ID         json.Number       `json:"id"`
+	Name       string            `json:"name"`
+	Status     string            `json:"status"`
+	Type       serverType        `json:"server_type"`
+	Location   map[string]string `json:"location"`
+	Image      map[string]int    `json:"image"`
+	PublicNet  publicNet         `json:"public_net"`
+	PrivateNet []address         `json:"private_net"`
+	Labels     map[string]string `json:"labels"`
 }
 
 type problem struct {
@@ -62,6 +74,7 @@ type createRequest struct {
 	Labels         map[string]string
 	UserData       string `json:"user_data"`
 	Networks       []int64
+	Firewalls      []struct{ Firewall json.Number }
 	PublicNet      struct {
 		IPv4 bool `json:"enable_ipv4"`
 	} `json:"public_net"`
@@ -89,6 +102,8 @@ func New(core *simcore.Cloud) http.Handler {
 	mux.Handle("POST /servers/{id}/actions/poweron", front.Handle(simcore.OpPower, a.byID("start_server", core.Start)))
 	mux.Handle("POST /servers/{id}/actions/reset", front.Handle(simcore.OpPower, a.byID("reset_server", core.Reboot)))
 	mux.Handle("POST /servers/{id}/actions/poweroff", front.Handle(simcore.OpPower, a.byID("stop_server", core.PowerOff)))
+	mux.Handle("POST /firewalls/{id}/actions/apply_to_resources", front.Handle(simcore.OpOther, a.setFirewall))
+	mux.Handle("POST /firewalls/{id}/actions/remove_from_resources", front.Handle(simcore.OpOther, a.setFirewall))
 	serveCatalogue(mux, front)
 	return mux
 }
@@ -124,11 +139,15 @@ func refusal(err error) simcore.Reply {
 func (a *api) toWire(s simcore.Server) *server {
 	wire := &server{
 		ID: json.Number(s.ID), Name: s.Name, Status: "running", Type: serverType{Name: s.Type}, Location: map[string]string{"name": s.Zone},
-		PublicNet: map[string]*address{"ipv4": {s.Address}, "ipv6": {"2001:db8::/64"}}, PrivateNet: []address{}, Labels: s.Labels(), Created: s.Date(),
+		Image:     map[string]int{"id": s.ImageNumber()},
+		PublicNet: publicNet{IPv4: &address{s.Address}, IPv6: &address{"2001:db8::/64"}}, PrivateNet: []address{}, Labels: s.Labels(), Created: s.Date(),
 	}
 	var request createRequest
 	if json.Unmarshal(s.Request, &request) == nil && !request.PublicNet.IPv4 {
-		wire.PublicNet, wire.PrivateNet = map[string]*address{"ipv4": nil, "ipv6": nil}, []address{{s.Address}}
+		wire.PublicNet, wire.PrivateNet = publicNet{}, []address{{s.Address}}
+	}
+	for _, id := range s.Groups {
+		wire.PublicNet.Firewalls = append(wire.PublicNet.Firewalls, firewall{json.Number(id), "applied"})
 	}
 	switch {
 	case !s.Gone.IsZero() && s.Ended == "":
@@ -192,6 +211,9 @@ func (a *api) create(_ *http.Request, call simcore.Call) simcore.Reply {
 		Image: strings.Trim(string(request.Image), `"`), UserData: []byte(request.UserData), Request: call.Body,
 	}
 	wanted.SetLabels(request.Labels)
+	for _, given := range request.Firewalls {
+		wanted.Groups = append(wanted.Groups, given.Firewall.String())
+	}
 	created, err := a.core.Create(wanted)
 	if err != nil {
 		return refusal(err)
@@ -237,4 +259,37 @@ func (a *api) update(r *http.Request, call simcore.Call) simcore.Reply {
 		}
 		return nil
 	})(r, call)
+}
+
+// setFirewall applies a firewall to one server, or removes it.
+func (a *api) setFirewall(r *http.Request, call simcore.Call) simcore.Reply {
+	var request map[string][]struct{ Server struct{ ID json.Number } }
+	_ = json.Unmarshal(call.Body, &request) // A malformed body names no server.
+	id, applying, resources := r.PathValue("id"), strings.HasSuffix(r.URL.Path, "/apply_to_resources"), request["remove_from"]
+	if applying {
+		resources = request["apply_to"]
+	}
+	switch {
+	case id == simcore.MissingGroup:
+		return failure(http.StatusNotFound, "not_found", "firewall not found")
+	case len(resources) != 1:
+		return invalid("the simulator takes one resource at a time")
+	}
+	reply := simcore.JSON(http.StatusCreated, map[string][]*action{"actions": {actionOn(resources[0].Server.ID.String(), "apply_firewall")}})
+	if _, err := a.core.With(call.Account, resources[0].Server.ID.String(), func(s *simcore.Server) error {
+		switch has := slices.Contains(s.Groups, id); {
+		case has && applying:
+			reply = failure(http.StatusUnprocessableEntity, "firewall_already_applied", "firewall already applied")
+		case has:
+			s.Groups = slices.DeleteFunc(slices.Clone(s.Groups), func(other string) bool { return other == id })
+		case applying:
+			s.Groups = append(slices.Clone(s.Groups), id)
+		default:
+			reply = failure(http.StatusUnprocessableEntity, "firewall_already_removed", "firewall already removed")
+		}
+		return nil
+	}); err != nil {
+		return failure(http.StatusUnprocessableEntity, "firewall_resource_not_found", "resource not found")
+	}
+	return reply
 }

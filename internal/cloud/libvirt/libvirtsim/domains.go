@@ -37,6 +37,7 @@ type fileRef struct {
 type Domain struct {
 	Name      string    `xml:"name"`
 	UUID      uuid.UUID `xml:"uuid"`
+	CPUs      int       `xml:"vcpu"`
 	MemoryMiB uint64    `xml:"memory"`
 	Metadata  struct {
 		XML string `xml:",innerxml"`
@@ -186,8 +187,8 @@ func (h *Host) define(c *call) (writer, error) {
 
 func (*Host) describe(d *Domain, _ *call) (writer, error) {
 	return writer{}.text(fmt.Sprintf(
-		"<domain type='kvm'><name>%s</name><uuid>%s</uuid><metadata>%s</metadata><memory unit='KiB'>%d</memory><devices><interface type='%s'/></devices></domain>",
-		html.EscapeString(d.Name), d.UUID, d.Metadata.XML, d.MemoryMiB<<10, cmp.Or(d.Link.Type, "network"))), nil
+		"<domain type='kvm'><name>%s</name><uuid>%s</uuid><metadata>%s</metadata><memory unit='KiB'>%d</memory><vcpu>%d</vcpu><devices><interface type='%s'/></devices></domain>",
+		html.EscapeString(d.Name), d.UUID, d.Metadata.XML, d.MemoryMiB<<10, d.CPUs, cmp.Or(d.Link.Type, "network"))), nil
 }
 
 func (h *Host) running(d *Domain) bool {

@@ -20,6 +20,9 @@ func (s *Sim) admitToNetwork(account string, o *object) *refusal {
 		if o.parent = s.find(account, "network", o.NetworkID); o.parent == nil {
 			return missing("Network", o.NetworkID)
 		}
+		if o.kind == "port" && o.Groups == nil {
+			o.Groups = []string{s.first("security_group", func(g *object) bool { return g.Name == "default" && g.visibleTo(account) }).ID}
+		}
 		for _, group := range o.Groups {
 			if s.find(account, "security_group", group) == nil {
 				return missing("Security group", group)
@@ -62,6 +65,7 @@ func (s *Sim) update(r *http.Request, call simcore.Call, o *object) simcore.Repl
 	var body map[string]*struct {
 		Description *string
 		Metadata    map[string]string
+		Groups      []string `json:"security_groups"`
 		// PortID is null to detach.
 		PortID json.RawMessage `json:"port_id"`
 	}
@@ -77,6 +81,14 @@ func (s *Sim) update(r *http.Request, call simcore.Call, o *object) simcore.Repl
 			return failure(refusal.status, refusal.words)
 		}
 		o.PortID = portID
+	}
+	for _, group := range edit.Groups {
+		if s.find(call.Account, "security_group", group) == nil {
+			return failure(http.StatusNotFound, missing("Security group", group).words)
+		}
+	}
+	if edit.Groups != nil {
+		o.Groups = edit.Groups
 	}
 	if edit.Description != nil {
 		o.Description = *edit.Description

@@ -1,10 +1,12 @@
 package openstacksim
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -40,6 +42,8 @@ type wireServer struct {
 	Zone      string                   `json:"OS-EXT-AZ:availability_zone,omitempty"`
 	Tags      []string                 `json:"tags,omitzero"`
 	Flavor    map[string]string        `json:"flavor,omitempty"`
+	Image     json.RawMessage          `json:"image,omitempty"`
+	Groups    []map[string]string      `json:"security_groups,omitempty"`
 	Fault     map[string]string        `json:"fault,omitempty"`
 	Addresses map[string][]wireAddress `json:"addresses,omitempty"`
 	Password  string                   `json:"adminPass,omitempty"`
@@ -82,7 +86,15 @@ func (s *Sim) toWire(server simcore.Server) wireServer {
 		wire.Status = "SHUTOFF"
 	}
 	addresses := []wireAddress{{server.Address, "fixed"}}
+	if wire.Image = fmt.Appendf(nil, `{"id": "%d"}`, server.ImageNumber()); !bytes.Contains(server.Request, []byte(`"imageRef":"`)) || bytes.Contains(server.Request, []byte(`"imageRef":""`)) {
+		wire.Image = []byte(`""`)
+	}
 	for _, held := range state.holds {
+		for _, id := range held.Groups {
+			if group := s.find(server.Account, "security_group", id); group != nil {
+				wire.Groups = append(wire.Groups, map[string]string{"name": group.Name})
+			}
+		}
 		if address := s.first("floatingip", func(o *object) bool { return o.PortID == held.ID }); address != nil {
 			addresses = append(addresses, wireAddress{address.FloatingIP, "floating"})
 		}

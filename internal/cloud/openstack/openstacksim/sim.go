@@ -168,6 +168,15 @@ func (s *Sim) HideImage(name string) string {
 	return image.ID
 }
 
+// AddGroups gives the first account security groups of those names.
+func (s *Sim) AddGroups(names ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		s.add(&object{kind: "security_group", Name: name, Project: project(simcore.Token)})
+	}
+}
+
 // account returns whose request it is. For a login it also issues the token.
 func (s *Sim) account(w http.ResponseWriter, r *http.Request, body []byte, loggingIn bool) string {
 	s.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -28,6 +29,8 @@ type wireServer struct {
 	ServerStatus string   `json:"server_status,omitempty"`
 	Tags         []string `json:"tags"`
 	Created      string   `json:"date_created"`
+	OS           int      `json:"os_id"`
+	Firewall     string   `json:"firewall_group_id"`
 	Password     string   `json:"default_password,omitempty"`
 	// InternalIP is an instance's address in its first VPC. Bare metal has only VPCs.
 	InternalIP string       `json:"internal_ip,omitempty"`
@@ -64,6 +67,7 @@ type createRequest struct {
 	Image      string   `json:"image_id"`
 	Tags       []string `json:"tags"`
 	UserData   string   `json:"user_data"`
+	Firewall   string   `json:"firewall_group_id"`
 	AttachVPCs []string `json:"attach_vpc"`
 }
 
@@ -146,6 +150,7 @@ func (f family) refusal(err error) simcore.Reply {
 func (f family) toWire(server simcore.Server) wireServer {
 	wire := wireServer{
 		ID: server.ID, Label: server.Name, Plan: server.Type, Region: server.Zone, Tags: server.Tags, Created: server.Date(),
+		OS: server.ImageNumber(), Firewall: strings.Join(server.Groups, ""),
 		MainIP: server.Address, Status: "active", PowerStatus: "running", ServerStatus: "ok",
 	}
 	switch {
@@ -226,7 +231,7 @@ func (f family) create(_ *http.Request, call simcore.Call) simcore.Reply {
 	server, err := f.core.Create(simcore.Server{
 		ID: id, ProviderID: "vultr://" + id, Account: call.Account, Name: request.Label, Type: request.Plan, Zone: request.Region,
 		Image: image, Metal: f.metal, Tags: request.Tags, Owner: cloud.OwnerOfFlat(request.Tags),
-		UserData: userData, Networks: request.AttachVPCs, Request: call.Body,
+		UserData: userData, Networks: request.AttachVPCs, Groups: strings.Fields(request.Firewall), Request: call.Body,
 	})
 	if err != nil {
 		return f.refusal(err)
@@ -261,12 +266,18 @@ func (f family) byID(status int, change func(*simcore.Server) error) func(*http.
 
 func (f family) update(r *http.Request, call simcore.Call) simcore.Reply {
 	var request struct {
-		Tags []string `json:"tags"`
+		Tags     []string `json:"tags"`
+		Firewall *string  `json:"firewall_group_id"`
 	}
 	if err := json.Unmarshal(call.Body, &request); err != nil {
 		return failure(http.StatusBadRequest, "Invalid JSON.")
+	} else if request.Firewall != nil && *request.Firewall == simcore.MissingGroup {
+		return failure(http.StatusBadRequest, "Invalid firewall group.")
 	}
 	return f.byID(http.StatusAccepted, func(server *simcore.Server) error {
+		if request.Firewall != nil {
+			server.Groups = strings.Fields(*request.Firewall)
+		}
 		if request.Tags != nil {
 			server.Tags, server.Owner = request.Tags, cloud.OwnerOfFlat(request.Tags)
 		}

@@ -1,0 +1,48 @@
+package machine
+
+import (
+	"fmt"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/lifecycle"
+	"drover.dev/drover/internal/runtime/account"
+)
+
+// updateInstance changes the instance's tags and groups in place, and withdraws the changes that are no longer wanted.
+func (s *observation) updateInstance(d lifecycle.Decision) lifecycle.Updates {
+	m, u := s.Machine, lifecycle.PlanUpdates(&s.Snapshot, d)
+	if status := &m.Status.Instance; m.Spec.InstanceUpdate == (v1.InstanceUpdate{}) && len(status.Drift) == 0 && status.GroupsSet == nil {
+		// Most Machines never had one, and need not wait for the account's lock.
+		return u
+	}
+	keep := func(part string, call *inventory.Call, wanted *account.Update) {
+		if *call != (inventory.Call{}) {
+			s.session.Update(string(m.Spec.ID), part, nil)
+			return
+		}
+		if wanted != nil {
+			wanted.Goal, wanted.Done = fmt.Sprint(model.PoolOf(m), part, wanted.Goal), s.wake
+		}
+		*call = s.session.Update(string(m.Spec.ID), part, wanted)
+	}
+	var retag, regroup *account.Update
+	if driver, retags := s.View.Driver.(cloud.Retagger); retags && u.Tags != nil {
+		retag = &account.Update{
+			Goal: model.Digest(u.Tags.Wanted), Serial: fmt.Sprint(u.Tags.Generation),
+			Run: func(call cloud.Caller) error { return driver.Retag(call, d.Instance.ID, *u.Tags) },
+		}
+	}
+	if driver, regroups := s.View.Driver.(cloud.Regrouper); regroups && u.Groups != nil {
+		spec := s.InstanceSpec(m.Spec.Attempt)
+		regroup = &account.Update{
+			Goal: model.Digest(u.Groups.Wanted), Serial: fmt.Sprint(u.Groups.Generation, m.Status.Instance.GroupsSet),
+			Run: func(call cloud.Caller) error { return driver.Regroup(call, d.Instance.ID, spec, *u.Groups) },
+		}
+	}
+	keep("tags", &u.Retag, retag)
+	keep("groups", &u.Regroup, regroup)
+	return u
+}

@@ -1,0 +1,142 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/model/revision"
+)
+
+// groupsLag is how long after its groups were set a listing may still show an instance's earlier ones.
+const groupsLag = 30 * time.Second
+
+// Updates are the changes to make to an instance in place, and how far they have come.
+type Updates struct {
+	// InstanceUpdate has the parts to send. Groups of generation 0 only mend drift.
+	v1.InstanceUpdate
+	Retag, Regroup inventory.Call
+	Wake           time.Time
+}
+
+// PlanUpdates returns the edits that the cloud has yet to take, and the groups to set back.
+func PlanUpdates(s *Snapshot, d Decision) (u Updates) {
+	m, status := s.Machine, &s.Machine.Status.Instance
+	if !s.comparable(d) {
+		return u
+	}
+	if s.groupsLag() && !s.hasGroups(d) {
+		// A listing that shows no change wakes nobody.
+		u.Wake = s.Now.Add(groupsLag)
+	}
+	if s.Paused() {
+		return u
+	}
+	u.InstanceUpdate = revision.Pending(m.Spec.InstanceUpdate, status)
+	if u.Groups == nil && s.Pool != nil && s.Pool.PoolSpec().OnDrift == v1.DriftRepair && !s.groupsLag() && !s.hasGroups(d) && slices.ContainsFunc(status.Drift, ofGroups) {
+		u.Groups = &v1.GroupUpdate{Wanted: m.Spec.WantedGroups()}
+	}
+	// A part that the cloud does not have is done once it is empty again.
+	if _, retags := s.View.Driver.(cloud.Retagger); u.Tags != nil {
+		spec := s.InstanceSpec(s.attempt())
+		spec.Instance.Tags = u.Tags.Wanted
+		u.Retag = settled(s.View.Driver.Validate(spec), retags, len(u.Tags.Wanted), "tags")
+	}
+	if _, regroups := s.View.Driver.(cloud.Regrouper); u.Groups != nil {
+		u.Regroup = settled(nil, regroups, len(u.Groups.Wanted), "firewalls or security groups")
+	}
+	return u
+}
+
+// settled is the outcome of a change that needs no call, or else zero.
+func settled(invalid error, supported bool, wanted int, what string) inventory.Call {
+	if invalid == nil && !supported && wanted > 0 {
+		invalid = cloud.Refusal(cloud.Invalid, "instance: this cloud has no "+what+"; remove them")
+	}
+	return inventory.Call{Failure: cloud.Classify(invalid), Worked: invalid == nil && !supported}
+}
+
+// comparable reports whether the Machine's own instance is in sight, and at rest.
+func (s *Snapshot) comparable(d Decision) bool {
+	return d.Instance != nil && s.Machine.Spec.ProviderID != "" && !model.Deleting(s.Machine) && s.View.Problem.None() &&
+		(d.Instance.State == cloud.Running || d.Instance.State == cloud.Stopped)
+}
+
+func (s *Snapshot) groupsLag() bool {
+	set := s.Machine.Status.Instance.GroupsSet
+	return set != nil && s.View.Listed.Before(set.Add(groupsLag))
+}
+
+// hasGroups is true for a Machine that lists none, whose groups are anyone's to set.
+func (s *Snapshot) hasGroups(d Decision) bool {
+	regrouper, regroups := s.View.Driver.(cloud.Regrouper)
+	wanted := s.Machine.Spec.WantedGroups()
+	return !regroups || len(wanted) == 0 || regrouper.HasGroups(s.InstanceSpec(s.attempt()), wanted, *d.Instance)
+}
+
+func ofGroups(drift v1.Drift) bool { return drift.Field == v1.DriftGroups }
+
+// noteUpdates records what the cloud has taken, and how the instance differs from what it is meant to be.
+func noteUpdates(s *Snapshot, d Decision, u Updates, status *v1.MachineStatus, conditions model.Conditions) {
+	is := &status.Instance
+	if status.FirstReady != nil && s.comparable(d) {
+		s.compare(d, is)
+	}
+	if u.Retag.Worked {
+		is.TagsGeneration = u.Tags.Generation
+	}
+	if u.Regroup.Worked {
+		is.GroupsGeneration, is.GroupsSet = cmp.Or(u.Groups.Generation, is.GroupsGeneration), model.Time(s.Now)
+	}
+	drifted := revision.Drifted(is.Drift)
+	if failure := u.Regroup.Failure; failure != nil && u.Groups.Generation == 0 {
+		drifted.Message += "; setting its groups back fails: " + failure.Message
+	}
+	revision.NoteDrift(conditions, drifted)
+}
+
+// compare holds the type and the image to what the cloud first showed. A template names them in its own way, such as
+// by a name that now means a newer image.
+func (s *Snapshot) compare(d Decision, is *v1.InstanceStatus) {
+	var drift []v1.Drift
+	track := func(field v1.DriftField, first *string, shown string) {
+		shown = sanitize.Message(shown)
+		if *first = cmp.Or(*first, shown); shown != "" && shown != *first {
+			drift = append(drift, v1.Drift{Field: field, Expected: *first, Actual: shown})
+		}
+	}
+	track(v1.DriftType, &is.Type, d.Instance.Type)
+	track(v1.DriftImage, &is.Image, d.Instance.Image)
+	// While Drover's own change is under way, a difference is no news.
+	changing := s.groupsLag() || revision.Pending(s.Machine.Spec.InstanceUpdate, is).Groups != nil
+	if (!changing || slices.ContainsFunc(is.Drift, ofGroups)) && !s.hasGroups(d) {
+		spell := func(groups []string) string {
+			return sanitize.Message(fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(groups)))))
+		}
+		drift = append(drift, v1.Drift{Field: v1.DriftGroups, Expected: spell(s.Machine.Spec.WantedGroups()), Actual: spell(d.Instance.Groups)})
+	}
+	is.Drift = drift
+}
+
+// updating says why an edit has yet to reach the instance, or nothing.
+func updating(s *Snapshot, u Updates) model.Cause {
+	pending := revision.Pending(s.Machine.Spec.InstanceUpdate, &s.Machine.Status.Instance)
+	switch {
+	case !s.Machine.Launched() || model.Deleting(s.Machine):
+		return model.Cause{}
+	case pending.Tags != nil && u.Retag.Failure != nil:
+		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "cannot change the instance's tags: " + u.Retag.Failure.Message}
+	case pending.Groups != nil && u.Regroup.Failure != nil:
+		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "cannot change the instance's groups: " + u.Regroup.Failure.Message}
+	case pending.Tags != nil && !u.Retag.Worked, pending.Groups != nil && !u.Regroup.Worked:
+		return revision.Updating
+	default:
+		return model.Cause{}
+	}
+}
