@@ -2,6 +2,9 @@ package cloud
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -68,9 +71,29 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// OrNil returns e as an error, which is nil if e is.
+func (e *Error) OrNil() error {
+	if e == nil {
+		return nil
+	}
+	return e
+}
+
 // Refusal is an error for a call that is proven to have had no effect.
 func Refusal(class Class, message string) *Error {
 	return &Error{Class: class, Refused: true, Message: sanitize.Message(message)}
+}
+
+// Invalidf is a Refusal of something that needs a changed spec.
+func Invalidf(format string, arguments ...any) error {
+	return Refusal(Invalid, fmt.Sprintf(format, arguments...))
+}
+
+// Unsent marks a failure that came before the request that would have had an effect.
+func Unsent(err error) error {
+	failure := Classify(err)
+	failure.Refused = true
+	return failure
 }
 
 // Advise puts what to do about the error before the cloud's words.
@@ -92,4 +115,10 @@ func Classify(err error) *Error {
 // Is reports whether err is of the class.
 func Is(err error, class Class) bool {
 	return err != nil && Classify(err).Class == class
+}
+
+// Says reports whether a cloud's words hold one of the texts, which are in lower case.
+func Says(words string, texts ...string) bool {
+	lower := strings.ToLower(words)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(lower, text) })
 }

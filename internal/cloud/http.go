@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,23 +69,20 @@ func Record(ctx context.Context) (context.Context, *Exchange) {
 
 // Classify sorts a failed call by its HTTP status alone. words is the cloud's message, if the driver
 // found one in the body. Drivers first pick out the codes and texts that they know better.
+// A nil err stands for a success that lacked what was asked for.
 func (e *Exchange) Classify(err error, words string) *Error {
 	switch {
 	case e.used.exceeded != nil:
 		return &Error{Class: Unavailable, Message: e.used.exceeded.Error()}
 	case e.Status == 0:
-		if e.transportErr != nil {
-			err = e.transportErr
-		}
+		err = cmp.Or(e.transportErr, err, ErrUnreadable)
 		neverSent := e.dialed.Load() && !e.connected.Load()
 		return &Error{Class: Unavailable, Refused: neverSent, Message: sanitize.Message("no reply from the cloud: " + err.Error())}
 	case e.Status < http.StatusMultipleChoices:
 		// The SDK's error may quote the body, and a create's reply holds the root password.
 		return &Error{Class: Unavailable, Message: fmt.Sprintf("the cloud's reply (HTTP %d) could not be read", e.Status)}
 	}
-	if words == "" {
-		words = http.StatusText(e.Status)
-	}
+	words = cmp.Or(words, http.StatusText(e.Status))
 	failure := &Error{Class: Unavailable, Message: sanitize.Message(fmt.Sprintf("%s (HTTP %d)", words, e.Status))}
 	if e.Status < http.StatusBadRequest || e.Status >= http.StatusInternalServerError || e.Status == http.StatusRequestTimeout {
 		return failure

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -19,6 +20,15 @@ func NormalizeProviderID(providerID string) string {
 		parts = parts[1:]
 	}
 	return scheme + "://" + strings.Join(parts, "/")
+}
+
+// NumberIn returns the id in a provider id of that scheme, or "" unless that is a number.
+func NumberIn(providerID, scheme string) string {
+	id, ours := strings.CutPrefix(NormalizeProviderID(providerID), scheme)
+	if _, err := strconv.ParseInt(id, 10, 64); err != nil || !ours {
+		return ""
+	}
+	return id
 }
 
 // generatedID matches a UUID, and an id such as EC2's.

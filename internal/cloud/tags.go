@@ -41,11 +41,8 @@ func PoolID(clusterID, kind, name string) string {
 // A user's tag that could be read as one of ours is left out.
 func (o Owner) Tags(user map[string]string) map[string]string {
 	tags := map[string]string{}
-	for key, value := range user {
-		if !IsOurs(key) {
-			tags[key] = value
-		}
-	}
+	maps.Copy(tags, user)
+	maps.DeleteFunc(tags, func(key, _ string) bool { return IsOurs(key) })
 	for key, value := range map[string]string{tagCluster: o.Cluster, tagPool: o.Pool, tagMachine: o.Machine, tagAttempt: o.Attempt} {
 		if value != "" {
 			tags[key] = value

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -15,17 +14,15 @@ import (
 var _ cloud.Catalogue = (*driver)(nil)
 
 func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.DescribeAvailabilityZones(ctx, &ec2.DescribeAvailabilityZonesInput{})
-		if err != nil || out.AvailabilityZones == nil {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		for _, zone := range out.AvailabilityZones {
-			zones = append(zones, sdk.ToString(zone.ZoneName))
-		}
-		return nil
-	})
-	return zones, err
+	out, err := fetch(ctx, d, d.ec2.DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{},
+		func(out *ec2.DescribeAvailabilityZonesOutput) bool { return out.AvailabilityZones != nil })
+	if err != nil {
+		return nil, err
+	}
+	for _, zone := range out.AvailabilityZones {
+		zones = append(zones, sdk.ToString(zone.ZoneName))
+	}
+	return zones, nil
 }
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
@@ -35,19 +32,17 @@ func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 
 // Offers reads one page, which holds the most types that a template may list in all zones of a region.
 func (d *driver) Offers(ctx context.Context, instance v1.Instance) (map[string][]string, error) {
+	out, err := fetch(ctx, d, d.ec2.DescribeInstanceTypeOfferings, &ec2.DescribeInstanceTypeOfferingsInput{
+		LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", instance.Types...), MaxResults: new(pageSize),
+	}, func(out *ec2.DescribeInstanceTypeOfferingsOutput) bool { return out.InstanceTypeOfferings != nil })
+	if err != nil {
+		return nil, err
+	}
 	offers := map[string][]string{}
-	return offers, d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.DescribeInstanceTypeOfferings(ctx, &ec2.DescribeInstanceTypeOfferingsInput{
-			LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", instance.Types...), MaxResults: new(pageSize),
-		})
-		if err != nil || out.InstanceTypeOfferings == nil {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		for _, offer := range out.InstanceTypeOfferings {
-			offers[string(offer.InstanceType)] = append(offers[string(offer.InstanceType)], sdk.ToString(offer.Location))
-		}
-		return nil
-	})
+	for _, offer := range out.InstanceTypeOfferings {
+		offers[string(offer.InstanceType)] = append(offers[string(offer.InstanceType)], sdk.ToString(offer.Location))
+	}
+	return offers, nil
 }
 
 func (d *driver) Architectures(ctx context.Context, name v1.Image) ([]string, error) {

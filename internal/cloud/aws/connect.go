@@ -66,15 +66,33 @@ func New(config cloud.Config) (cloud.Driver, error) {
 func (d *driver) call(ctx context.Context, request func(context.Context) error) error {
 	signIn, wire := cloud.Record(ctx)
 	if _, err := d.credentials.Retrieve(signIn); err != nil {
-		failure := classify(wire, err)
-		failure.Refused = true
-		return failure
+		return cloud.Unsent(classify(wire, err))
 	}
 	ctx, wire = cloud.Record(ctx)
 	if err := request(ctx); err != nil {
 		return classify(wire, err)
 	}
 	return nil
+}
+
+// fetch is call for one operation of the SDK. complete tells its answer from any other document, which the SDK
+// reads as an empty answer and no error.
+func fetch[In, Out, Options any](ctx context.Context, d *driver, do func(context.Context, *In, ...func(*Options)) (*Out, error), input *In,
+	complete func(*Out) bool,
+) (out *Out, err error) {
+	err = d.call(ctx, func(ctx context.Context) (err error) {
+		if out, err = do(ctx, input); err == nil && !complete(out) {
+			return cloud.ErrUnreadable
+		}
+		return err
+	})
+	return out, err
+}
+
+// act is call for an operation whose answer is of no use.
+func act[In, Out any](ctx context.Context, d *driver, do operation[In, Out], input *In) error {
+	_, err := fetch(ctx, d, do, input, func(*Out) bool { return true })
+	return err
 }
 
 func optional[T comparable](value T) *T {

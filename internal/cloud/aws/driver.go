@@ -44,16 +44,13 @@ func (*driver) InstanceID(providerID string, _ v1.Instance) string {
 }
 
 // Identity includes the region, as another region lists none of the instances.
-func (d *driver) Identity(ctx context.Context) (identity string, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		out, err := d.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
-		if err != nil || out.Account == nil {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		identity = *out.Account + "/" + d.region
-		return nil
-	})
-	return identity, err
+func (d *driver) Identity(ctx context.Context) (string, error) {
+	out, err := fetch(ctx, d, d.sts.GetCallerIdentity, &sts.GetCallerIdentityInput{},
+		func(out *sts.GetCallerIdentityOutput) bool { return out.Account != nil })
+	if err != nil {
+		return "", err
+	}
+	return *out.Account + "/" + d.region, nil
 }
 
 // List walks the instances, then the spot requests under notice, then the scheduled events.
@@ -110,79 +107,57 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 }
 
 func (d *driver) describe(ctx context.Context, id string) (*types.Instance, error) {
-	var found *types.Instance
-	if err := d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{id}})
-		switch {
-		case err != nil || out.Reservations == nil:
-			return cmp.Or(err, cloud.ErrUnreadable)
-		case len(out.Reservations) > 0 && len(out.Reservations[0].Instances) > 0:
-			found = &out.Reservations[0].Instances[0]
-		}
-		return nil
-	}); err != nil {
+	out, err := fetch(ctx, d, d.ec2.DescribeInstances, &ec2.DescribeInstancesInput{InstanceIds: []string{id}},
+		func(out *ec2.DescribeInstancesOutput) bool { return out.Reservations != nil })
+	if err != nil {
 		return nil, err
 	}
-	switch {
-	case found == nil:
+	if len(out.Reservations) == 0 || len(out.Reservations[0].Instances) == 0 {
 		// For a while after its terminated record expires, an id gives an empty set and no error.
 		return nil, cloud.Refusal(cloud.NotFound, "EC2 has no instance "+id)
-	case found.State != nil && found.State.Name == types.InstanceStateNameTerminated:
-		return nil, terminated(ptr.Deref(found.StateReason, types.StateReason{}))
-	default:
-		return found, nil
 	}
+	found := &out.Reservations[0].Instances[0]
+	if found.State != nil && found.State.Name == types.InstanceStateNameTerminated {
+		return nil, terminated(ptr.Deref(found.StateReason, types.StateReason{}))
+	}
+	return found, nil
 }
 
 // Create is safe to replay: the attempt's id is the client token, and the attempt fixes the zone that scopes it.
-func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (id string, err error) {
+func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
 	input := runInput(spec)
 	if volume := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{}).RootVolume; volume != nil && *volume != (v1.AWSRootVolume{}) {
 		// The root device differs between images, and a mapping for any other would add a second volume.
 		image, err := d.image(ctx, spec.Instance.Image)
-		if failure := cloud.Classify(err); failure != nil {
-			failure.Refused = true
-			return "", failure
+		if err != nil {
+			return "", cloud.Unsent(err)
 		}
 		input.BlockDeviceMappings = rootMapping(sdk.ToString(image.RootDeviceName), volume)
 	}
-	err = d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.RunInstances(ctx, input)
-		if err != nil || len(out.Instances) != 1 || out.Instances[0].InstanceId == nil {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		id = *out.Instances[0].InstanceId
-		return nil
-	})
-	return id, err
+	out, err := fetch(ctx, d, d.ec2.RunInstances, input,
+		func(out *ec2.RunInstancesOutput) bool {
+			return len(out.Instances) == 1 && out.Instances[0].InstanceId != nil
+		})
+	if err != nil {
+		return "", err
+	}
+	return *out.Instances[0].InstanceId, nil
 }
 
 func (d *driver) Delete(ctx context.Context, id string) error {
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
-		return err
-	})
+	return act(ctx, d, d.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) Start(ctx context.Context, id string) error {
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.ec2.StartInstances(ctx, &ec2.StartInstancesInput{InstanceIds: []string{id}})
-		return err
-	})
+	return act(ctx, d, d.ec2.StartInstances, &ec2.StartInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) Reboot(ctx context.Context, id string) error {
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.ec2.RebootInstances(ctx, &ec2.RebootInstancesInput{InstanceIds: []string{id}})
-		return err
-	})
+	return act(ctx, d, d.ec2.RebootInstances, &ec2.RebootInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) PowerOff(ctx context.Context, id string) error {
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.ec2.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{id}, Force: new(true), SkipOsShutdown: new(true)})
-		return err
-	})
+	return act(ctx, d, d.ec2.StopInstances, &ec2.StopInstancesInput{InstanceIds: []string{id}, Force: new(true), SkipOsShutdown: new(true)})
 }
 
 func (d *driver) Disown(ctx context.Context, id string) error {
@@ -190,20 +165,14 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 	for _, key := range cloud.TagKeys() {
 		input.Tags = append(input.Tags, types.Tag{Key: &key})
 	}
-	return d.call(ctx, func(ctx context.Context) error {
-		_, err := d.ec2.DeleteTags(ctx, input)
-		return err
-	})
+	return act(ctx, d, d.ec2.DeleteTags, input)
 }
 
-func (d *driver) Capacity(ctx context.Context, name string, instance v1.Instance) (capacity cloud.Capacity, err error) {
-	err = d.call(ctx, func(ctx context.Context) error {
-		out, err := d.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}})
-		if err != nil || len(out.InstanceTypes) != 1 {
-			return cmp.Or(err, cloud.ErrUnreadable)
-		}
-		capacity = capacityOf(&out.InstanceTypes[0], instance)
-		return nil
-	})
-	return capacity, err
+func (d *driver) Capacity(ctx context.Context, name string, instance v1.Instance) (cloud.Capacity, error) {
+	out, err := fetch(ctx, d, d.ec2.DescribeInstanceTypes, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}},
+		func(out *ec2.DescribeInstanceTypesOutput) bool { return len(out.InstanceTypes) == 1 })
+	if err != nil {
+		return cloud.Capacity{}, err
+	}
+	return capacityOf(&out.InstanceTypes[0], instance), nil
 }

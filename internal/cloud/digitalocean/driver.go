@@ -50,11 +50,7 @@ func (*driver) Traits() cloud.Traits {
 func (*driver) ProviderID(id, _ string) string { return scheme + id }
 
 func (*driver) InstanceID(providerID string, _ v1.Instance) string {
-	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
-	if _, err := strconv.Atoi(id); err != nil || !ours {
-		return ""
-	}
-	return id
+	return cloud.NumberIn(providerID, scheme)
 }
 
 // Identity is the team's id: droplets belong to the team, whichever member made the token.

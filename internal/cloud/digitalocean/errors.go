@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"drover.dev/drover/internal/cloud"
@@ -23,24 +22,22 @@ func problemOf(wire *cloud.Exchange) (p problem) {
 }
 
 // classify sorts a failure. Most refusals are a 422, which only its text tells apart.
-// A nil err stands for a success that lacked what was asked for.
 func classify(wire *cloud.Exchange, err error) error {
 	words := problemOf(wire).Message
-	failure := wire.Classify(cmp.Or(err, cloud.ErrUnreadable), words)
-	says := func(text string) bool { return strings.Contains(strings.ToLower(words), text) }
+	failure := wire.Classify(err, words)
 	switch {
 	case failure.Class == cloud.Throttled:
 		failure.RetryAfter = cmp.Or(failure.RetryAfter, untilReset(wire.Header))
 	case !failure.Refused:
-	case says("droplet limit"), says("gpu limit"), says("size is currently restricted"):
+	case cloud.Says(words, "droplet limit", "gpu limit", "size is currently restricted"):
 		failure.Class = cloud.OverQuota
-	case says("does not use root passwords"):
+	case cloud.Says(words, "does not use root passwords"):
 		failure.Advise(needsKey)
 	// An image that a region lacks does not come with time.
-	case says("image"):
-	case says("not available in this region"), says("not available in the selected region"), says("size is unavailable"), says("region is not available"), says("capacity"):
+	case cloud.Says(words, "image"):
+	case cloud.Says(words, "not available in this region", "not available in the selected region", "size is unavailable", "region is not available", "capacity"):
 		failure.Class = cloud.NoCapacity
-	case says("pending event"):
+	case cloud.Says(words, "pending event"):
 		failure.Class = cloud.Busy
 	}
 	return failure

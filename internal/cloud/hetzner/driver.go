@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -51,11 +50,7 @@ func (*driver) Traits() cloud.Traits {
 func (*driver) ProviderID(id, _ string) string { return scheme + id }
 
 func (*driver) InstanceID(providerID string, _ v1.Instance) string {
-	id, ours := strings.CutPrefix(cloud.NormalizeProviderID(providerID), scheme)
-	if _, err := strconv.ParseInt(id, 10, 64); err != nil || !ours {
-		return ""
-	}
-	return id
+	return cloud.NumberIn(providerID, scheme)
 }
 
 // Identity stands for the token, as the API does not name the project. The core recognises a new token

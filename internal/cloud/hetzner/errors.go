@@ -1,7 +1,6 @@
 package hetzner
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -58,11 +57,11 @@ func fieldsOf(raw json.RawMessage) string {
 	return words.String()
 }
 
-// classify sorts a failure. A nil err stands for a success that lacked what was asked for.
+// classify sorts a failure.
 // A 429's RateLimit-Reset is ignored: it says when the hour's budget is full, and one call returns every second.
 func classify(wire *cloud.Exchange, err error) error {
 	code, words := problemOf(wire)
-	failure := wire.Classify(cmp.Or(err, cloud.ErrUnreadable), words)
+	failure := wire.Classify(err, words)
 	switch class, known := classes[code]; {
 	case known:
 		failure.Class = class

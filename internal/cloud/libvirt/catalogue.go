@@ -32,7 +32,7 @@ func (c *connection) survey(instance v1.Instance) (s site, err error) {
 		return s, err
 	}
 	if architectures[s.offer.Arch] == "" || !s.offer.runs("qemu") && !s.offer.runs("kvm") {
-		return s, invalid("instance.zones: libvirt cannot run guests of the host's architecture %q; use an x86_64 or aarch64 host with QEMU installed", s.offer.Arch)
+		return s, cloud.Invalidf("instance.zones: libvirt cannot run guests of the host's architecture %q; use an x86_64 or aarch64 host with QEMU installed", s.offer.Arch)
 	}
 	if s.pool, s.directory, err = c.findPool(settings.StoragePool); err != nil {
 		return s, err
@@ -46,18 +46,18 @@ func (c *connection) survey(instance v1.Instance) (s site, err error) {
 func (c *connection) findPool(name string) (pool virt.StoragePool, directory poolXML, err error) {
 	const field = "instance.libvirt.storagePool"
 	if pool, err = c.StoragePoolLookupByName(name); is(err, virt.ErrNoStoragePool) {
-		return pool, directory, invalid("%s: there is no storage pool %q; name one from virsh pool-list, or make it with virsh pool-define-as", field, name)
+		return pool, directory, cloud.Invalidf("%s: there is no storage pool %q; name one from virsh pool-list, or make it with virsh pool-define-as", field, name)
 	} else if err != nil {
 		return pool, directory, err
 	}
 	if active, err := c.StoragePoolIsActive(pool); err != nil {
 		return pool, directory, err
 	} else if active == 0 {
-		return pool, directory, invalid("%s: storage pool %q is not active; start it with virsh pool-start", field, name)
+		return pool, directory, cloud.Invalidf("%s: storage pool %q is not active; start it with virsh pool-start", field, name)
 	}
 	directory, err = parse[poolXML](c.StoragePoolGetXMLDesc(pool, 0))
 	if err == nil && !slices.Contains([]string{"dir", "fs", "netfs"}, directory.Type) {
-		err = invalid("%s: storage pool %q is of type %s, which holds no qcow2 files; name one of type dir, fs or netfs", field, name, directory.Type)
+		err = cloud.Invalidf("%s: storage pool %q is of type %s, which holds no qcow2 files; name one of type dir, fs or netfs", field, name, directory.Type)
 	}
 	return pool, directory, err
 }
@@ -77,7 +77,7 @@ func (c *connection) findImage(pool virt.StoragePool, name v1.Image) (volumeXML,
 	}
 	image, err := parse[volumeXML](c.StorageVolGetXMLDesc(volume, 0))
 	if format := image.Format.Type; err == nil && format != "qcow2" && format != "raw" {
-		err = invalid("instance.image: %s has the format %s; use a qcow2 or raw disk image", name, format)
+		err = cloud.Invalidf("instance.image: %s has the format %s; use a qcow2 or raw disk image", name, format)
 	}
 	return image, err
 }
@@ -85,13 +85,13 @@ func (c *connection) findImage(pool virt.StoragePool, name v1.Image) (volumeXML,
 func (c *connection) findNetwork(name string) error {
 	network, err := c.NetworkLookupByName(name)
 	if is(err, virt.ErrNoNetwork) {
-		return invalid("instance.libvirt.network: there is no network %q; name one from virsh net-list", name)
+		return cloud.Invalidf("instance.libvirt.network: there is no network %q; name one from virsh net-list", name)
 	} else if err != nil {
 		return err
 	}
 	active, err := c.NetworkIsActive(network)
 	if err == nil && active == 0 {
-		return invalid("instance.libvirt.network: network %q is not active; start it with virsh net-start", name)
+		return cloud.Invalidf("instance.libvirt.network: network %q is not active; start it with virsh net-start", name)
 	}
 	return err
 }
@@ -99,7 +99,7 @@ func (c *connection) findNetwork(name string) error {
 // holds refuses a disk that would cut the image short.
 func (s site) holds(kind string, size cloud.Capacity) error {
 	if need := (s.image.Capacity + 1<<30 - 1) >> 30; size.DiskGiB < need {
-		return invalid("instance.types: the disk of %s is smaller than the image; give it at least %dgb", kind, need)
+		return cloud.Invalidf("instance.types: the disk of %s is smaller than the image; give it at least %dgb", kind, need)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket/dialers"
+	"golang.org/x/sync/semaphore"
 
 	"drover.dev/drover/internal/cloud"
 )
@@ -29,9 +31,9 @@ type host struct {
 	maxMemoryMiB int64
 	dial         dialer
 	idleTimeout  time.Duration
-	dialing      chan struct{}
+	dialing      *semaphore.Weighted
 	// admitting lets one create at a time count the memory that is left and take its share.
-	admitting chan struct{}
+	admitting *semaphore.Weighted
 
 	mu   sync.Mutex
 	idle []*connection
@@ -56,16 +58,6 @@ func (c *connection) hangUp() {
 	defer time.AfterFunc(time.Second, c.close).Stop()
 	_ = c.ConnectClose() // It is closed either way.
 	c.close()
-}
-
-// acquire takes a place in a semaphore, and returns what gives it back.
-func acquire(ctx context.Context, semaphore chan struct{}) (release func(), err error) {
-	select {
-	case semaphore <- struct{}{}:
-		return func() { <-semaphore }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // on runs requests on a connection of their own, and classifies their error.
@@ -117,10 +109,8 @@ func onEvery[T any](ctx context.Context, hosts []*host, requests func(*host, *co
 		})
 	}
 	group.Wait()
-	for _, err := range failures {
-		if err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(failures...); err != nil {
+		return nil, err
 	}
 	return values, nil
 }
@@ -132,11 +122,10 @@ func (h *host) connect(ctx context.Context) (*connection, error) {
 	if c := h.reuse(); c != nil {
 		return c, nil
 	}
-	release, err := acquire(ctx, h.dialing)
-	if err != nil {
+	if err := h.dialing.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer release()
+	defer h.dialing.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	c, err := h.open(ctx)

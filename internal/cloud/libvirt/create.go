@@ -32,7 +32,7 @@ func (d *driver) plan(spec cloud.InstanceSpec) (*blueprint, error) {
 		return b, err
 	}
 	if b.seed, err = noCloudSeed(unique.String(), spec.Name, spec.UserData); err != nil {
-		return nil, invalid("the user data cannot be put on a seed: %v", err)
+		return nil, cloud.Invalidf("the user data cannot be put on a seed: %v", err)
 	}
 	return b, nil
 }
@@ -69,11 +69,10 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 
 // define makes the domain if there is room for it and nothing has its names. fresh is false if the attempt already has one.
 func (c *connection) define(ctx context.Context, h *host, b *blueprint, at site) (domain virt.Domain, fresh bool, err error) {
-	release, err := acquire(ctx, h.admitting)
-	if err != nil {
+	if err := h.admitting.Acquire(ctx, 1); err != nil {
 		return domain, false, err
 	}
-	defer release()
+	defer h.admitting.Release(1)
 	servers, err := c.servers(h)
 	if err != nil {
 		return domain, false, err

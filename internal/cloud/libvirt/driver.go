@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -38,21 +39,21 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	account := config.Account
 	switch {
 	case account.Libvirt == nil || len(account.Libvirt.Hosts) == 0:
-		return nil, invalid("spec.libvirt.hosts: list at least one host")
+		return nil, cloud.Invalidf("spec.libvirt.hosts: list at least one host")
 	case account.Endpoint != "":
-		return nil, invalid("spec.endpoint: libvirt has none; remove it, and give each host's uri in spec.libvirt.hosts")
+		return nil, cloud.Invalidf("spec.endpoint: libvirt has none; remove it, and give each host's uri in spec.libvirt.hosts")
 	}
 	d := &driver{region: account.Region, now: time.Now}
 	for i, given := range account.Libvirt.Hosts {
 		h := &host{
 			name: given.Name, maxMemoryMiB: int64(given.MaxMemoryGiB) << 10,
-			idleTimeout: idleTimeout, dialing: make(chan struct{}, maxDials), admitting: make(chan struct{}, 1),
+			idleTimeout: idleTimeout, dialing: semaphore.NewWeighted(maxDials), admitting: semaphore.NewWeighted(1),
 		}
 		at, err := parseURI(given.URI)
 		switch {
 		case err != nil:
 		case at.scheme != schemeLocal && account.SecretRef == nil && config.Secret == nil:
-			return nil, invalid("spec.secretRef: is required for host %s: name the Secret that holds the credentials", h.name)
+			return nil, cloud.Invalidf("spec.secretRef: is required for host %s: name the Secret that holds the credentials", h.name)
 		case !config.Offline:
 			h.dial, err = at.dialer(config)
 		}
@@ -64,7 +65,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		d.hosts = append(d.hosts, h)
 	}
 	if d.host(account.Region) == nil {
-		return nil, invalid("spec.region: %s", d.noSuchHost(account.Region))
+		return nil, cloud.Invalidf("spec.region: %s", d.noSuchHost(account.Region))
 	}
 	return d, nil
 }
@@ -100,7 +101,7 @@ var typeName = regexp.MustCompile(`^([1-9][0-9]{0,2})cpu-([1-9][0-9]{0,5})([mg])
 func sizeOf(kind string) (cloud.Capacity, error) {
 	parts := typeName.FindStringSubmatch(kind)
 	if parts == nil {
-		return cloud.Capacity{}, invalid("instance.types: %q is no size; give CPUs, memory and disk, as in 2cpu-4gb-40gb or 1cpu-1536mb-10gb", kind)
+		return cloud.Capacity{}, cloud.Invalidf("instance.types: %q is no size; give CPUs, memory and disk, as in 2cpu-4gb-40gb or 1cpu-1536mb-10gb", kind)
 	}
 	number := func(digits string) int64 {
 		n, _ := strconv.ParseInt(digits, 10, 64) // The pattern allows only short numbers.
@@ -128,18 +129,18 @@ func (d *driver) Validate(spec cloud.InstanceSpec) error {
 	case err != nil:
 		return err
 	case d.host(spec.Placement.Zone) == nil:
-		return invalid("instance.zones: %s", d.noSuchHost(spec.Placement.Zone))
+		return cloud.Invalidf("instance.zones: %s", d.noSuchHost(spec.Placement.Zone))
 	case spec.Placement.CapacityType == v1.Spot:
-		return invalid("instance.capacityTypes: libvirt has no Spot capacity; remove it")
+		return cloud.Invalidf("instance.capacityTypes: libvirt has no Spot capacity; remove it")
 	case strings.Contains(string(spec.Instance.Image), "/"):
-		return invalid("instance.image: give the name of a volume in the storage pool, not a path or a URL")
+		return cloud.Invalidf("instance.image: give the name of a volume in the storage pool, not a path or a URL")
 	case len(spec.UserData) > maxUserData:
-		return invalid("the user data has %d bytes, and the seed takes %d", len(spec.UserData), maxUserData)
+		return cloud.Invalidf("the user data has %d bytes, and the seed takes %d", len(spec.UserData), maxUserData)
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Instance.Tags)) {
 		// XML has no way to spell most of these.
 		if text := key + spec.Instance.Tags[key]; !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || strings.ContainsAny(text, "\ufffe\uffff") {
-			return invalid("instance.tags: %q has a control character; remove it", key)
+			return cloud.Invalidf("instance.tags: %q has a control character; remove it", key)
 		}
 	}
 	return nil

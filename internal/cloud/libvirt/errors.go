@@ -69,7 +69,3 @@ func classOf(err error) cloud.Class {
 		return cloud.Invalid
 	}
 }
-
-func invalid(format string, arguments ...any) error {
-	return cloud.Refusal(cloud.Invalid, fmt.Sprintf(format, arguments...))
-}

@@ -6,11 +6,12 @@ import (
 	"io"
 	"math"
 	"net"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
-	"runtime"
+	"golang.org/x/sync/semaphore"
 
 	"drover.dev/drover/internal/cloud"
 )
@@ -45,7 +46,7 @@ func hostSaying(t *testing.T, status uint32, bodies map[uint32][]byte) *driver {
 		go serve(theirs)
 		return ours, nil
 	}
-	return &driver{now: time.Now, hosts: []*host{{name: "host", dial: dial, idleTimeout: time.Minute, dialing: make(chan struct{}, 1)}}}
+	return &driver{now: time.Now, hosts: []*host{{name: "host", dial: dial, idleTimeout: time.Minute, dialing: semaphore.NewWeighted(1)}}}
 }
 
 func words(values ...uint32) []byte {

@@ -97,7 +97,6 @@ func (c *connection) findAddresses(s *server) error {
 	return nil
 }
 
-// servers returns all of a host's domains.
 func (c *connection) servers(h *host) ([]*server, error) {
 	domains, _, err := c.ConnectListAllDomains(1, 0)
 	if err != nil {
@@ -164,15 +163,8 @@ func (s *server) condition(now time.Time) (cloud.State, string) {
 
 // liveFirst puts the domain that runs before the definition that a migration has left on another host.
 func liveFirst(servers []*server) []*server {
-	var live, off []*server
-	for _, s := range servers {
-		if s.off() {
-			off = append(off, s)
-		} else {
-			live = append(live, s)
-		}
-	}
-	return append(live, off...)
+	live := slices.DeleteFunc(slices.Clone(servers), (*server).off)
+	return append(live, slices.DeleteFunc(servers, func(s *server) bool { return !s.off() })...)
 }
 
 // List has one page. A host that does not answer fails it, as its servers would otherwise read as gone.
@@ -204,7 +196,7 @@ func (d *driver) locate(ctx context.Context, text string) (serverID, []*server, 
 	case !valid:
 		return id, nil, cloud.Refusal(cloud.NotFound, fmt.Sprintf("%q is not the id of a libvirt domain", text))
 	case d.host(id.host) == nil:
-		return id, nil, invalid("%s", hostRemoved(id))
+		return id, nil, cloud.Invalidf("%s", hostRemoved(id))
 	}
 	found, err := onEvery(ctx, d.hosts, func(h *host, c *connection) (*server, error) {
 		domain, err := c.DomainLookupByUUID(virt.UUID(id.uuid))

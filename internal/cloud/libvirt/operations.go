@@ -17,7 +17,7 @@ func (d *driver) own(ctx context.Context, text string) (serverID, []*server, err
 	id, servers, err := d.locate(ctx, text)
 	for _, s := range servers {
 		if s.record == nil {
-			return id, nil, invalid("domain %s on host %s was not made by Drover, or has lost its metadata", s.domain.Name, s.host.name)
+			return id, nil, cloud.Invalidf("domain %s on host %s was not made by Drover, or has lost its metadata", s.domain.Name, s.host.name)
 		}
 	}
 	return id, servers, err
@@ -82,7 +82,7 @@ func (c *connection) remove(s *server, id serverID) error {
 	}
 	pool, err := c.StoragePoolLookupByName(s.record.StoragePool)
 	if is(err, virt.ErrNoStoragePool) {
-		return invalid("storage pool %q is gone, so the volumes of domain %s cannot be deleted; define it again, or remove them and the domain by hand", s.record.StoragePool, s.domain.Name)
+		return cloud.Invalidf("storage pool %q is gone, so the volumes of domain %s cannot be deleted; define it again, or remove them and the domain by hand", s.record.StoragePool, s.domain.Name)
 	} else if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (d *driver) Console(ctx context.Context, text string, lines int) (string, e
 		}
 		log, err := c.StorageVolLookupByName(pool, id.console())
 		if is(err, virt.ErrNoStorageVol) {
-			return "", invalid("domain %s has no console log; it keeps one unless instance.libvirt.disableConsoleLog is set", s.domain.Name)
+			return "", cloud.Invalidf("domain %s has no console log; it keeps one unless instance.libvirt.disableConsoleLog is set", s.domain.Name)
 		} else if err != nil {
 			return "", err
 		}

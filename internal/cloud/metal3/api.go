@@ -2,7 +2,6 @@ package metal3
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -55,7 +54,7 @@ func (d *driver) exchange(ctx context.Context, method, url string, body *bytes.B
 func classify(wire *cloud.Exchange, err error) error {
 	var status metav1.Status
 	_ = json.Unmarshal(wire.Body, &status) // Any other body leaves only the HTTP status to go by.
-	failure := wire.Classify(cmp.Or(err, cloud.ErrUnreadable), status.Message)
+	failure := wire.Classify(err, status.Message)
 	switch {
 	case wire.Status == http.StatusConflict:
 		failure.Class = cloud.Busy

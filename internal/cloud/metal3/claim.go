@@ -56,7 +56,7 @@ func secretName(attemptID string) string { return "drover-" + attemptID }
 func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, error) {
 	h, err := d.host(ctx, spec.FreeHost)
 	if err != nil && !cloud.Is(err, cloud.NotFound) {
-		return "", unsent(err)
+		return "", cloud.Unsent(err)
 	}
 	id := ptr.Deref(h, host{}).Name + "/" + spec.Owner.Attempt
 	switch {
@@ -64,7 +64,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 		return id, nil
 	case h == nil && spec.Replay:
 		// It may come back from a backup, with the first try's claim.
-		return "", unsent(err)
+		return "", cloud.Unsent(err)
 	case h == nil || h.freeHost() != spec.FreeHost:
 		_ = d.deleteSecret(ctx, spec.Owner.Attempt) // An earlier try may have left it, and it also goes with the host.
 		failure := cloud.Refusal(cloud.Busy, "the chosen BareMetalHost was taken or changed before it could be claimed")
@@ -74,7 +74,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 		return "", cloud.Refusal(cloud.Busy, "BareMetalHost "+h.Name+" is no longer available")
 	}
 	if err := d.createSecret(ctx, h, spec); err != nil {
-		return "", unsent(err)
+		return "", cloud.Unsent(err)
 	}
 	annotations := withoutTags()
 	for key, value := range spec.Owner.Tags(map[string]string{annotationClaim: spec.Owner.Attempt, annotationType: spec.Placement.Type}) {
@@ -96,13 +96,6 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 		return "", err
 	}
 	return id, nil
-}
-
-// unsent marks a failure that came before the claim.
-func unsent(err error) error {
-	failure := cloud.Classify(err)
-	failure.Refused = true
-	return failure
 }
 
 // createSecret stores the user data under the attempt's name, so that a claim that loses a race overwrites nothing.

@@ -31,7 +31,7 @@ func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
 
 // LookUp resolves only what the instance names. A port without a network may get the cluster's.
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
-	w := work{driver: d, Round: &cloud.Round{Resolved: map[cloud.Name]string{}, Call: func(do func(context.Context) error) error { return do(ctx) }}}
+	w := d.within(ctx)
 	find := func(field string, k kind, references ...string) {
 		for _, reference := range references {
 			if reference != "" && w.Failure == nil {
@@ -51,10 +51,7 @@ func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 	if wanted.FloatingIP != nil {
 		find("instance.openstack.floatingIP.network", networks, wanted.FloatingIP.Network)
 	}
-	if w.Failure != nil {
-		return w.Failure
-	}
-	return nil
+	return w.Failure.OrNil()
 }
 
 func (*driver) Offers(_ context.Context, instance v1.Instance) (offers map[string][]string, err error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -56,13 +55,9 @@ type settings struct {
 	transport    http.RoundTripper
 }
 
-func invalid(format string, arguments ...any) error {
-	return cloud.Refusal(cloud.Invalid, fmt.Sprintf(format, arguments...))
-}
-
 func readSettings(config cloud.Config) (settings, error) {
 	if endpoint := config.Account.Endpoint; endpoint != "" && !safeURL(endpoint) {
-		return settings{}, invalid("spec.endpoint: give Keystone's https URL; plain http is allowed only on loopback")
+		return settings{}, cloud.Invalidf("spec.endpoint: give Keystone's https URL; plain http is allowed only on loopback")
 	}
 	if config.Offline {
 		return settings{}, nil
@@ -78,15 +73,15 @@ func readSettings(config cloud.Config) (settings, error) {
 	endpoint := cmp.Or(config.Account.Endpoint, entry.Auth.URL)
 	switch {
 	case entry.CACert != "":
-		return read, invalid(`clouds.yaml: cacert names a local file, which is refused; remove it, and put the certificate under the Secret's key "cacert"`)
+		return read, cloud.Invalidf(`clouds.yaml: cacert names a local file, which is refused; remove it, and put the certificate under the Secret's key "cacert"`)
 	case entry.Cert != "" || entry.Key != "":
-		return read, invalid("clouds.yaml: cert and key name local files, which are refused; remove them, and use a password or an application credential")
+		return read, cloud.Invalidf("clouds.yaml: cert and key name local files, which are refused; remove them, and use a password or an application credential")
 	case entry.Verify != nil && !*entry.Verify:
-		return read, invalid(`clouds.yaml: verify: false is refused; remove it, and put the cloud's CA under the Secret's key "cacert"`)
+		return read, cloud.Invalidf(`clouds.yaml: verify: false is refused; remove it, and put the cloud's CA under the Secret's key "cacert"`)
 	case !slices.Contains([]gophercloud.Availability{"public", "internal", "admin"}, read.availability):
-		return read, invalid("clouds.yaml: interface must be public, internal or admin")
+		return read, cloud.Invalidf("clouds.yaml: interface must be public, internal or admin")
 	case !safeURL(endpoint):
-		return read, invalid("clouds.yaml: auth.auth_url must be Keystone's https URL; plain http is allowed only on loopback")
+		return read, cloud.Invalidf("clouds.yaml: auth.auth_url must be Keystone's https URL; plain http is allowed only on loopback")
 	}
 	if read.auth, err = entry.credentials(); err != nil {
 		return read, err
@@ -101,11 +96,11 @@ func pickCloud(config cloud.Config) (cloudEntry, error) {
 		Clouds map[string]cloudEntry `json:"clouds"`
 	}
 	if config.SecretText("clouds.yaml") == "" {
-		return cloudEntry{}, invalid(`the Secret has no key "clouds.yaml": put the file that Horizon hands out there`)
+		return cloudEntry{}, cloud.Invalidf(`the Secret has no key "clouds.yaml": put the file that Horizon hands out there`)
 	}
 	// The parser's error may quote the password.
 	if yaml.Unmarshal(config.Secret["clouds.yaml"], &file) != nil || len(file.Clouds) == 0 {
-		return cloudEntry{}, invalid(`clouds.yaml is not YAML with a map "clouds" of at least one cloud; put the password and the ids in quotes`)
+		return cloudEntry{}, cloud.Invalidf(`clouds.yaml is not YAML with a map "clouds" of at least one cloud; put the password and the ids in quotes`)
 	}
 	names, name := slices.Sorted(maps.Keys(file.Clouds)), config.SecretText("cloud")
 	if name == "" && len(names) == 1 {
@@ -113,7 +108,7 @@ func pickCloud(config cloud.Config) (cloudEntry, error) {
 	}
 	entry, found := file.Clouds[name]
 	if !found {
-		return entry, invalid(`clouds.yaml has the clouds %s: put the name of one under the Secret's key "cloud"`, strings.Join(names, ", "))
+		return entry, cloud.Invalidf(`clouds.yaml has the clouds %s: put the name of one under the Secret's key "cloud"`, strings.Join(names, ", "))
 	}
 	return entry, nil
 }
@@ -127,18 +122,18 @@ func (e cloudEntry) credentials() (gophercloud.AuthOptions, error) {
 	}
 	switch {
 	case !slices.Contains([]string{"", "password", "v3password", "v3applicationcredential"}, e.AuthType):
-		return auth, invalid("clouds.yaml: auth_type must be password or v3applicationcredential; make an application credential and use that")
+		return auth, cloud.Invalidf("clouds.yaml: auth_type must be password or v3applicationcredential; make an application credential and use that")
 	case a.CredentialID+a.CredentialName != "" && a.CredentialSecret == "":
-		return auth, invalid("clouds.yaml has no auth.application_credential_secret: add it")
+		return auth, cloud.Invalidf("clouds.yaml has no auth.application_credential_secret: add it")
 	case a.CredentialID == "" && a.UserID+a.Username == "":
-		return auth, invalid("clouds.yaml names no user: add auth.username or auth.application_credential_id")
+		return auth, cloud.Invalidf("clouds.yaml names no user: add auth.username or auth.application_credential_id")
 	case a.CredentialID+a.CredentialName != "":
 		auth.ApplicationCredentialID, auth.ApplicationCredentialName, auth.ApplicationCredentialSecret = a.CredentialID, a.CredentialName, a.CredentialSecret
 		return auth, nil
 	case a.Password == "":
-		return auth, invalid("clouds.yaml has no auth.password, which Horizon leaves out: add it, or use an application credential")
+		return auth, cloud.Invalidf("clouds.yaml has no auth.password, which Horizon leaves out: add it, or use an application credential")
 	case a.ProjectID+a.ProjectName == "":
-		return auth, invalid("clouds.yaml names no project: add auth.project_id")
+		return auth, cloud.Invalidf("clouds.yaml names no project: add auth.project_id")
 	}
 	auth.Password, auth.Scope = a.Password, &gophercloud.AuthScope{ProjectID: a.ProjectID}
 	if a.ProjectID == "" {
@@ -176,7 +171,7 @@ func trusting(transport http.RoundTripper, ca string) (http.RoundTripper, error)
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM([]byte(ca)) {
-		return nil, invalid(`the Secret's key "cacert" holds no PEM certificate: put the cloud's CA there`)
+		return nil, cloud.Invalidf(`the Secret's key "cacert" holds no PEM certificate: put the cloud's CA there`)
 	}
 	own, plain := transport.(*http.Transport)
 	if !plain {

@@ -134,7 +134,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 	}
 	options, hints := serverRequest(spec)
 	if spec.Prepared.Image == "" || spec.Prepared.Type == "" {
-		return "", invalid("the server's image and flavor have not been resolved")
+		return "", cloud.Invalidf("the server's image and flavor have not been resolved")
 	}
 	err := d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) error {
 		if err := servers.Create(ctx, api, options, hints).ExtractInto(&created); err != nil {

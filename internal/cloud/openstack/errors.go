@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
 	"drover.dev/drover/internal/cloud"
 )
 
-// classify sorts a failure by the service's words, and then by the status. A nil err stands for a success
-// that lacked what was asked for.
+// classify sorts a failure by the service's words, and then by the status.
 func classify(wire *cloud.Exchange, err error, secrets ...string) *cloud.Error {
-	if err == nil {
-		err = cloud.ErrUnreadable
-	}
 	words := wordsOf(wire.Body)
 	for _, secret := range secrets {
 		// A very short one would match ordinary words.
@@ -26,26 +21,21 @@ func classify(wire *cloud.Exchange, err error, secrets ...string) *cloud.Error {
 	failure := wire.Classify(err, words)
 	switch {
 	case !failure.Refused || failure.Class == cloud.Throttled || wire.Status == http.StatusUnauthorized:
-	case wire.Status == http.StatusRequestEntityTooLarge, wire.Status != http.StatusBadRequest && says(words, "quota exceeded", "quota has been met", "maximum number of ports"):
+	case wire.Status == http.StatusRequestEntityTooLarge, wire.Status != http.StatusBadRequest && cloud.Says(words, "quota exceeded", "quota has been met", "maximum number of ports"):
 		failure.Class = cloud.OverQuota
 	// Nova sends this as a 403, though the credentials are good.
-	case says(words, "flavors with zero disk"):
+	case cloud.Says(words, "flavors with zero disk"):
 		failure.Class = cloud.Invalid
 		failure.Advise("instance.openstack.rootVolume: set it, or choose a flavor with a disk")
-	case wire.Status == http.StatusConflict && says(words, "no more ip addresses"):
+	case wire.Status == http.StatusConflict && cloud.Says(words, "no more ip addresses"):
 		failure.Class = cloud.NoCapacity
 	case wire.Status == http.StatusConflict, wire.Status == http.StatusPreconditionFailed:
 		failure.Class = cloud.Busy
 	// Nova's own words for a server. A bare 404 also comes from a proxy or a wrong endpoint.
-	case wire.Status == http.StatusNotFound && strings.HasPrefix(words, "Instance ") && says(words, "could not be found"):
+	case wire.Status == http.StatusNotFound && strings.HasPrefix(words, "Instance ") && cloud.Says(words, "could not be found"):
 		failure.Class = cloud.NotFound
 	}
 	return failure
-}
-
-func says(words string, texts ...string) bool {
-	lower := strings.ToLower(words)
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(lower, text) })
 }
 
 // wordsOf finds the message, which Octavia calls faultstring and the others put under a key of their choice.
@@ -72,9 +62,9 @@ func wordsOf(body []byte) string {
 // faultClass sorts the fault of a server in ERROR.
 func faultClass(code int, message string) cloud.Class {
 	switch {
-	case says(message, "no valid host", "exhausted all hosts", "exceeded maximum number of retries"):
+	case cloud.Says(message, "no valid host", "exhausted all hosts", "exceeded maximum number of retries"):
 		return cloud.NoCapacity
-	case code == http.StatusRequestEntityTooLarge || says(message, "quota exceeded"):
+	case code == http.StatusRequestEntityTooLarge || cloud.Says(message, "quota exceeded"):
 		return cloud.OverQuota
 	case code == http.StatusBadRequest:
 		return cloud.Invalid

@@ -8,6 +8,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
 )
 
 // ensureFloatingIP gives a port a new floating IP or a borrowed one, and returns its address once it has.
@@ -16,7 +17,7 @@ func (w work) ensureFloatingIP(name, field, mark string, wanted v1.OpenStackFloa
 		found, err := w.list(floatingIPs, url.Values{"floating_ip_address": {wanted.Address}})
 		i := slices.IndexFunc(found, func(r resource) bool { return r.FloatingIP == wanted.Address })
 		if err == nil && i < 0 {
-			err = invalid("the project has no floating IP %s; allocate it first, or give a network instead", wanted.Address)
+			err = cloud.Invalidf("the project has no floating IP %s; allocate it first, or give a network instead", wanted.Address)
 		}
 		if w.Failed(field, err) {
 			return ""
@@ -49,7 +50,7 @@ func (w work) attach(field string, address resource, portID string) string {
 		unchanged := map[string]string{"If-Match": fmt.Sprint("revision_number=", address.Revision)}
 		err = w.put(floatingIPs, address.ID, floatingips.UpdateOpts{PortID: &portID}.ToFloatingIPUpdateMap, unchanged)
 	default:
-		err = invalid("floating IP %s is attached to port %s, and Drover never moves one; detach it, or give another", address.FloatingIP, address.PortID)
+		err = cloud.Invalidf("floating IP %s is attached to port %s, and Drover never moves one; detach it, or give another", address.FloatingIP, address.PortID)
 	}
 	if w.Failed(field, err) {
 		return ""

@@ -105,7 +105,7 @@ func (s site) ensureSubnet() resource {
 		CIDR: string(wanted.CIDR), IPVersion: gophercloud.IPv4, DNSNameservers: wanted.DNSNameservers,
 	}.ToSubnetCreateMap)
 	if subnet.ID != "" && (subnet.CIDR != string(wanted.CIDR) || subnet.NetworkID != network) {
-		s.Failed(networkField, invalid("subnet %s was made as %s on network %s; restore those settings, or delete the subnet", subnet.ID, subnet.CIDR, subnet.NetworkID))
+		s.Failed(networkField, cloud.Invalidf("subnet %s was made as %s on network %s; restore those settings, or delete the subnet", subnet.ID, subnet.CIDR, subnet.NetworkID))
 		return resource{}
 	}
 	return subnet

@@ -68,7 +68,7 @@ func (d *driver) Reattach(round *cloud.Round, spec cloud.InstanceSpec) {
 	if i := slices.IndexFunc(owned, func(port resource) bool { return o.partName(port) == parts[0].name && port.DeviceID != "" }); i >= 0 {
 		o.ensureAddress(owned[i].ID)
 	} else if listed {
-		o.Failed(floatingIPField, invalid("the server no longer has its port %s-%s; replace the Machine", spec.Name, parts[0].name))
+		o.Failed(floatingIPField, cloud.Invalidf("the server no longer has its port %s-%s; replace the Machine", spec.Name, parts[0].name))
 	}
 }
 
@@ -143,7 +143,7 @@ func (o outfit) onlyNetwork(field string) string {
 	if o.Resolved[key] == "" {
 		all, err := o.list(networks, nil)
 		if all = slices.DeleteFunc(all, func(r resource) bool { return r.External }); err == nil && len(all) != 1 {
-			err = invalid("the project sees %d internal networks; name the one to use", len(all))
+			err = cloud.Invalidf("the project sees %d internal networks; name the one to use", len(all))
 		}
 		if o.Failed(field, err) {
 			return ""

@@ -111,7 +111,7 @@ type work struct {
 
 // within returns work that is all part of one call, whose turn in the budget has come.
 func (d *driver) within(ctx context.Context) work {
-	return work{driver: d, Round: &cloud.Round{Call: func(do func(context.Context) error) error { return do(ctx) }}}
+	return work{driver: d, Round: &cloud.Round{Resolved: map[cloud.Name]string{}, Call: func(do func(context.Context) error) error { return do(ctx) }}}
 }
 
 func (w work) send(to *service, do request) error {
@@ -200,10 +200,10 @@ func (w work) lookUp(k kind, reference string, filter url.Values) (resource, err
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return resource{}, invalid("%d %ss are named %q, among them %s and %s; give the id of one", len(found), k, reference, found[0].ID, found[1].ID)
+			return resource{}, cloud.Invalidf("%d %ss are named %q, among them %s and %s; give the id of one", len(found), k, reference, found[0].ID, found[1].ID)
 		}
 	}
-	return resource{}, invalid("the project sees no %s with the name or id %q", k, reference)
+	return resource{}, cloud.Invalidf("the project sees no %s with the name or id %q", k, reference)
 }
 
 // resolve returns the id of what a field names, or "" after a failure. It asks the cloud once for a goal.
@@ -238,7 +238,7 @@ type body func() (map[string]any, error)
 func (w work) post(k kind, build body) (created resource, err error) {
 	payload, err := build()
 	if err != nil {
-		return created, invalid("%v", err)
+		return created, cloud.Invalidf("%v", err)
 	}
 	err = w.send(k.service, func(ctx context.Context, api *gophercloud.ServiceClient) error {
 		var reply map[string]json.RawMessage
@@ -265,7 +265,7 @@ func (w work) create(name, subject string, k kind, build body) (created resource
 func (w work) put(k kind, path string, build body, headers map[string]string) error {
 	payload, err := build()
 	if err != nil {
-		return invalid("%v", err)
+		return cloud.Invalidf("%v", err)
 	}
 	return w.send(k.service, func(ctx context.Context, api *gophercloud.ServiceClient) error {
 		_, err := api.Put(ctx, api.ServiceURL(k.path, path), payload, nil, &gophercloud.RequestOpts{MoreHeaders: headers, OkCodes: []int{http.StatusOK, http.StatusAccepted}})

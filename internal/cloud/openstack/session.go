@@ -86,11 +86,11 @@ func (d *driver) locate(current *login, wanted *service) (*gophercloud.ServiceCl
 	regions := slices.Sorted(maps.Keys(urls))
 	switch {
 	case len(regions) == 0:
-		return nil, "", invalid("the catalog has no %s endpoint of %s in region %q; check region_name and interface in clouds.yaml", d.availability, wanted.name, d.region)
+		return nil, "", cloud.Invalidf("the catalog has no %s endpoint of %s in region %q; check region_name and interface in clouds.yaml", d.availability, wanted.name, d.region)
 	case len(regions) > 1:
-		return nil, "", invalid("the cloud has the regions %s: set one as spec.region, or as region_name in clouds.yaml", strings.Join(regions, ", "))
+		return nil, "", cloud.Invalidf("the cloud has the regions %s: set one as spec.region, or as region_name in clouds.yaml", strings.Join(regions, ", "))
 	case !safeURL(urls[regions[0]]):
-		return nil, "", invalid("the catalog's %s endpoint of %s is not https; choose another interface in clouds.yaml", d.availability, wanted.name)
+		return nil, "", cloud.Invalidf("the catalog's %s endpoint of %s is not https; choose another interface in clouds.yaml", d.availability, wanted.name)
 	}
 	endpoint := urls[regions[0]]
 	if wanted.version != "" {

@@ -35,14 +35,14 @@ func settingsOf(instance v1.Instance) v1.OpenStackInstance {
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
 	if spec.Placement.CapacityType == v1.Spot {
-		return invalid("instance.capacityTypes: OpenStack has no Spot capacity; remove it")
+		return cloud.Invalidf("instance.capacityTypes: OpenStack has no Spot capacity; remove it")
 	}
 	if len(portsOf(spec)) == 0 {
-		return invalid("instance.openstack.ports: no port is given for zone %q; give one for every zone", zoneOf(spec))
+		return cloud.Invalidf("instance.openstack.ports: no port is given for zone %q; give one for every zone", zoneOf(spec))
 	}
 	for _, tag := range (cloud.Owner{}).FlatTags(spec.Instance.Tags) {
 		if len([]rune(tag)) > maxTag || strings.ContainsAny(tag, "/,") {
-			return invalid("instance.tags: %q is over %d characters or has a slash or a comma; use instance.openstack.metadata for it", tag, maxTag)
+			return cloud.Invalidf("instance.tags: %q is over %d characters or has a slash or a comma; use instance.openstack.metadata for it", tag, maxTag)
 		}
 	}
 	return nil

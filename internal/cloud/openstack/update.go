@@ -28,7 +28,6 @@ func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error 
 	return err
 }
 
-// tagged returns a server's tags.
 func (d *driver) tagged(ctx context.Context, id string) ([]string, error) {
 	found, err := d.get(ctx, id)
 	if err == nil && found.Tags == nil {
@@ -63,7 +62,7 @@ func (d *driver) Regroup(call cloud.Caller, _ string, spec cloud.InstanceSpec, u
 	for _, wanted := range portsOf(spec) {
 		i := slices.IndexFunc(owned, func(port resource) bool { return o.partName(port) == wanted.name && port.DeviceID != "" })
 		if i < 0 {
-			o.Failed(wanted.field, invalid("the server no longer has its port %s-%s; replace the Machine", spec.Name, wanted.name))
+			o.Failed(wanted.field, cloud.Invalidf("the server no longer has its port %s-%s; replace the Machine", spec.Name, wanted.name))
 			break
 		}
 		port, groups := owned[i], o.groupsOf(wanted, update.Wanted)
@@ -80,10 +79,7 @@ func (d *driver) Regroup(call cloud.Caller, _ string, spec cloud.InstanceSpec, u
 			o.Failed("port "+port.Name, o.put(ports, port.ID, sdkports.UpdateOpts{SecurityGroups: &groups}.ToPortUpdateMap, unchanged))
 		}
 	}
-	if o.Failure != nil {
-		return o.Failure
-	}
-	return nil
+	return o.Failure.OrNil()
 }
 
 // HasGroups cannot tell if a group is given by its id, as Nova lists only names.

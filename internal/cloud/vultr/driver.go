@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vultr/govultr/v3"
+	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -91,8 +92,8 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 		for i := range servers {
 			page.Instances = append(page.Instances, fromBareMetal(&servers[i]))
 		}
-		if next := nextCursor(meta); next != "" {
-			page.Next = metalPrefix + next
+		if meta.Links != nil && meta.Links.Next != "" {
+			page.Next = metalPrefix + meta.Links.Next
 		}
 		return page, nil
 	}
@@ -103,20 +104,13 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	for i := range instances {
 		page.Instances = append(page.Instances, fromInstance(&instances[i]))
 	}
-	page.Next = cmp.Or(nextCursor(meta), metalPrefix)
+	page.Next = cmp.Or(ptr.Deref(meta.Links, govultr.Links{}).Next, metalPrefix)
 	return page, nil
 }
 
 // isListing tells a listing from other replies, which the SDK returns as no items and no error.
 func isListing(meta *govultr.Meta, itemsMissing bool) bool {
 	return meta != nil && (!itemsMissing || (meta.Total == 0 && meta.Links != nil))
-}
-
-func nextCursor(meta *govultr.Meta) string {
-	if meta.Links == nil {
-		return ""
-	}
-	return meta.Links.Next
 }
 
 func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {

@@ -56,10 +56,7 @@ func (s *session) startRound(wanted Job, last inventory.LastRound, permits []v1.
 		line = forDelete
 	}
 	round := &cloud.Round{Resolved: map[cloud.Name]string{}, Call: func(request func(context.Context) error) error {
-		if failure := s.call(line, "resource", request); failure != nil {
-			return failure
-		}
-		return nil
+		return s.call(line, "resource", request).OrNil()
 	}}
 	for _, permit := range permits {
 		round.Permitted = append(round.Permitted, permit.Name)

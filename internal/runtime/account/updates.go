@@ -107,7 +107,7 @@ func (s *session) nextUpdate() (next *queuedUpdate, due time.Time) {
 func (s *session) update(queued *queuedUpdate) {
 	a, u := s.account, &s.updates
 	failure := cloud.Classify(queued.Run(func(request func(context.Context) error) error {
-		if failure := s.call(forCreate, "update", func(ctx context.Context) error {
+		return s.call(forCreate, "update", func(ctx context.Context) error {
 			// Its Machine may have been deleted while it waited, and a retained instance must not get its tags back.
 			a.mu.Lock()
 			wanted := u.wanted[queued.key] == queued
@@ -115,10 +115,7 @@ func (s *session) update(queued *queuedUpdate) {
 				return notSent()
 			}
 			return request(ctx)
-		}); failure != nil {
-			return failure
-		}
-		return nil
+		}).OrNil()
 	}))
 	a.mu.Lock()
 	queued.call = inventory.Call{Worked: failure == nil, Failure: failure}
