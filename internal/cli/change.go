@@ -11,25 +11,28 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 )
 
-// change edits the latest version of an object, unless another has taken its name since it was read.
-func (c *cluster) change(ctx context.Context, object client.Object, edit func(client.Object) error) error {
+// onConflict runs a conditional write until it meets no conflict.
+func onConflict(write func() error) error {
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20 // The controller writes a busy pool's status often.
-	return retry.RetryOnConflict(backoff, func() error {
-		kind, err := c.GroupVersionKindFor(object)
-		if err != nil {
-			return err
-		}
-		before := c.newObject(kind.Kind)
+	return retry.RetryOnConflict(backoff, write)
+}
+
+// change edits the latest version of an object, unless another has taken its name since it was read.
+func (c *cluster) change(ctx context.Context, object client.Object, edit func(client.Object) error) error {
+	ref := explain.RefOf(object)
+	return onConflict(func() error {
+		before := c.newObject(ref.Kind)
 		if err := c.Get(ctx, model.KeyOf(object), before); err != nil {
 			return err
 		}
 		if before.GetUID() != object.GetUID() {
-			return fmt.Errorf("%s %s was deleted and made again meanwhile, so nothing was changed", kind.Kind, object.GetName())
+			return fmt.Errorf("%s was deleted and made again meanwhile, so nothing was changed", ref)
 		}
 		after := before.DeepCopyObject().(client.Object)
 		if err := edit(after); err != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli/check"
@@ -54,10 +53,7 @@ carry over. It fails if a MachineDeployment was skipped, or if what it printed d
 func printImport(command *cobra.Command, result migrate.Result) error {
 	var text bytes.Buffer
 	for _, object := range result.Objects {
-		data, err := encodeJSON(object)
-		if err == nil {
-			data, err = yaml.JSONToYAML(data)
-		}
+		data, err := formatYAML.encode(object)
 		if err != nil {
 			return fmt.Errorf("encoding %s: %w", object.GetName(), err)
 		}

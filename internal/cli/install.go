@@ -19,10 +19,8 @@ func installCommand() *cobra.Command {
 			if err := checkNamespace("namespace", settings.Namespace); err != nil {
 				return err
 			}
-			for _, namespace := range settings.WatchNamespaces {
-				if err := checkNamespace("watch-namespaces", namespace); err != nil {
-					return err
-				}
+			if err := checkNamespace("watch-namespaces", settings.WatchNamespaces...); err != nil {
+				return err
 			}
 			switch out := command.OutOrStdout(); {
 			case crdsOnly:

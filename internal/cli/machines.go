@@ -14,17 +14,7 @@ import (
 	"drover.dev/drover/internal/runtime/kube"
 )
 
-// machineCommand completes a command whose argument is a Machine.
-func machineCommand(where *clusterFlags, command *cobra.Command, work func(*cobra.Command, *cluster, *v1.Machine) error) *cobra.Command {
-	where.addTo(command)
-	command.Args, command.ValidArgsFunction = oneTarget("a Machine"), where.completeTargets(v1.KindMachine)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		return where.withTarget(command.Context(), args, []string{v1.KindMachine}, func(c *cluster, object client.Object) error {
-			return work(command, c, object.(*v1.Machine))
-		})
-	}
-	return command
-}
+var machineKind = []string{v1.KindMachine}
 
 func replaceCommand() *cobra.Command {
 	var where clusterFlags
@@ -34,7 +24,8 @@ func replaceCommand() *cobra.Command {
 Neither a pause of the rollout nor a maintenance window holds that back.`,
 		Example: "  drover replace pool-4xq2b",
 	}
-	return machineCommand(&where, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
+	where.addTo(command)
+	return targetCommand(&where, "a Machine", machineKind, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
 		ctx, ref := command.Context(), explain.RefOf(machine)
 		pool, err := kube.PoolOf(ctx, c, machine)
 		switch {
@@ -70,39 +61,25 @@ func retryCommand() *cobra.Command {
 Drover cannot see, such as a higher quota. An edit of the template or of a Secret
 does the same by itself. Given a Machine, it retries the Machine's pool, or the
 Machine if it has none. A pool that has reverted tries its template again.`,
-		Example: "  drover retry pool", Args: oneTarget("a pool"), ValidArgsFunction: where.completeTargets(poolKinds...),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
-			return where.withTarget(ctx, args, kinds, func(c *cluster, object client.Object) error {
-				pool, err := kube.FindPool(ctx, c, poolAbove(object))
-				if err != nil {
-					return err
-				} else if pool != nil {
-					object = pool
-				}
-				if err := c.annotate(ctx, object, v1.AnnotationRetry, time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
-					return err
-				}
-				sayf(command, "%s will try again now, if it was backing off or had reverted", explain.RefOf(object))
-				return nil
-			})
-		},
+		Example: "  drover retry pool",
 	}
 	where.addTo(command)
-	return command
-}
-
-// poolAbove names the pool of a Machine or of a revision. It is zero for any other object.
-func poolAbove(object client.Object) model.PoolRef {
-	switch o := object.(type) {
-	case *v1.Machine:
-		return model.PoolOf(o)
-	case *v1.MachineSet:
-		if o.Spec.DeploymentName != "" {
-			return model.PoolRef{Kind: v1.KindMachineDeployment, Key: model.Sibling(o, o.Spec.DeploymentName)}
+	targetCommand(&where, "a pool", kinds, command, func(command *cobra.Command, c *cluster, object client.Object) error {
+		ctx := command.Context()
+		pool, err := kube.FindPool(ctx, c, model.ParentOf(object))
+		if err != nil {
+			return err
+		} else if pool != nil {
+			object = pool
 		}
-	}
-	return model.PoolRef{}
+		if err := c.annotate(ctx, object, v1.AnnotationRetry, time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
+			return err
+		}
+		sayf(command, "%s will try again now, if it was backing off or had reverted", explain.RefOf(object))
+		return nil
+	})
+	command.ValidArgsFunction = where.completeTargets(poolKinds...)
+	return command
 }
 
 func abandonCommand() *cobra.Command {
@@ -115,7 +92,8 @@ as when the cloud account is closed. It says what will be left, and asks first.`
 		Example: "  drover abandon pool-4xq2b",
 	}
 	yes.addTo(command)
-	return machineCommand(&where, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
+	where.addTo(command)
+	return targetCommand(&where, "a Machine", machineKind, command, func(command *cobra.Command, c *cluster, machine *v1.Machine) error {
 		ctx, ref := command.Context(), explain.RefOf(machine)
 		if !model.Deleting(machine) {
 			return fmt.Errorf("%s is not being deleted; delete it first, and abandon it only if that cannot finish", ref)

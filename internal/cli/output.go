@@ -47,10 +47,7 @@ func (f format) print(out io.Writer, result any, text func(terminal.Screen) stri
 		_, err := io.WriteString(out, text(terminal.Of(out)))
 		return err
 	}
-	data, err := encodeJSON(result)
-	if err == nil && f == formatYAML {
-		data, err = yaml.JSONToYAML(data)
-	}
+	data, err := f.encode(result)
 	if err != nil {
 		return fmt.Errorf("encoding the result: %w", err)
 	}
@@ -58,8 +55,8 @@ func (f format) print(out io.Writer, result any, text func(terminal.Screen) stri
 	return err
 }
 
-// encodeJSON also escapes the control characters that JSON allows in a string.
-func encodeJSON(result any) ([]byte, error) {
+// encode also escapes the control characters that JSON allows in a string.
+func (f format) encode(result any) ([]byte, error) {
 	var plain, safe bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetIndent("", "  ")
@@ -73,6 +70,9 @@ func encodeJSON(result any) ([]byte, error) {
 		} else {
 			safe.WriteRune(r)
 		}
+	}
+	if f == formatYAML {
+		return yaml.JSONToYAML(safe.Bytes())
 	}
 	return safe.Bytes(), nil
 }

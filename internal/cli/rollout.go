@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -40,25 +39,12 @@ POOL is a name, dmd/NAME, or dms/NAME for a MachineSet that is a pool of its own
 
 // poolCommand completes a command whose argument is a pool of one of the kinds.
 func poolCommand(where *clusterFlags, kinds []string, command *cobra.Command, work func(*cobra.Command, *cluster, v1.Pool) error) *cobra.Command {
-	command.Args, command.ValidArgsFunction = oneTarget("a pool"), where.completeTargets(kinds...)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		return where.withTarget(command.Context(), args, kinds, func(c *cluster, object client.Object) error {
-			if set, isSet := object.(*v1.MachineSet); isSet && set.Spec.DeploymentName != "" {
-				return fmt.Errorf("MachineSet %s is only a revision; name its pool, dmd/%s", set.Name, set.Spec.DeploymentName)
-			}
-			return work(command, c, object.(v1.Pool))
-		})
-	}
-	return command
-}
-
-func oneTarget(what string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) == 1 || len(args) == 2 && kindsCalled(args[0]) != nil {
-			return nil
+	return targetCommand(where, "a pool", kinds, command, func(command *cobra.Command, c *cluster, pool v1.Pool) error {
+		if model.IsRevision(pool) {
+			return fmt.Errorf("MachineSet %s is only a revision; name its pool, dmd/%s", pool.GetName(), model.ParentOf(pool).Name)
 		}
-		return errors.New("name " + what + ", and only one")
-	}
+		return work(command, c, pool)
+	})
 }
 
 func pauseCommand(where *clusterFlags, paused bool, use, short string) *cobra.Command {
@@ -116,7 +102,7 @@ func restartCommand(where *clusterFlags) *cobra.Command {
 func sayHowToFollow(command *cobra.Command, where *clusterFlags, pool v1.Pool) {
 	ref, next := explain.RefOf(pool), "To follow it: %s"
 	verb := "status"
-	if deployment, isDeployment := pool.(*v1.MachineDeployment); isDeployment && deployment.Spec.Paused {
+	if model.RolloutPaused(pool) {
 		verb, next = "resume", "It is paused. To go on: %s"
 	}
 	sayf(command, next, where.shell(command).Command("drover rollout "+verb+" "+ref.Arg(), ref.Namespace))

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -123,18 +124,17 @@ func versionCommand() *cobra.Command {
 }
 
 func buildVersion() string {
-	if version != "" {
-		return version
-	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
+		return cmp.Or(version, info.Main.Version)
 	}
-	return "development"
+	return cmp.Or(version, "development")
 }
 
-func checkNamespace(flag, namespace string) error {
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return usageErrorf("--%s: %q is not a namespace's name; use up to 63 lower-case letters, digits and hyphens", flag, strings.ToValidUTF8(namespace, "?"))
+func checkNamespace(flag string, namespaces ...string) error {
+	for _, namespace := range namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return usageErrorf("--%s: %q is not a namespace's name; use up to 63 lower-case letters, digits and hyphens", flag, strings.ToValidUTF8(namespace, "?"))
+		}
 	}
 	return nil
 }

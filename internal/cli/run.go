@@ -28,10 +28,8 @@ func runCommand() *cobra.Command {
 			if err := checkNamespace("namespace", options.Namespace); err != nil {
 				return err
 			}
-			for _, namespace := range options.WatchNamespaces {
-				if err := checkNamespace("watch-namespaces", namespace); err != nil {
-					return err
-				}
+			if err := checkNamespace("watch-namespaces", options.WatchNamespaces...); err != nil {
+				return err
 			}
 			options.WatchNamespaces = slices.Compact(slices.Sorted(slices.Values(options.WatchNamespaces)))
 			config, err := where.loader().ClientConfig()

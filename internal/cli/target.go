@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -90,6 +91,17 @@ func (f *clusterFlags) withTarget(ctx context.Context, args, kinds []string, wor
 	})
 }
 
+// targetCommand completes a command whose one argument is an object of one of the kinds.
+func targetCommand[T client.Object](where *clusterFlags, what string, kinds []string, command *cobra.Command, work func(*cobra.Command, *cluster, T) error) *cobra.Command {
+	command.Args, command.ValidArgsFunction = oneTarget(what), where.completeTargets(kinds...)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		return where.withTarget(command.Context(), args, kinds, func(c *cluster, object client.Object) error {
+			return work(command, c, object.(T))
+		})
+	}
+	return command
+}
+
 // elsewhere suggests a namespace that has such objects, if the user may see one.
 func (c *cluster) elsewhere(ctx context.Context, kinds []string, options ...client.ListOption) string {
 	objects, _, err := c.list(ctx, kinds, append(options, client.Limit(1))...)
@@ -137,4 +149,13 @@ func (f *clusterFlags) shell(command *cobra.Command) explain.Shell {
 
 func (f *clusterFlags) view(command *cobra.Command) explain.View {
 	return explain.View{Screen: terminal.Of(command.OutOrStdout()), Shell: f.shell(command), Now: time.Now(), Namespaces: f.allNamespaces}
+}
+
+func oneTarget(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 1 || len(args) == 2 && kindsCalled(args[0]) != nil {
+			return nil
+		}
+		return errors.New("name " + what + ", and only one")
+	}
 }

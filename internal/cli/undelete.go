@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -121,9 +120,7 @@ func (c *cluster) revive(command *cobra.Command, saved *corev1.Secret) error {
 		(object.GroupVersionKind().Group != v1.GroupVersion.Group && object.GetKind() != kube.KindSecret) {
 		return fmt.Errorf("the Secret %s holds no object of Drover's; take its label %s off", saved.Name, v1.LabelUndelete)
 	}
-	backoff := retry.DefaultRetry
-	backoff.Steps = 20
-	err := retry.RetryOnConflict(backoff, func() error {
+	err := onConflict(func() error {
 		current := object.DeepCopy()
 		err := c.Get(ctx, model.KeyOf(object), current)
 		if err == nil && current.GetUID() == object.GetUID() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,9 +82,7 @@ func (c *cluster) onlyCluster(ctx context.Context) (client.Object, error) {
 	}
 	hint := "name an object, as in: drover why dwc/NAME"
 	if len(clusters) == 0 {
-		if elsewhere := c.elsewhere(ctx, []string{v1.KindWorkloadCluster}); elsewhere != "" {
-			hint = elsewhere
-		}
+		hint = cmp.Or(c.elsewhere(ctx, []string{v1.KindWorkloadCluster}), hint)
 	}
 	return nil, usageErrorf("namespace %s has %s; %s", c.namespace, explain.Plural(len(clusters), v1.KindWorkloadCluster), hint)
 }

@@ -81,6 +81,12 @@ func Belongs(machine *v1.Machine, pool v1.Pool) bool {
 	return pool != nil && machine.Spec.ClusterName == pool.PoolSpec().ClusterName
 }
 
+// IsRevision reports whether an object is a deployment's MachineSet, and so no pool of its own.
+func IsRevision(object metav1.Object) bool {
+	set, isSet := object.(*v1.MachineSet)
+	return isSet && set.Spec.DeploymentName != ""
+}
+
 // ParentOf names the pool, or else the cluster, whose status answers for an object. It is zero if there is none.
 func ParentOf(object metav1.Object) PoolRef {
 	cluster := func(name string) PoolRef { return PoolRef{Kind: v1.KindWorkloadCluster, Key: Sibling(object, name)} }

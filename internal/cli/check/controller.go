@@ -122,7 +122,7 @@ func (r *review) cluster(object manifest.Object, cluster *v1.WorkloadCluster) {
 	if driver == nil {
 		return
 	}
-	if _, err := validation.Builder(driver); err != nil {
+	if err := validation.Builder(driver); err != nil {
 		r.note(object, "spec", err)
 	} else if wanted.Bastion != nil {
 		r.note(object, "spec.infrastructure.bastion", validation.Instance(cloud.InstanceSpec{Instance: wanted.Bastion.Instance}, account, driver))

@@ -4,6 +4,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -73,10 +74,7 @@ func NewFleet(objects []metav1.Object) *Fleet {
 	for _, object := range objects {
 		f.objects[RefOf(object)] = object
 	}
-	for ref := range f.objects {
-		f.refs = append(f.refs, ref)
-	}
-	slices.SortFunc(f.refs, Ref.compare)
+	f.refs = slices.SortedFunc(maps.Keys(f.objects), Ref.compare)
 	for _, ref := range f.refs {
 		if owner := f.ownerOf(ref); owner.Kind != "" {
 			f.members[owner] = append(f.members[owner], ref)
@@ -96,16 +94,11 @@ func (f *Fleet) ownerOf(ref Ref) Ref {
 	case *v1.MachineHealthCheck:
 		return ref.sibling(v1.KindWorkloadCluster, o.Spec.ClusterName)
 	case v1.Pool:
-		if !isRevision(o) {
+		if !model.IsRevision(o) {
 			return ref.sibling(v1.KindWorkloadCluster, o.PoolSpec().ClusterName)
 		}
 	}
 	return Ref{}
-}
-
-func isRevision(object metav1.Object) bool {
-	set, isSet := object.(*v1.MachineSet)
-	return isSet && set.Spec.DeploymentName != ""
 }
 
 func (f *Fleet) poolOf(machine *v1.Machine) Ref {

@@ -87,7 +87,9 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 		if unlisted := int(a.Status.OrphanCount+a.Status.OrphanedResourceCount) - len(a.Status.Orphans) - len(a.Status.OrphanedResources); unlisted > 0 {
 			all.Warnings = append(all.Warnings, fmt.Sprintf("%s has %d more, which show once these are gone.", ref, unlisted))
 		}
-		restoring := slices.ContainsFunc(All[v1.Pool](f), func(p v1.Pool) bool { return p.GetNamespace() == a.Namespace && !isRevision(p) && model.Restored(p) })
+		restoring := slices.ContainsFunc(All[v1.Pool](f), func(p v1.Pool) bool {
+			return p.GetNamespace() == a.Namespace && !model.IsRevision(p) && model.Restored(p)
+		})
 		ours := len(slices.DeleteFunc(slices.Clone(a.Status.Orphans), func(o v1.Orphan) bool { return o.ClusterName == "" }))
 		grace, limit := inventory.OrphanLimits(a.Spec.Orphans)
 		for _, found := range a.Status.Orphans {

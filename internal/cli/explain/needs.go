@@ -14,7 +14,7 @@ func (f *Fleet) Needs(ref Ref) []Ref {
 	var secrets []Ref
 	needed := []Ref{f.around(ref).cluster, f.around(ref).account}
 	for _, pool := range All[v1.Pool](f) {
-		if own := RefOf(pool); own == ref || (!isRevision(pool) && model.Names(pool, ref.Kind, ref.Name)) {
+		if own := RefOf(pool); own == ref || (!model.IsRevision(pool) && model.Names(pool, ref.Kind, ref.Name)) {
 			around := f.around(own)
 			needed = append(needed, around.cluster, around.account, f.around(around.cluster).account)
 			for _, name := range pool.PoolSpec().Template.Spec.Bootstrap.Secrets() {

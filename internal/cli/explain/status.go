@@ -55,12 +55,8 @@ func (f *Fleet) Status() Status {
 	for _, ref := range slices.Compact(clusters) {
 		status.Clusters = append(status.Clusters, f.node(ref))
 	}
-	status.Ready = status.firstUnready() == nil
+	status.Ready = firstUnready(slices.Concat(status.Clusters, status.Accounts)) == nil
 	return status
-}
-
-func (s Status) firstUnready() *Node {
-	return firstUnready(slices.Concat(s.Clusters, s.Accounts))
 }
 
 func firstUnready(nodes []Node) *Node {

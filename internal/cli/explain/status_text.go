@@ -31,11 +31,12 @@ type View struct {
 func (s Status) Text(view View) string {
 	t := &treeTable{View: view}
 	t.add("NAMESPACE", terminal.Cells("NAME", "READY", "STATUS", "SINCE", "MESSAGE")...)
-	for _, node := range slices.Concat(s.Clusters, s.Accounts) {
+	roots := slices.Concat(s.Clusters, s.Accounts)
+	for _, node := range roots {
 		t.tree(node, "", "")
 	}
 	text := view.Screen.Table(t.rows)
-	if node := s.firstUnready(); node != nil {
+	if node := firstUnready(roots); node != nil {
 		text += "\nFor the cause and the next step: " + sanitize.Line(view.Shell.Command("drover why "+node.Arg(), node.Namespace)) + "\n"
 	}
 	return text

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,8 +9,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 )
-
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 
 // Plural counts a noun that takes an s.
 func Plural(count int, noun string) string {

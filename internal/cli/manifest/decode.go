@@ -7,31 +7,25 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 )
 
-// Typed is a pointer to one of the kinds of api/v1. It is also controller-runtime's client.Object.
-type Typed interface {
-	metav1.Object
-	runtime.Object
-}
-
 // Object is a decoded document of one of Drover's kinds. Nothing is defaulted, not even the namespace.
 type Object struct {
 	Document
-	Typed Typed
+	Typed client.Object
 }
 
-var kinds = map[string]func() Typed{
-	v1.KindCloudAccount:       func() Typed { return &v1.CloudAccount{} },
-	v1.KindWorkloadCluster:    func() Typed { return &v1.WorkloadCluster{} },
-	v1.KindMachineDeployment:  func() Typed { return &v1.MachineDeployment{} },
-	v1.KindMachineSet:         func() Typed { return &v1.MachineSet{} },
-	v1.KindMachine:            func() Typed { return &v1.Machine{} },
-	v1.KindMachineHealthCheck: func() Typed { return &v1.MachineHealthCheck{} },
+var kinds = map[string]func() client.Object{
+	v1.KindCloudAccount:       func() client.Object { return &v1.CloudAccount{} },
+	v1.KindWorkloadCluster:    func() client.Object { return &v1.WorkloadCluster{} },
+	v1.KindMachineDeployment:  func() client.Object { return &v1.MachineDeployment{} },
+	v1.KindMachineSet:         func() client.Object { return &v1.MachineSet{} },
+	v1.KindMachine:            func() client.Object { return &v1.Machine{} },
+	v1.KindMachineHealthCheck: func() client.Object { return &v1.MachineHealthCheck{} },
 }
 
 // Decode returns the documents of Drover's kinds whose fields all exist and have the right type, and
@@ -58,7 +52,7 @@ func (d Document) IsDrovers() bool {
 		(!grouped || strings.HasPrefix(group, "drover") || Nearest(group, []string{v1.GroupVersion.Group}) != "")
 }
 
-func (d Document) decode() (Typed, Problems) {
+func (d Document) decode() (client.Object, Problems) {
 	if d.APIVersion != v1.GroupVersion.String() {
 		return nil, Problems{d.Problem("apiVersion", "%q is not served; write %s", brief(d.APIVersion), v1.GroupVersion)}
 	}

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	utf "golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"drover.dev/drover/internal/cli/manifest"
@@ -52,9 +53,9 @@ spec:
 
 const clean = account + "---\n" + pool
 
-func decode(text string) ([]manifest.Typed, error) {
+func decode(text string) ([]client.Object, error) {
 	objects, err := manifest.Source{Paths: []string{"-"}, Stdin: strings.NewReader(text)}.Objects()
-	var typed []manifest.Typed
+	var typed []client.Object
 	for _, object := range objects {
 		typed = append(typed, object.Typed)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -110,12 +111,5 @@ func faultyLine(lines []string, hinted int, failure error) int {
 	if high < low || size > 2*affordable || !failsBy(high) {
 		return low
 	}
-	for low < high {
-		if middle := (low + high) / 2; failsBy(middle) {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return low + sort.Search(high-low, func(i int) bool { return failsBy(low + i) })
 }

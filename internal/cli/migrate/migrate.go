@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
@@ -28,7 +29,7 @@ const (
 // Result is a translation.
 type Result struct {
 	// Objects are accounts, clusters and pools, each after what it names. They hold no credentials.
-	Objects []manifest.Typed
+	Objects []client.Object
 	// Notes list every field that was not carried over, and what is left to do.
 	Notes manifest.Problems
 	// Pools counts the MachineDeployments that were translated, and Skipped those that could not be.

@@ -116,7 +116,7 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 		p.Objects, listed[o.Ref] = append(p.Objects, o), o
 	}
 	for _, each := range explain.All[v1.Pool](after) {
-		if isRevision(each) || model.Deleting(each) {
+		if model.IsRevision(each) || model.Deleting(each) {
 			continue
 		}
 		ref := explain.RefOf(each)
@@ -141,11 +141,6 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 
 func (t *Tally) add(other Tally) {
 	*t = Tally{t.Create + other.Create, t.Replace + other.Replace, t.Change + other.Change, t.Delete + other.Delete, t.Held + other.Held}
-}
-
-func isRevision(pool v1.Pool) bool {
-	set, isSet := pool.(*v1.MachineSet)
-	return isSet && set.Spec.DeploymentName != ""
 }
 
 // Outlook is what will happen to a stored pool's Machines.
@@ -176,7 +171,7 @@ func situationOf(fleet *explain.Fleet, of v1.Pool) rollout.Situation {
 			return model.PoolOf(m) == ref || model.Sibling(m, m.Spec.ClusterName) != cluster
 		})
 		s.Others = slices.DeleteFunc(explain.All[v1.Pool](fleet), func(other v1.Pool) bool {
-			return isRevision(other) || model.RefOf(other) == ref || other.GetNamespace() != ref.Namespace
+			return model.IsRevision(other) || model.RefOf(other) == ref || other.GetNamespace() != ref.Namespace
 		})
 	}
 	s.Accounts = slices.DeleteFunc(explain.All[*v1.CloudAccount](fleet), func(a *v1.CloudAccount) bool { return a.Namespace != ref.Namespace })

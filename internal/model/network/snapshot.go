@@ -36,7 +36,7 @@ func (s *Snapshot) Unusable() model.Cause {
 		record = nil
 	}
 	cause := s.View.ResourcesBlocked(record)
-	if _, unfit := validation.Builder(s.View.Driver); s.Account == nil {
+	if unfit := validation.Builder(s.View.Driver); s.Account == nil {
 		cause = inventory.Missing(s.Cluster.Namespace).Problem
 	} else if s.View.Driver != nil && unfit != nil {
 		cause = model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: unfit.Error()}

@@ -21,12 +21,12 @@ func Selector(field string, selector *metav1.LabelSelector) (labels.Selector, er
 	return parsed, nil
 }
 
-// Builder returns the driver as one that builds a cluster's infrastructure.
-func Builder(driver cloud.Driver) (cloud.Builder, error) {
-	if builder, builds := driver.(cloud.Builder); builds {
-		return builder, nil
+// Builder checks that the driver is one that builds a cluster's infrastructure.
+func Builder(driver cloud.Driver) error {
+	if _, builds := driver.(cloud.Builder); builds {
+		return nil
 	}
-	return nil, errors.New("infrastructure.accountName: must name an account with provider openstack")
+	return errors.New("infrastructure.accountName: must name an account with provider openstack")
 }
 
 // Bastion checks that a cluster's bastion can be reached.
