@@ -130,7 +130,6 @@ func managerOptions(options Options) manager.Options {
 	}
 }
 
-// register adds every controller to a manager.
 func register(ctx context.Context, mgr manager.Manager, options Options) error {
 	for _, index := range kube.Indexes() {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Object, index.Field, index.Extract); err != nil {
@@ -170,7 +169,7 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	})
 	connections := workload.NewClusterCache(options.Clock, options.Log, workload.Hooks{
 		Machine: machines.Loop.Wake,
-		Node:    func(cluster model.Key, _ *corev1.Node) { repairs.Changed(cluster) },
+		Node:    repairs.Changed,
 		Cluster: func(key model.Key) {
 			approvals.Loop.Wake(key)
 			clusters.Loop.Wake(key)

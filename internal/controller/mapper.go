@@ -16,28 +16,22 @@ import (
 type mapper struct {
 	meta.RESTMapper
 
-	mu    sync.Mutex
-	found map[schema.GroupVersionKind]*meta.RESTMapping
+	found sync.Map
 }
 
 func newMapper(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
 	dynamic, err := apiutil.NewDynamicRESTMapper(config, httpClient)
-	return &mapper{RESTMapper: dynamic, found: map[schema.GroupVersionKind]*meta.RESTMapping{}}, err
+	return &mapper{RESTMapper: dynamic}, err
 }
 
 func (m *mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
 	key := kind.WithVersion(strings.Join(versions, ","))
-	m.mu.Lock()
-	mapping := m.found[key]
-	m.mu.Unlock()
-	if mapping != nil {
-		return mapping, nil
+	if mapping, known := m.found.Load(key); known {
+		return mapping.(*meta.RESTMapping), nil
 	}
 	mapping, err := m.RESTMapper.RESTMapping(kind, versions...)
 	if err == nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.found[key] = mapping
+		m.found.Store(key, mapping)
 	}
 	return mapping, err
 }

@@ -53,6 +53,14 @@ type Verdict struct {
 	Cause
 }
 
+// ReadyUnless is the verdict on readiness, given the cause that stands in its way, if any.
+func ReadyUnless(cause Cause) Verdict {
+	if cause.None() {
+		return True(v1.ReasonReady, "")
+	}
+	return cause.False()
+}
+
 // True returns a True verdict.
 func True(reason, message string) Verdict {
 	return Verdict{Status: metav1.ConditionTrue, Cause: Cause{Reason: reason, Message: message}}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,15 +20,7 @@ func Earliest(times ...time.Time) time.Time {
 }
 
 // Latest returns the latest of the times.
-func Latest(times ...time.Time) time.Time {
-	var latest time.Time
-	for _, t := range times {
-		if t.After(latest) {
-			latest = t
-		}
-	}
-	return latest
-}
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // DebounceFor is how long to gather changes for work that reads that many Machines. Were it fixed, the cost of
 // each Machine's change would grow with the fleet.

@@ -32,7 +32,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 	return r.Loop.Run(kube.Controller(host, "cloudaccount").
 		For(&v1.CloudAccount{}).
 		WatchesPools(r.poolChanged).
-		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
+		Watches(kube.SecretMetadata(), kube.OnLatest(r.secretChanged)).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
 			if after == nil && before.Spec.Infrastructure != nil {
 				r.Loop.Wake(model.Sibling(before, before.Spec.Infrastructure.AccountName))
@@ -54,8 +54,8 @@ func (r *Reconciler) poolChanged(ctx context.Context, pool v1.Pool) {
 	}
 }
 
-func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-	accounts, err := kube.AccountsUsing(ctx, r.Client, model.KeyOf(model.Either(after, before)))
+func (r *Reconciler) secretChanged(ctx context.Context, secret *metav1.PartialObjectMetadata) {
+	accounts, err := kube.AccountsUsing(ctx, r.Client, model.KeyOf(secret))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find a Secret's accounts")
 	}

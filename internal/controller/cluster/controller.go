@@ -49,9 +49,8 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.Loop.Wake(key)
 			}
 		})).
-		Watches(kube.SecretMetadata(), kube.OnChange(r.secretChanged)).
-		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := model.Either(after, before)
+		Watches(kube.SecretMetadata(), kube.OnLatest(r.secretChanged)).
+		Watches(&v1.Machine{}, kube.OnLatest(func(_ context.Context, machine *v1.Machine) {
 			memberChanged(machine, machine.Spec.ClusterName)
 		})).
 		WatchesPools(func(_ context.Context, pool v1.Pool) { memberChanged(pool, pool.PoolSpec().ClusterName) }),
@@ -65,8 +64,8 @@ func recounted(before, after *v1.WorkloadCluster) bool {
 	return before.Generation == after.Generation && (was.Machines != is.Machines || was.ReadyMachines != is.ReadyMachines)
 }
 
-func (r *Reconciler) secretChanged(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-	secret := model.KeyOf(model.Either(after, before))
+func (r *Reconciler) secretChanged(ctx context.Context, object client.Object) {
+	secret := model.KeyOf(object)
 	users, err := kube.ClustersUsing(ctx, r.Client, secret)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find a Secret's clusters")
@@ -128,11 +127,13 @@ func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster, l
 
 // connect settles the cluster's identity, and gives its connection the current credentials.
 func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, live *workload.Cluster) (time.Time, error) {
-	original, err := r.original(ctx, cluster)
-	if err != nil {
-		return time.Time{}, err
+	var same v1.WorkloadClusterList
+	if err := r.Client.List(ctx, &same, client.MatchingFields{kube.ByID: string(cluster.Spec.ID)}); err != nil {
+		return time.Time{}, fmt.Errorf("listing WorkloadClusters: %w", err)
 	}
-	if original != nil {
+	if slices.ContainsFunc(same.Items, func(other v1.WorkloadCluster) bool {
+		return other.UID != cluster.UID && model.Outranks(&other, cluster)
+	}) {
 		live.Disconnect(model.Cause{Reason: v1.ReasonDuplicateIdentity, Message: "spec.id is that of another WorkloadCluster; delete this one and apply it again without spec.id and spec.clusterUID"})
 		return r.Clock.Now().Add(time.Minute), nil
 	}
@@ -163,20 +164,6 @@ func (r *Reconciler) connect(ctx context.Context, cluster *v1.WorkloadCluster, l
 		return time.Time{}, err
 	}
 	return time.Time{}, kube.IgnoreRefusal(r.ensureTokenKey(ctx, cluster))
-}
-
-// original returns the cluster with a better claim to this one's id, if there is one.
-func (r *Reconciler) original(ctx context.Context, cluster *v1.WorkloadCluster) (*v1.WorkloadCluster, error) {
-	var same v1.WorkloadClusterList
-	if err := r.Client.List(ctx, &same, client.MatchingFields{kube.ByID: string(cluster.Spec.ID)}); err != nil {
-		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
-	}
-	for i := range same.Items {
-		if other := &same.Items[i]; other.UID != cluster.UID && model.Outranks(other, cluster) {
-			return other, nil
-		}
-	}
-	return nil, nil
 }
 
 func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (workload.Target, model.Cause, error) {

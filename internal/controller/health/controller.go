@@ -51,16 +51,11 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.Loop.Wake(model.KeyOf(model.Either(after, before)))
 			}
 		})).
-		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := model.Either(after, before)
+		Watches(&v1.Machine{}, kube.OnLatest(func(_ context.Context, machine *v1.Machine) {
 			r.Changed(model.Sibling(machine, machine.Spec.ClusterName))
 		})).
-		Watches(&v1.MachineHealthCheck{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineHealthCheck) {
-			for _, check := range []*v1.MachineHealthCheck{before, after} {
-				if check != nil {
-					r.Changed(model.Sibling(check, check.Spec.ClusterName))
-				}
-			}
+		Watches(&v1.MachineHealthCheck{}, kube.OnEach(func(_ context.Context, check *v1.MachineHealthCheck) {
+			r.Changed(model.Sibling(check, check.Spec.ClusterName))
 		})),
 		16, r.Reconcile)
 }
@@ -145,7 +140,6 @@ func (r *Reconciler) notePause(key model.Key, cluster *v1.WorkloadCluster, now t
 	return r.unpaused[key]
 }
 
-// carryOut writes the record.
 func (r *Reconciler) carryOut(ctx context.Context, remedy remediation.Remedy) error {
 	machine := remedy.Machine.DeepCopy()
 	last, next := *model.Either(machine.Status.Repair, &v1.Repair{}), *model.Either(remedy.Record, &v1.Repair{})

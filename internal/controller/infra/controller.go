@@ -35,8 +35,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 		WatchesPools(func(_ context.Context, pool v1.Pool) {
 			r.Loop.Debounce(model.Sibling(pool, pool.PoolSpec().ClusterName), debounce)
 		}).
-		Watches(&v1.Machine{}, kube.OnChange(func(_ context.Context, before, after *v1.Machine) {
-			machine := model.Either(after, before)
+		Watches(&v1.Machine{}, kube.OnLatest(func(_ context.Context, machine *v1.Machine) {
 			r.Loop.Debounce(model.Sibling(machine, machine.Spec.ClusterName), debounce)
 		})),
 		4, r.Reconcile)

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -49,27 +51,10 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.wake(ctx, kube.ByCluster, model.KeyOf(model.Either(after, before)))
 			}
 		})).
-		Watches(&v1.MachineDeployment{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineDeployment) {
-			if before == nil || after == nil || concernsMachines(before, after) {
-				r.wake(ctx, kube.ByDeployment, model.KeyOf(model.Either(after, before)))
-			} else {
-				r.wakeSuccessors(before, after)
-			}
-		})).
-		Watches(&v1.MachineSet{}, kube.OnChange(func(ctx context.Context, before, after *v1.MachineSet) {
-			if before == nil || after == nil || concernsMachines(before, after) {
-				r.wake(ctx, kube.BySet, model.KeyOf(model.Either(after, before)))
-			} else {
-				r.wakeSuccessors(before, after)
-			}
-			// The pool may have named it as its target already.
-			if before == nil && after.Spec.DeploymentName != "" {
-				r.wake(ctx, kube.ByDeployment, model.Sibling(after, after.Spec.DeploymentName))
-			}
-		})).
+		Watches(&v1.MachineDeployment{}, r.poolChanged).
+		Watches(&v1.MachineSet{}, r.poolChanged).
 		Watches(&v1.MachineHealthCheck{}, kube.OnChange(r.checkChanged)).
-		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-			secret := model.Either(after, before)
+		Watches(kube.SecretMetadata(), kube.OnLatest(func(ctx context.Context, secret *metav1.PartialObjectMetadata) {
 			r.wake(ctx, kube.ByBootstrapSecret, model.KeyOf(secret))
 			if cluster := secret.Labels[v1.LabelCluster]; cluster != "" {
 				r.wake(ctx, kube.ByCluster, model.Sibling(secret, cluster))
@@ -80,6 +65,25 @@ func (r *Reconciler) Register(host kube.Host) error {
 
 func (r *Reconciler) wake(ctx context.Context, field string, key model.Key) {
 	kube.WakeMachines(ctx, r.Client, r.Loop, field, key)
+}
+
+// poolChanged wakes all of a pool's Machines if they show the change, and else those that have become successors,
+// or have ceased to be.
+func (r *Reconciler) poolChanged(ctx context.Context, before, after client.Object) {
+	was, _ := before.(v1.Pool)
+	is, _ := after.(v1.Pool)
+	ref := model.RefOf(cmp.Or(is, was))
+	if was == nil || is == nil || concernsMachines(was, is) {
+		r.wake(ctx, kube.ByPool(ref), ref.Key)
+	} else {
+		for _, name := range sets.List(sets.New(was.PoolStatus().Successors...).SymmetricDifference(sets.New(is.PoolStatus().Successors...))) {
+			r.Loop.Wake(model.Sibling(is, name))
+		}
+	}
+	// Its deployment may have named a new set as its target already.
+	if was == nil && model.IsRevision(is) {
+		r.wake(ctx, kube.ByDeployment, model.ParentOf(is).Key)
+	}
 }
 
 // concernsMachines reports whether a pool changed in a way that its Machines' status or owner shows.
@@ -182,4 +186,15 @@ func (r *Reconciler) report(ctx context.Context, s *observation, d lifecycle.Dec
 		metrics.TimeToReady.Observe(s.Now.Sub(m.Spec.Attempt.Time.Time).Seconds())
 	}
 	return wake, nil
+}
+
+func (r *Reconciler) checkChanged(ctx context.Context, before, after *v1.MachineHealthCheck) {
+	if before != nil && after != nil && before.Generation == after.Generation {
+		return
+	}
+	for _, check := range []*v1.MachineHealthCheck{before, after} {
+		if check != nil {
+			r.wake(ctx, kube.ByCluster, model.Sibling(check, check.Spec.ClusterName))
+		}
+	}
 }

@@ -3,6 +3,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,39 +43,34 @@ type Reconciler struct {
 
 // Register adds the two controllers to the host.
 func (r *Reconciler) Register(host kube.Host) error {
+	own := func(_ context.Context, before, after client.Object) {
+		r.poolChanged(model.RefOf(cmp.Or(after, before).(v1.Pool)), before != nil && after != nil && onlyStatus(before, after))
+	}
 	deployments := kube.Controller(host, "machinedeployment").
-		Watches(&v1.MachineDeployment{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineDeployment) {
-			r.poolChanged(model.RefOf(model.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
-		})).
-		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			if set := model.Either(after, before); set.Spec.DeploymentName != "" {
+		Watches(&v1.MachineDeployment{}, own).
+		Watches(&v1.MachineSet{}, kube.OnLatest(func(_ context.Context, set *v1.MachineSet) {
+			if model.IsRevision(set) {
 				r.poolChanged(model.ParentOf(set), true)
 			}
 		}))
-	sets := kube.Controller(host, "machineset").
-		Watches(&v1.MachineSet{}, kube.OnChange(func(_ context.Context, before, after *v1.MachineSet) {
-			r.poolChanged(model.RefOf(model.Either(after, before)), before != nil && after != nil && onlyStatus(before, after))
-		}))
-	return errors.Join(
-		r.Deployments.Run(r.watchSurroundings(deployments, v1.KindMachineDeployment), workers, r.ReconcileDeployment),
-		r.Sets.Run(r.watchSurroundings(sets, v1.KindMachineSet), workers, r.ReconcileSet),
-	)
+	sets := kube.Controller(host, "machineset").Watches(&v1.MachineSet{}, own)
+	return errors.Join(r.run(deployments, v1.KindMachineDeployment), r.run(sets, v1.KindMachineSet))
 }
 
-func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.Description {
-	return b.
-		Watches(&v1.Machine{}, kube.OnChange(func(ctx context.Context, before, after *v1.Machine) {
-			r.wakeQueued(ctx, kind, before, after)
-			machine := model.Either(after, before)
-			r.expectations.sawMachine(machine)
-			ref := model.PoolOf(machine)
-			if ref.Kind == kind {
-				r.poolChanged(ref, true)
-			} else if kind == v1.KindMachineSet && ref.Kind != "" && after == nil {
-				// A deployment's set that is being deleted waits for its Machines.
-				r.poolChanged(model.PoolRef{Kind: kind, Key: model.Sibling(machine, machine.Spec.SetName)}, true)
-			}
-		})).
+// run adds the watches that both kinds of pool have, and hands the controller to its host.
+func (r *Reconciler) run(d *kube.Description, kind string) error {
+	d.Watches(&v1.Machine{}, kube.OnChange(func(ctx context.Context, before, after *v1.Machine) {
+		r.wakeQueued(ctx, kind, before, after)
+		machine := model.Either(after, before)
+		r.expectations.sawMachine(machine)
+		ref := model.PoolOf(machine)
+		if ref.Kind == kind {
+			r.poolChanged(ref, true)
+		} else if kind == v1.KindMachineSet && ref.Kind != "" && after == nil {
+			// A deployment's set that is being deleted waits for its Machines.
+			r.poolChanged(model.PoolRef{Kind: kind, Key: model.Sibling(machine, machine.Spec.SetName)}, true)
+		}
+	})).
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
 			if before == nil || after == nil || before.Status.CredentialsVersion != after.Status.CredentialsVersion ||
 				model.Condition(before.Status.Conditions, v1.ConditionReady) != model.Condition(after.Status.Conditions, v1.ConditionReady) {
@@ -86,12 +82,14 @@ func (r *Reconciler) watchSurroundings(b *kube.Description, kind string) *kube.D
 				r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
 			}
 		})).
-		Watches(kube.SecretMetadata(), kube.OnChange(func(ctx context.Context, before, after *metav1.PartialObjectMetadata) {
-			secret := model.Either(after, before)
+		Watches(kube.SecretMetadata(), kube.OnLatest(func(ctx context.Context, secret *metav1.PartialObjectMetadata) {
 			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool {
 				return slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), secret.Name)
 			})
 		}))
+	return r.loop(kind).Run(d, workers, func(ctx context.Context, key model.Key) (time.Time, error) {
+		return r.reconcile(ctx, model.PoolRef{Kind: kind, Key: key})
+	})
 }
 
 func onlyStatus(before, after client.Object) bool {
@@ -133,16 +131,6 @@ func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, conc
 			r.loop(kind).Wake(model.KeyOf(pool))
 		}
 	}
-}
-
-// ReconcileDeployment makes one pass over a MachineDeployment.
-func (r *Reconciler) ReconcileDeployment(ctx context.Context, key model.Key) (time.Time, error) {
-	return r.reconcile(ctx, model.PoolRef{Kind: v1.KindMachineDeployment, Key: key})
-}
-
-// ReconcileSet makes one pass over a MachineSet.
-func (r *Reconciler) ReconcileSet(ctx context.Context, key model.Key) (time.Time, error) {
-	return r.reconcile(ctx, model.PoolRef{Kind: v1.KindMachineSet, Key: key})
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, ref model.PoolRef) (time.Time, error) {

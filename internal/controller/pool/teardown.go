@@ -21,7 +21,7 @@ import (
 // tearDown deletes what a deleted pool owns, and keeps the pool until that is gone, so that it can say
 // what it waits for, and its Machines can still read its template.
 func (r *Reconciler) tearDown(ctx context.Context, s observation) (time.Time, error) {
-	isRevision := model.ParentOf(s.Pool).Kind == v1.KindMachineDeployment
+	isRevision := model.IsRevision(s.Pool)
 	switch orphaning := controllerutil.ContainsFinalizer(s.Pool, metav1.FinalizerOrphanDependents); {
 	case !model.HasFinalizer(s.Pool), orphaning && isRevision:
 		// A revision may go only once its deployment can see what the garbage collector has let loose.

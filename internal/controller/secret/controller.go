@@ -44,19 +44,11 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.Loop.Wake(model.Sibling(pool, name))
 			}
 		}).
-		Watches(&v1.CloudAccount{}, kube.OnChange(func(_ context.Context, before, after *v1.CloudAccount) {
-			for _, account := range []*v1.CloudAccount{before, after} {
-				if account != nil {
-					wake(account, account.Spec.SecretRef)
-				}
-			}
+		Watches(&v1.CloudAccount{}, kube.OnEach(func(_ context.Context, account *v1.CloudAccount) {
+			wake(account, account.Spec.SecretRef)
 		})).
-		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(_ context.Context, before, after *v1.WorkloadCluster) {
-			for _, cluster := range []*v1.WorkloadCluster{before, after} {
-				if cluster != nil {
-					wake(cluster, cluster.Spec.KubeconfigSecretRef)
-				}
-			}
+		Watches(&v1.WorkloadCluster{}, kube.OnEach(func(_ context.Context, cluster *v1.WorkloadCluster) {
+			wake(cluster, cluster.Spec.KubeconfigSecretRef)
 		})),
 		2, r.Reconcile)
 }

@@ -34,7 +34,6 @@ func part(name string) file { return file{directory + "/parts/" + name, "0600", 
 
 const privateRanges = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16"
 
-// scriptFiles returns the join script and its settings.
 func (j join) scriptFiles() ([]file, error) {
 	settings, err := j.packageSettings()
 	if err != nil {

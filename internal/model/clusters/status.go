@@ -130,10 +130,7 @@ func machinesReady(pools []v1.Pool, machines []v1.Machine) model.Verdict {
 			worst.Consider(v1.KindMachine, machine.Name, model.Trouble(machine))
 		}
 	}
-	if cause := worst.Cause(); !cause.None() {
-		return cause.False()
-	}
-	return model.True(v1.ReasonReady, "")
+	return model.ReadyUnless(worst.Cause())
 }
 
 // joinable warns of what kubeadm join would miss, unless the cluster's Machines all join some other way.

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 )
@@ -71,10 +74,7 @@ func Advance(history History, tries []Try, market Market, now time.Time, jitter 
 	if backoff.Failures == 0 && !slices.ContainsFunc(tries, Try.failed) {
 		return history, nil
 	}
-	var counted time.Time
-	if backoff.CountedThrough != nil {
-		counted = backoff.CountedThrough.Time
-	}
+	counted := ptr.Deref(backoff.CountedThrough, metav1.MicroTime{}).Time
 	var news []Try
 	for _, try := range tries {
 		if backoff.Since != nil && try.Ran && !try.Time.Before(backoff.Since) {

@@ -3,6 +3,9 @@ package launch
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	v1 "drover.dev/drover/api/v1"
 )
 
@@ -32,10 +35,7 @@ type Pace struct {
 
 // Room returns how many permits may be out. If a backoff is all that stops one, it says when that ends.
 func (p Pace) Room(now time.Time) (int, time.Time) {
-	var counted time.Time
-	if p.Backoff.CountedThrough != nil {
-		counted = p.Backoff.CountedThrough.Time
-	}
+	counted := ptr.Deref(p.Backoff.CountedThrough, metav1.MicroTime{}).Time
 	inFlight, open, window, proven, probeBooting := p.Underway, p.Underway, 1, false, false
 	for _, try := range p.Tries {
 		proven = proven || try.Ran

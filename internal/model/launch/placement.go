@@ -31,7 +31,8 @@ type Market struct {
 	accepted map[v1.Placement]bool
 }
 
-func (m Market) choices() ([]string, []v1.CapacityType) {
+// Placements lists every placement, those of the preferred capacity type first.
+func (m Market) Placements() []v1.Placement {
 	zones, capacities := m.Instance.Zones, m.Instance.CapacityTypes
 	if len(zones) == 0 {
 		zones = []string{m.DefaultZone}
@@ -39,12 +40,6 @@ func (m Market) choices() ([]string, []v1.CapacityType) {
 	if len(capacities) == 0 {
 		capacities = []v1.CapacityType{v1.OnDemand}
 	}
-	return zones, capacities
-}
-
-// Placements lists every placement, those of the preferred capacity type first.
-func (m Market) Placements() []v1.Placement {
-	zones, capacities := m.choices()
 	var all []v1.Placement
 	for _, capacity := range capacities {
 		for _, kind := range m.Instance.Types {

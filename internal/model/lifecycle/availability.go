@@ -32,9 +32,7 @@ func noteAvailability(s *Snapshot, node *corev1.Node, status *v1.MachineStatus) 
 		verdict = model.Verdict{}
 	case node != nil:
 		conditions.Set(v1.ConditionReady, model.True(ready.Reason, model.OtherKubelet(s.Machine.Spec.Version, status.KubeletVersion)))
-		if cause := cmp.Or(s.startupTaint(node), symptomOf(node, s.Symptoms)); !cause.None() {
-			verdict = cause.False()
-		}
+		verdict = model.ReadyUnless(cmp.Or(s.startupTaint(node), symptomOf(node, s.Symptoms)))
 	}
 	if verdict.IsTrue() && model.Condition(status.Conditions, v1.ConditionAvailable).None() {
 		// An upgrade must not start minReadySeconds over.

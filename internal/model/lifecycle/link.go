@@ -12,7 +12,6 @@ import (
 	"drover.dev/drover/internal/model/destroy"
 )
 
-// link finds the Machine's Node.
 func (s *Snapshot) link(facts *v1.MachineStatus) *corev1.Node {
 	m, providerID := s.Machine, s.Machine.Spec.ProviderID
 	if model.Deleting(m) {

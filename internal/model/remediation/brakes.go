@@ -64,8 +64,5 @@ func (c census) with(sick bool) census {
 func (t *target) group() group { return group{pool: model.PoolOf(t.machine), policy: t.policy} }
 
 func (t *target) zone() string {
-	if attempt := t.machine.Spec.Attempt; attempt != nil {
-		return attempt.Placement.Zone
-	}
-	return ""
+	return model.Either(t.machine.Spec.Attempt, &v1.Attempt{}).Placement.Zone
 }

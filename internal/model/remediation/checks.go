@@ -60,9 +60,7 @@ func policyFor(machine *v1.Machine, checks []*check) *policy {
 // status returns a check's status. missing is set if its cluster does not exist.
 func (c *check) status(targets []*target, room map[group]int, missing model.Cause, now time.Time) *v1.MachineHealthCheckStatus {
 	status := c.object.Status.DeepCopy()
-	set := func(kind string, verdict model.Verdict) {
-		model.SetCondition(&status.Conditions, kind, verdict, c.object.Generation, now)
-	}
+	set := model.Conditions{List: &status.Conditions, Generation: c.object.Generation, Now: now}.Set
 	status.ObservedGeneration, status.CausedBy = c.object.Generation, missing.By
 	status.ExpectedMachines, status.CurrentHealthy, status.RemediationsAllowed = 0, 0, 0
 	var held model.Worst

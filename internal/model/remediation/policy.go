@@ -77,10 +77,7 @@ func (p *policy) allows(action v1.RepairAction) bool {
 // limit is how many of that many Machines may be unhealthy with repair going on. It rounds up, so that a
 // pool of one is still repaired.
 func (p *policy) limit(machines int) int {
-	value := p.MaxUnhealthy
-	if value == nil {
-		value = new(intstr.FromString("40%"))
-	}
+	value := intstr.ValueOrDefault(p.MaxUnhealthy, intstr.FromString("40%"))
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(value, machines, true) // The schema has checked it.
 	return limit
 }

@@ -39,11 +39,8 @@ func decide(targets []*target, now time.Time) ([]Remedy, map[group]int) {
 }
 
 func (t *target) remedy(now time.Time) Remedy {
-	var record v1.Repair
-	if last := t.machine.Status.Repair; last != nil {
-		record = *last
-		record.NextAt = nil
-	}
+	record := *model.Either(t.machine.Status.Repair, &v1.Repair{})
+	record.NextAt = nil
 	switch {
 	case !t.unknown.None() && record.Reason != "" && record.Reason != v1.ReasonNodeStartupTimeout:
 		// What was wrong may still be, so it stays on show.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 )
 
 // InPlace is the part of a template that reaches existing Machines.
@@ -135,15 +136,10 @@ func mergeList[T comparable](has, was, now []T, key func(T) string) []T {
 // Intended returns the Machine with the settings that its pool's template gives it, whether or not they have
 // reached it yet. The pool may be nil.
 func Intended(machine *v1.Machine, pool v1.Pool) *v1.Machine {
-	if pool == nil || pool.PoolSpec().ClusterName != machine.Spec.ClusterName {
+	if !model.Belongs(machine, pool) {
 		return machine
 	}
-	return InPlaceOf(&pool.PoolSpec().Template).On(machine)
-}
-
-// On returns the Machine as ApplyTo would leave it, and changes nothing.
-func (now InPlace) On(machine *v1.Machine) *v1.Machine {
-	if machine.Annotations[v1.AnnotationApplied] != now.encoded {
+	if now := InPlaceOf(&pool.PoolSpec().Template); machine.Annotations[v1.AnnotationApplied] != now.encoded {
 		machine = machine.DeepCopy()
 		now.ApplyTo(machine)
 	}

@@ -138,6 +138,6 @@ func (s *Snapshot) SetStatus(d Decision, set *v1.MachineSet) v1.PoolStatus {
 	c, worst := s.tally(d, set.Name)
 	c.writeTo(&status)
 	status.ObservedGeneration, status.Selector, status.CausedBy = set.Generation, metav1.FormatLabelSelector(set.Spec.Selector), worst.By
-	model.SetCondition(&status.Conditions, v1.ConditionReady, readyUnless(worst), set.Generation, s.Now)
+	model.SetCondition(&status.Conditions, v1.ConditionReady, model.ReadyUnless(worst), set.Generation, s.Now)
 	return status
 }

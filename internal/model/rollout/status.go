@@ -112,7 +112,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 		work = model.Cause{}
 	}
 	conditions := model.Conditions{List: &status.Conditions, Generation: s.Pool.GetGeneration(), Now: s.Now}
-	conditions.Set(v1.ConditionReady, readyUnless(unready))
+	conditions.Set(v1.ConditionReady, model.ReadyUnless(unready))
 	conditions.Set(v1.ConditionUpToDate, upToDate)
 	revision.NoteDrift(conditions, s.drifted())
 	conditions.Set(v1.ConditionStalled, abnormal(stalled))
@@ -203,13 +203,6 @@ func (s *Snapshot) failures(d Decision) []v1.Failure {
 		}
 	}
 	return failures
-}
-
-func readyUnless(cause model.Cause) model.Verdict {
-	if cause.None() {
-		return model.True(v1.ReasonReady, "")
-	}
-	return cause.False()
 }
 
 func abnormal(cause model.Cause) model.Verdict {

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,10 +20,7 @@ func Settings(settings v1.Settings) error {
 			return fmt.Errorf("startupTaints[%d]: %s is also in taints, which would put it back; keep it in one list", i, taint.Key)
 		}
 	}
-	if err := keys("nodeLabels", settings.NodeLabels); err != nil {
-		return err
-	}
-	return keys("nodeAnnotations", settings.NodeAnnotations)
+	return cmp.Or(keys("nodeLabels", settings.NodeLabels), keys("nodeAnnotations", settings.NodeAnnotations))
 }
 
 // Metadata checks the labels and annotations of a pool's template. It returns one result for each check.

@@ -61,6 +61,7 @@ func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerpri
 		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, repace: make(chan struct{}, 1),
 		records: map[string]*record{}, capacities: map[string]*capacityLookup{},
 		reservations: map[string]hostReservation{}, notices: map[string]notice{}, jobs: map[string]inventory.LastRound{},
+		updates: updates{wanted: map[updateKey]*queuedUpdate{}},
 	}
 }
 

@@ -57,9 +57,6 @@ func (v *View) Update(machineID, part string, wanted *Update) inventory.Call {
 	} else if last != nil && last.Goal == wanted.Goal && last.Serial == wanted.Serial {
 		return last.call
 	}
-	if u.wanted == nil {
-		u.wanted = map[updateKey]*queuedUpdate{}
-	}
 	u.wanted[key] = &queuedUpdate{Update: *wanted, key: key}
 	if u.line = append(u.line, u.wanted[key]); u.added == nil {
 		u.added, u.failing = make(chan struct{}, 1), map[string]inventory.Call{}

@@ -1,6 +1,8 @@
 package account
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -168,11 +170,7 @@ func (a *Account) Tagged() []*cloud.Instance {
 	if a.session == nil || a.session.listing == nil {
 		return nil
 	}
-	var tagged []*cloud.Instance
-	for _, instances := range a.session.listing.byMachine {
-		tagged = append(tagged, instances...)
-	}
-	return tagged
+	return slices.Concat(slices.Collect(maps.Values(a.session.listing.byMachine))...)
 }
 
 // Bindings names the Machine of each instance that one's record leads to.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -68,14 +69,7 @@ func (d *Description) Watches(kind client.Object, react Reaction) *Description {
 
 // WatchesPools adds a reaction to the events of both kinds of pool. It is shown each version.
 func (d *Description) WatchesPools(react func(context.Context, v1.Pool)) *Description {
-	both := func(ctx context.Context, before, after client.Object) {
-		for _, version := range []client.Object{before, after} {
-			if version != nil {
-				react(ctx, version.(v1.Pool))
-			}
-		}
-	}
-	return d.Watches(&v1.MachineDeployment{}, both).Watches(&v1.MachineSet{}, both)
+	return d.Watches(&v1.MachineDeployment{}, OnEach(react)).Watches(&v1.MachineSet{}, OnEach(react))
 }
 
 // OnChange is a Reaction to objects of one type.
@@ -84,6 +78,22 @@ func OnChange[T any, O Object[T]](react func(ctx context.Context, before, after 
 		typedBefore, _ := before.(O)
 		typedAfter, _ := after.(O)
 		react(ctx, typedBefore, typedAfter)
+	}
+}
+
+// OnLatest is a Reaction that is shown the last known version of the object.
+func OnLatest[O client.Object](react func(context.Context, O)) Reaction {
+	return func(ctx context.Context, before, after client.Object) { react(ctx, cmp.Or(after, before).(O)) }
+}
+
+// OnEach is a Reaction that is shown each version, for what an object names and may cease to name.
+func OnEach[O client.Object](react func(context.Context, O)) Reaction {
+	return func(ctx context.Context, before, after client.Object) {
+		for _, version := range []client.Object{before, after} {
+			if version != nil {
+				react(ctx, version.(O))
+			}
+		}
 	}
 }
 

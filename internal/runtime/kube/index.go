@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -39,12 +40,7 @@ func Indexes() []Index {
 		index(BySet, func(m *v1.Machine) string { return m.Spec.SetName }),
 		index(ByDeployment, func(m *v1.Machine) string { return m.Spec.DeploymentName }),
 		index(ByID, func(m *v1.Machine) string { return string(m.Spec.ID) }),
-		index(ByAttempt, func(m *v1.Machine) string {
-			if m.Spec.Attempt == nil {
-				return ""
-			}
-			return string(m.Spec.Attempt.ID)
-		}),
+		index(ByAttempt, func(m *v1.Machine) string { return string(ptr.Deref(m.Spec.Attempt, v1.Attempt{}).ID) }),
 		{Object: &v1.Machine{}, Field: ByBootstrapSecret, Extract: func(object client.Object) []string {
 			return object.(*v1.Machine).Spec.Bootstrap.Secrets()
 		}},

@@ -145,7 +145,7 @@ func (l *Loop) Run(d *Description, workers int, run Pass) error {
 	// The newer object normally arrives as an event first. This covers a write to another object.
 	const conflictDelay = 200 * time.Millisecond
 	if d.own != nil {
-		d.Watches(d.own, func(_ context.Context, before, after client.Object) { l.Wake(model.KeyOf(cmp.Or(after, before))) })
+		d.Watches(d.own, OnLatest(func(_ context.Context, object client.Object) { l.Wake(model.KeyOf(object)) }))
 	}
 	d.Workers, d.Attach = workers, l.attach
 	d.Reconcile = func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

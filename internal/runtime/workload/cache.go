@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"drover.dev/drover/internal/model"
@@ -20,7 +19,7 @@ type Hooks struct {
 	// Machine is called when the Node of a Machine may have changed.
 	Machine func(machine model.Key)
 	// Node is called when a Node is added, changed or removed.
-	Node func(cluster model.Key, node *corev1.Node)
+	Node func(cluster model.Key)
 	// Requests is called when a cluster's Requests change.
 	Requests func(cluster model.Key)
 }

@@ -52,7 +52,7 @@ func (c *Cluster) Connect(target Target) {
 		ctx, stop := context.WithCancel(c.clusters.lifetime)
 		c.connection = &connection{cluster: c, target: target, stop: stop, suspicion: make(chan struct{}, 1)}
 		if !target.Local {
-			c.connection.facts = facts{server: target.Config.Host, ca: directCA(target.Config)}
+			c.connection.facts = model.ClusterState{Server: target.Config.Host, CA: directCA(target.Config)}
 		}
 		go c.connection.run(ctx)
 	})
@@ -119,7 +119,7 @@ func (c *Cluster) state() model.ClusterState {
 	case conn == nil:
 		return model.ClusterState{Problem: connecting, Pending: true}
 	}
-	state := model.ClusterState{UID: conn.facts.uid, Version: conn.facts.version, Server: conn.facts.server, CA: conn.facts.ca, PublishedCA: conn.facts.publishedCA, Joinable: conn.facts.joinable}
+	state := conn.facts
 	switch {
 	case c.pinnedUID != "" && state.UID != "" && state.UID != c.pinnedUID:
 		return model.ClusterState{UID: state.UID, Problem: model.Cause{Reason: v1.ReasonClusterChanged, Message: fmt.Sprintf(

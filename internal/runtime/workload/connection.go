@@ -43,14 +43,8 @@ type connection struct {
 
 	link    *link
 	problem model.Cause
-	facts   facts
-}
-
-// facts are what a cluster said of itself when it last answered.
-type facts struct {
-	uid, version, server string
-	ca, publishedCA      []byte
-	joinable             model.Verdict
+	// facts are what the cluster said of itself when it last answered.
+	facts model.ClusterState
 }
 
 // link is a working client and the Nodes cached through it.
@@ -71,7 +65,7 @@ func (c *connection) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		c.update(func() { c.link, c.problem = nil, diagnose(err, c.target.Config.Host) })
+		c.cluster.change(func() { c.link, c.problem = nil, diagnose(err, c.target.Config.Host) })
 		if linked {
 			failures = 0
 		}
@@ -80,8 +74,6 @@ func (c *connection) run(ctx context.Context) {
 		}
 	}
 }
-
-func (c *connection) update(edit func()) { c.cluster.change(edit) }
 
 // serve makes a link and probes it until it fails. Each link has its own sockets, so a half-dead one
 // is never reused.
@@ -102,7 +94,7 @@ func (c *connection) serve(ctx context.Context) (linked bool, err error) {
 	}
 	clock := c.cluster.clusters.clock
 	current.since = clock.Now()
-	c.update(func() { c.link, c.problem = current, model.Cause{} })
+	c.cluster.change(func() { c.link, c.problem = current, model.Cause{} })
 	go c.followPrerequisites(ctx, client)
 	if c.target.ServingRequests {
 		go c.followRequests(ctx, current)
@@ -155,7 +147,7 @@ func (c *connection) probe(ctx context.Context, client kubernetes.Interface) err
 	if err != nil {
 		return err
 	}
-	c.update(func() { c.facts.uid = string(system.UID) })
+	c.cluster.change(func() { c.facts.UID = string(system.UID) })
 	return nil
 }
 
@@ -169,7 +161,7 @@ func (c *connection) survey(ctx context.Context, client kubernetes.Interface) er
 	var info version.Info
 	// An unknown version holds nothing back.
 	if body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx); err == nil && json.Unmarshal(body, &info) == nil {
-		c.update(func() { c.facts.version = info.GitVersion })
+		c.cluster.change(func() { c.facts.Version = info.GitVersion })
 	}
 	server, ca, err := clusterInfo(ctx, client)
 	switch {
@@ -179,11 +171,11 @@ func (c *connection) survey(ctx context.Context, client kubernetes.Interface) er
 	case err != nil:
 		return err
 	case !c.target.Local:
-		c.update(func() { c.facts.publishedCA = ca })
+		c.cluster.change(func() { c.facts.PublishedCA = ca })
 		return nil
 	}
 	if server, ca, err = localAddress(server, ca, c.target.Config); err == nil {
-		c.update(func() { c.facts.server, c.facts.ca = server, ca })
+		c.cluster.change(func() { c.facts.Server, c.facts.CA = server, ca })
 	}
 	return err
 }

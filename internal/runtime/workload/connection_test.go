@@ -75,7 +75,7 @@ func connected(t *testing.T, pinned string, test func(*testing.T, *scripted)) {
 		s := &scripted{}
 		log := funcr.New(func(_, line string) { s.outages.Add(int32(strings.Count(line, "is unreachable"))) }, funcr.Options{})
 		clusters := NewClusterCache(clock.RealClock{}, log, Hooks{
-			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key, *corev1.Node) {},
+			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key) {},
 			Machine: func(model.Key) {},
 		})
 		defer clusters.stop()

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -72,6 +74,24 @@ func follow[List runtime.Object](ctx context.Context, api listWatcher[List], sel
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+// indexed returns the objects that an index has under any of the keys, by name. The store may be nil.
+func indexed[O interface {
+	comparable
+	metav1.Object
+}](store cache.Indexer, index string, keys ...string) (found []O) {
+	if store == nil {
+		return nil
+	}
+	for _, key := range keys {
+		items, _ := store.ByIndex(index, key)
+		for _, item := range items {
+			found = append(found, item.(O))
+		}
+	}
+	slices.SortFunc(found, func(a, b O) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return slices.Compact(found)
 }
 
 // plainLists turns streamed lists off: they are watches, and would outlast neither watchLife nor an old etcd.

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"drover.dev/drover/internal/cloud"
 )
@@ -90,17 +90,15 @@ func directCA(config *rest.Config) []byte {
 }
 
 // clusterInfo returns the server and the CA that the cluster publishes for joining Nodes, if it does.
-func clusterInfo(ctx context.Context, client kubernetes.Interface) (server string, ca []byte, err error) {
-	info, err := client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
-	switch {
-	case err == nil:
-		if config, err := clientcmd.Load([]byte(info.Data[bootstrapapi.KubeConfigKey])); err == nil {
-			for _, cluster := range config.Clusters {
-				server, ca = cluster.Server, cluster.CertificateAuthorityData
-			}
+func clusterInfo(ctx context.Context, api kubernetes.Interface) (server string, ca []byte, err error) {
+	info, err := api.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
+	if err != nil {
+		return "", nil, client.IgnoreNotFound(err)
+	}
+	if config, err := clientcmd.Load([]byte(info.Data[bootstrapapi.KubeConfigKey])); err == nil {
+		for _, cluster := range config.Clusters {
+			server, ca = cluster.Server, cluster.CertificateAuthorityData
 		}
-	case !apierrors.IsNotFound(err):
-		return "", nil, err
 	}
 	return server, ca, nil
 }

@@ -36,12 +36,12 @@ func (n Nodes) Named(name string) *corev1.Node {
 
 // WithProviderID returns the Nodes that have the provider id, however they spell it, by name.
 func (n Nodes) WithProviderID(providerID string) []*corev1.Node {
-	return n.indexed(cloud.NormalizeProviderID(providerID))
+	return indexed[*corev1.Node](n.store, byIdentity, cloud.NormalizeProviderID(providerID))
 }
 
 // Unlinked returns the Nodes without a provider id that have one of the addresses.
 func (n Nodes) Unlinked(addresses []corev1.NodeAddress) []*corev1.Node {
-	return n.indexed(ipsOf(addresses)...)
+	return indexed[*corev1.Node](n.store, byIdentity, ipsOf(addresses)...)
 }
 
 // MostlySilent reports whether more than half of several Nodes are silent, which looks like a partition.
@@ -50,20 +50,6 @@ func (n Nodes) MostlySilent() bool {
 	total := len(all)
 	silent := len(slices.DeleteFunc(all, func(item any) bool { return !model.NodeSilent(item.(*corev1.Node)) }))
 	return silent > 1 && 2*silent > total
-}
-
-func (n Nodes) indexed(keys ...string) (nodes []*corev1.Node) {
-	if n.store == nil {
-		return nil
-	}
-	for _, key := range keys {
-		items, _ := n.store.ByIndex(byIdentity, key)
-		for _, item := range items {
-			nodes = append(nodes, item.(*corev1.Node))
-		}
-	}
-	slices.SortFunc(nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.Compact(nodes)
 }
 
 func ipsOf(addresses []corev1.NodeAddress) (ips []string) {
@@ -117,7 +103,7 @@ func (c *Cluster) watchNodes(ctx context.Context, client kubernetes.Interface, f
 			AddFunc:    c.nodeChanged,
 			DeleteFunc: c.nodeChanged,
 			UpdateFunc: func(before, after any) {
-				if !sameButVersion(before, after) {
+				if !sameButVersion(*before.(*corev1.Node), after.(*corev1.Node)) {
 					c.nodeChanged(after)
 				}
 			},
@@ -140,7 +126,7 @@ func (c *Cluster) nodeChanged(item any) {
 		c.clusters.hooks.Machine(watcher)
 	}
 	c.clusters.hooks.Machine(model.Key{Namespace: c.key.Namespace, Name: node.Name})
-	c.clusters.hooks.Node(c.key, node)
+	c.clusters.hooks.Node(c.key)
 }
 
 func indexByIdentity(item any) ([]string, error) {
@@ -172,13 +158,7 @@ func trim(item any) (any, error) {
 	return trimmed, nil
 }
 
-func sameButVersion(before, after any) bool {
-	a, isNode := before.(*corev1.Node)
-	b, alsoNode := after.(*corev1.Node)
-	if !isNode || !alsoNode {
-		return false
-	}
-	same := *a
-	same.ResourceVersion = b.ResourceVersion
-	return equality.Semantic.DeepEqual(&same, b)
+func sameButVersion(before corev1.Node, after *corev1.Node) bool {
+	before.ResourceVersion = after.ResourceVersion
+	return equality.Semantic.DeepEqual(&before, after)
 }

@@ -58,7 +58,7 @@ func (c *connection) followPrerequisites(ctx context.Context, client kubernetes.
 		default:
 			wait = recheckEvery
 		}
-		c.update(func() { c.facts.joinable = verdict })
+		c.cluster.change(func() { c.facts.Joinable = verdict })
 	}
 }
 

@@ -2,8 +2,6 @@ package workload
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,15 +25,7 @@ func (r Requests) Known() bool { return r.store != nil }
 
 // Undecided returns those that are neither approved nor denied, by name. Copy one before changing it.
 func (r Requests) Undecided() []*certificatesv1.CertificateSigningRequest {
-	items, _ := r.store.ByIndex(byUndecided, byUndecided)
-	var requests []*certificatesv1.CertificateSigningRequest
-	for _, item := range items {
-		if request, ok := item.(*certificatesv1.CertificateSigningRequest); ok {
-			requests = append(requests, request)
-		}
-	}
-	slices.SortFunc(requests, func(a, b *certificatesv1.CertificateSigningRequest) int { return strings.Compare(a.Name, b.Name) })
-	return requests
+	return indexed[*certificatesv1.CertificateSigningRequest](r.store, byUndecided, byUndecided)
 }
 
 // Requests returns the cluster's requests, which are not Known while it is unreachable.
@@ -53,7 +43,7 @@ func (c *connection) followRequests(ctx context.Context, current *link) {
 	clusters := c.cluster.clusters
 	changed := func() { clusters.hooks.Requests(c.cluster.key) }
 	set := func(requests Requests) {
-		c.update(func() { current.requests = requests })
+		c.cluster.change(func() { current.requests = requests })
 		changed()
 	}
 	for again := true; again; again = kube.Wait(ctx, clusters.clock, longestWait, nil) {
