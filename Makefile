@@ -68,6 +68,11 @@ cluster-packages:
 	@dpkg -s $(CLUSTER_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(CLUSTER_PACKAGES); }
 
+.PHONY: e2e-autoscaler
+e2e-autoscaler: ## Run the real cluster-autoscaler, named by AUTOSCALER_BIN, as examples/cluster-autoscaler.yaml sets it up.
+	@test -n "$(AUTOSCALER_BIN)" || { echo "Set AUTOSCALER_BIN to the path of a cluster-autoscaler for Kubernetes 1.34" >&2; exit 1; }
+	AUTOSCALER_BIN="$(abspath $(AUTOSCALER_BIN))" go test -tags e2e -count 1 -parallel 4 -timeout 30m -v $(ARGS) ./test/e2e/autoscaler
+
 MOTO_SERVER ?= $(TOOLS)/moto-$(MOTO_VERSION)/bin/moto_server
 
 .PHONY: e2e-aws

@@ -36,6 +36,8 @@ type Ailment struct {
 type Kubelets struct {
 	Cloud *simcore.Cloud
 	Plane *ControlPlane
+	// Size, if set, gives a Node its resources. Without any, no pod is scheduled on it.
+	Size func(simcore.Server) (capacity, allocatable corev1.ResourceList)
 
 	mu         sync.Mutex
 	kubelets   map[string]*kubelet
@@ -133,6 +135,9 @@ func (k *Kubelets) join(ctx context.Context, server simcore.Server, ailment Ailm
 		return false
 	}
 	node.Status.Conditions = k.conditions(nil, ailment)
+	if k.Size != nil {
+		node.Status.Capacity, node.Status.Allocatable = k.Size(server)
+	}
 	node, err := k.Plane.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
 	if err != nil {
 		return false
