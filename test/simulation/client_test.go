@@ -118,7 +118,7 @@ func (p *process) update(ctx context.Context, object client.Object, status bool)
 	return p.write(ctx, "update", object, func(s *store, sent client.Object) (client.Object, error) {
 		stored, err := s.current(sent, "", sent.GetResourceVersion())
 		if err == nil {
-			err = p.world.admit(map[bool]string{false: "edit", true: "status"}[status], sent)
+			err = p.world.admit(writeVerb(status), sent)
 		}
 		if err != nil {
 			return nil, err
@@ -132,12 +132,16 @@ func (p *process) patch(ctx context.Context, object client.Object, patch client.
 	if err != nil {
 		return err
 	}
+	version := ""
 	if bytes.Contains(data, []byte(`"resourceVersion":`)) {
-		// It applies only to the version that it was made from, and there it yields the object itself.
-		return p.update(ctx, object, status)
+		// It applies only to the version that it was made from, and there it yields the object itself. A deleted
+		// Machine differs from that version: it has its pool's settings.
+		if version = object.GetResourceVersion(); !model.Deleting(object) {
+			return p.update(ctx, object, status)
+		}
 	}
 	return p.write(ctx, "patch", object, func(s *store, sent client.Object) (client.Object, error) {
-		stored, err := s.current(sent, "", "")
+		stored, err := s.current(sent, "", version)
 		if err != nil {
 			return nil, err
 		}
@@ -145,8 +149,18 @@ func (p *process) patch(ctx context.Context, object client.Object, patch client.
 		if err := mergePatch(stored, data, merged); err != nil {
 			return nil, err
 		}
+		if err := p.world.admit(writeVerb(status), merged); err != nil {
+			return nil, err
+		}
 		return s.update(p.name, stored, merged, status), nil
 	})
+}
+
+func writeVerb(status bool) string {
+	if status {
+		return "status"
+	}
+	return "edit"
 }
 
 func mergePatch(original client.Object, patch []byte, into client.Object) error {

@@ -142,5 +142,7 @@ func TestASilentSpotInstanceIsFencedByItsDeletion(t *testing.T) {
 		began := time.Now()
 		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
 		w.expect(w.server(m).PowerOffs == 0 && time.Since(began) < 10*time.Minute, "after %s, the server is %+v", time.Since(began), w.server(m))
+		// The budget would hold the pool's own deletion.
+		w.pass(15 * time.Minute)
 	})
 }

@@ -193,11 +193,11 @@ func TestABadImageIsReverted(t *testing.T) {
 
 func TestAHeldDeletionRevertsNothing(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
-		w.startWeb(2, func(pool *v1.MachineDeployment) {
-			reverting(pool)
+		w.startWeb(2, reverting)
+		w.editWeb(func(pool *v1.MachineDeployment) {
+			nextVersion(pool)
 			pool.Spec.Template.Spec.LifecycleHooks.PreDrain = []v1.Hook{{Name: "slow"}}
 		})
-		w.editWeb(nextVersion)
 		w.pass(15 * time.Minute)
 		w.expect(w.webSays(v1.ConditionStalled).IsTrue(), "the pool has not stalled")
 		w.editWeb(func(pool *v1.MachineDeployment) { pool.Spec.Template.Spec.LifecycleHooks.PreDrain = nil })

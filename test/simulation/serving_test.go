@@ -18,13 +18,16 @@ import (
 const inFlight = 75 * time.Second
 
 // safeguards are what a Machine's pool asked for when the Machine was deleted.
-type safeguards struct{ retain, preDrain, preTerminate bool }
+type safeguards struct{ retain, preDrain, preTerminate, noDrain bool }
 
 func (w *world) noteSafeguards(m *v1.Machine) {
 	id := string(m.Spec.ID)
 	if w.deletedAt[id] = time.Now(); poolOf(w.store.objects, m) != nil && m.Spec.ProviderID != "" {
 		wanted := poolOf(w.store.objects, m).PoolSpec().Template.Spec
-		w.safeguarded[id] = safeguards{wanted.DeletionPolicy == v1.DeletionRetain, len(wanted.LifecycleHooks.PreDrain) > 0, len(wanted.LifecycleHooks.PreTerminate) > 0}
+		w.safeguarded[id] = safeguards{
+			retain: wanted.DeletionPolicy == v1.DeletionRetain, noDrain: wanted.DrainTimeout == "0s",
+			preDrain: len(wanted.LifecycleHooks.PreDrain) > 0, preTerminate: len(wanted.LifecycleHooks.PreTerminate) > 0,
+		}
 	}
 }
 
@@ -48,6 +51,7 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 		w.violate("P8", "server %s was deleted, although it was to be retained", server.Name)
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)
+	case guard.noDrain:
 	case server.Spot && w.wasSilent(p, h):
 		// It cannot be powered off, so this is its fence.
 	case w.serves(server) && !server.Stopped && h.lastDown.Before(need) && (!p.deposed || h.lastDown.IsZero()) && w.restoredAt.Before(need):

@@ -193,7 +193,8 @@ func TestDriftIsReportedAndRepairedOnlyOnRequest(t *testing.T) {
 				live := w.cloud.Live()
 				w.expect(live[0].ID == servers[2].ID && live[1].ID == servers[3].ID, "the wrong servers were replaced")
 				w.expect(slices.Contains(live[0].Groups, "101"), "its groups are still %q", live[0].Groups)
-				w.expect(w.cloud.Peak() == 5, "%d servers existed at once, with a surge of 1", w.cloud.Peak())
+				// One is the other Drover's.
+				w.expect(w.cloud.Peak()-1 == 5, "%d servers existed at once, with a surge of 1", w.cloud.Peak()-1)
 				w.expectEver(6)
 
 				w.cloud.Meddle(servers[2].ID, func(s *simcore.Server) { s.Groups = []string{"7"} })

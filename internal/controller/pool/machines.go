@@ -23,6 +23,9 @@ const planLife = 10 * time.Second
 // canAct reports whether any of the plan's writes may be sent now.
 func (r *Reconciler) canAct(ctx context.Context, s observation, d rollout.Decision) bool {
 	acts := d.Creates() > 0 && !r.Refusals.Waits(ctx, kube.Create, s.NewMachine(d, "", ""))
+	for _, starved := range d.Failures() {
+		acts = !r.Refusals.Waits(ctx, kube.WriteStatus, s.Machine(starved.Name)) || acts
+	}
 	for _, removal := range d.Removals() {
 		verb := kube.Delete
 		if !removal.KeepUntil.IsZero() {
@@ -40,8 +43,8 @@ func (r *Reconciler) carryOut(ctx context.Context, s observation, d rollout.Deci
 			return err
 		}
 	}
-	for _, starved := range d.Plan.Fail[:min(len(d.Plan.Fail), rollout.Batch)] {
-		if err := r.fail(ctx, s, starved); err != nil {
+	for _, starved := range d.Failures() {
+		if err := kube.IgnoreRefusal(r.fail(ctx, s, starved)); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, name
 		reused := slices.ContainsFunc(s.Machines, func(m v1.Machine) bool { return m.Name == like.Name })
 		ours = model.Identifies(named, like.Name, leftover.MachineID) || (!reused && model.Resembles(named, like))
 	}
-	if ours {
+	if ours && !slices.ContainsFunc(claiming, func(node *corev1.Node) bool { return node.UID == named.UID }) {
 		claiming = append(slices.Clone(claiming), named)
 	}
 	for _, node := range claiming {

@@ -54,6 +54,9 @@ func (d Decision) Creates() int {
 // Removals are those of the plan's that one pass carries out.
 func (d Decision) Removals() []plan.Removal { return d.Plan.Remove[:min(len(d.Plan.Remove), Batch)] }
 
+// Failures are those of the plan's that one pass carries out.
+func (d Decision) Failures() []plan.Removal { return d.Plan.Fail[:min(len(d.Plan.Fail), Batch)] }
+
 // Acts reports whether any Machine is to be created, failed or removed.
 func (d Decision) Acts() bool { return d.Plan.Create+len(d.Plan.Remove)+len(d.Plan.Fail) > 0 }
 

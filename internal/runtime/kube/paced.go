@@ -27,7 +27,7 @@ const (
 	Create      = "create"
 	Edit        = "edit"
 	Delete      = "delete"
-	writeStatus = "write the status of"
+	WriteStatus = "write the status of"
 )
 
 // refusal is the error of a write that waits in a line.
@@ -182,9 +182,9 @@ type pacedStatus struct {
 }
 
 func (w pacedStatus) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
-	return w.refusals.write(ctx, writeStatus, object, func(bool) error { return w.SubResourceWriter.Patch(ctx, object, patch, options...) })
+	return w.refusals.write(ctx, WriteStatus, object, func(bool) error { return w.SubResourceWriter.Patch(ctx, object, patch, options...) })
 }
 
 func (w pacedStatus) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
-	return w.refusals.write(ctx, writeStatus, object, func(bool) error { return w.SubResourceWriter.Update(ctx, object, options...) })
+	return w.refusals.write(ctx, WriteStatus, object, func(bool) error { return w.SubResourceWriter.Update(ctx, object, options...) })
 }
