@@ -37,7 +37,7 @@ func apiReasons(t *testing.T) (reasons []string) {
 }
 
 func TestEveryReasonHasAdviceAndNoOtherDoes(t *testing.T) {
-	unadvised := append(apiReasons(t), ReasonNotObserved, ReasonOrphans)
+	unadvised := append(apiReasons(t), ReasonNotObserved, ReasonOrphans, ReasonOtherKubelet)
 	for _, topic := range topics {
 		for _, entry := range topic.entries {
 			if i := slices.Index(unadvised, entry.reason); i >= 0 {
