@@ -117,6 +117,7 @@ func TestPoolDeletedWhileUnlistedAndControllerKilled(t *testing.T) {
 	onClouds(t, clouds, func(w *world) {
 		w.cloud.Set(func(d *simcore.Dials) {
 			d.ListLag, d.GetLag, d.Intercept = time.Hour, time.Hour, simcore.Every(2, simcore.OpCreate, simcore.LoseReply)
+			d.BootTime = 5 * time.Minute
 		})
 		first := w.startBinary()
 		w.createBase()
@@ -124,6 +125,10 @@ func TestPoolDeletedWhileUnlistedAndControllerKilled(t *testing.T) {
 		w.await("six servers", func() bool { return len(w.cloud.Created()) == 6 })
 		w.delete(w.pool())
 		first.Kill()
+		// A Ready Node would show that its server is there.
+		for _, server := range w.cloud.Created() {
+			w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Image = lab.BrokenImage })
+		}
 
 		w.start()
 		w.await("the Machines to wait", func() bool { return w.machinesWith(v1.ReasonCreateUnsettled) == 6 })

@@ -51,7 +51,7 @@ func TestLostRepliesAndLaggingListings(t *testing.T) {
 		})
 		w.start()
 		w.createBase()
-		w.createPool(10)
+		w.createPool(10, withoutSurge)
 		w.awaitSkipping(5*time.Second, "the pool to be Ready", func() bool { return w.poolIsReady(10) })
 		equal(w, "creates", w.cloud.Calls(simcore.OpCreate), 10)
 		equal(w, "servers", len(w.cloud.Created()), 10)

@@ -26,7 +26,7 @@ func withLateTags(t *testing.T, image v1.Image) *world {
 	w.start()
 	w.createBase()
 	w.setSettleTimeout("1m")
-	w.createPool(1, withImage(image))
+	w.createPool(1, withImage(image), withoutSurge)
 	return w
 }
 

@@ -255,6 +255,7 @@ func TestHostsThatAreRestoredLateAreNotWiped(t *testing.T) {
 	w.up(2)
 	names, objects := w.machineNames(), w.backup()
 	w.loseEverything()
+	w.clock.Jump(time.Hour)
 	w.cloud.Set(func(d *simcore.Dials) { d.Amnesia = true })
 	w.restore(objects...)
 	w.start()

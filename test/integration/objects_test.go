@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -124,6 +125,11 @@ func (w *world) createPool(replicas int32, edits ...func(*v1.MachineDeployment))
 
 func withImage(image v1.Image) func(*v1.MachineDeployment) {
 	return func(pool *v1.MachineDeployment) { pool.Spec.Template.Spec.Instance.Image = image }
+}
+
+// withoutSurge leaves no room for a stand-in while a create is in doubt, so that creates can be counted.
+func withoutSurge(pool *v1.MachineDeployment) {
+	pool.Spec.Strategy.RollingUpdate = &v1.RollingUpdate{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
 }
 
 func (w *world) pool() *v1.MachineDeployment {

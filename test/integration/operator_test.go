@@ -166,7 +166,7 @@ func TestAnOperatorReplacesAbandonsAndClearsUp(t *testing.T) {
 	}
 	w.awaitSkipping(31*time.Second, "the orphans", orphans(2))
 	w.operate("", "orphans --delete --yes", cli.ExitFailed, server, "grace period", "none of them may be destroyed")
-	w.operate("", "orphans --delete --force", cli.ExitFailed, "will be destroyed", "another Drover's", "Destroy 1 server")
+	w.operate("", "orphans --delete --force", cli.ExitFailed, "will be drained and destroyed", "these are Ready Nodes", "another Drover's", "Destroy 1 server")
 	equal(w, "requests without consent", get[v1.CloudAccount](w, accountName).Annotations[v1.AnnotationDeleteOrphans], "")
 	w.operate("yes\n", "orphans cloud --delete --force", cli.ExitOK)
 	w.awaitSkipping(31*time.Second, "our orphan to go", func() bool { return !w.server(first).Gone.IsZero() && orphans(1)() })

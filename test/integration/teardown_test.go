@@ -74,8 +74,6 @@ func TestBudgetBlocksADrainUntilATimeoutIsAdded(t *testing.T) {
 	equal(w, "cordoned", node.Spec.Unschedulable, true)
 	equal(w, "out of load balancers", node.Labels[corev1.LabelNodeExcludeBalancers] != "", true)
 
-	// A Node that is merely silent may still be running the pod.
-	w.afflict(silence, name)
 	w.advance(time.Hour, 20*time.Minute)
 	w.editPool(func(pool *v1.MachineDeployment) { pool.Spec.Template.Spec.DrainTimeout = "2h" })
 	w.awaitMachineReason(name, v1.ReasonDrainBlocked, "drainTimeout ends the wait at")

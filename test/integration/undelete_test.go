@@ -25,7 +25,7 @@ func TestTheCommandThatWhyGivesCancelsADeletion(t *testing.T) {
 	w := newWorld(t)
 	w.create(&corev1.Secret{ObjectMeta: w.meta("files"), StringData: map[string]string{"motd": "hello"}})
 	w.up(1, func(pool *v1.MachineDeployment) {
-		w.must(yaml.UnmarshalStrict([]byte(`kubeadm: {files: [{path: /etc/motd, contentFrom: {name: files, key: motd}}]}`), &pool.Spec.Template.Spec.Bootstrap))
+		w.must(yaml.UnmarshalStrict([]byte(`kubeadm: {files: [{path: /etc/motd, contentFrom: {secretRef: {name: files}, key: motd}}]}`), &pool.Spec.Template.Spec.Bootstrap))
 	})
 	edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Labels = map[string]string{"team": "a"} })
 	remembered := []v1.UnsettledCreate{{MachineName: "lost", MachineID: "lost", AttemptID: "lost", Until: *model.Time(w.clock.Now().Add(time.Hour))}}

@@ -43,12 +43,12 @@ func (w *world) deadWebhook(condition string, resources ...string) {
 
 func TestADeadWebhookMakesJoinsAndDrainsSlowAndSaysSo(t *testing.T) {
 	w := newWorld(t)
-	const name = "behind-a-dead-webhook"
-	w.deadWebhook(fmt.Sprintf(`(request.name == %q || (request.name == "web" && request.namespace == %q))`, bootstrap.TokenSecretName(name), w.namespace), "secrets", "pods/eviction")
+	const id = "behind-a-dead-webhook"
+	w.deadWebhook(fmt.Sprintf(`(request.name == %q || (request.name == "web" && request.namespace == %q))`, bootstrap.TokenSecretName(id), w.namespace), "secrets", "pods/eviction")
 	w.start()
 	w.createBase()
 	w.await("the cluster", func() bool { return w.clusterCondition(clusterName, v1.ConditionReady).IsTrue() })
-	w.createLoneMachine(name, func(m *v1.Machine) { m.Spec.ID = name })
+	name := w.createLoneMachine("slow", func(m *v1.Machine) { m.Spec.ID = id })
 	w.awaitMachineReason(name, v1.ReasonClusterSlow, "join token", "admission webhook")
 	w.awaitMachineReason(name, v1.ReasonReady)
 

@@ -128,6 +128,8 @@ func TestToken(t *testing.T) {
 		"which is left while it is young": {[]given{booted, expires(bootstrap.TokenLife)}, false, false},
 		"and renewed in time":             {[]given{booted, expires(time.Second)}, true, false},
 		"but not under a pause":           {[]given{booted, paused}, false, false},
+		"it stays between two attempts":   {[]given{expires(time.Minute)}, false, false},
+		"until it expires":                {[]given{expires(0)}, false, true},
 		"a join revokes it, noted or not": {[]given{serving}, false, true},
 		"and so does a deletion":          {[]given{booted, deleted, expires(time.Minute)}, false, true},
 	} {

@@ -46,6 +46,9 @@ func PlanToken(s *Snapshot, d Decision) TokenPlan {
 		deadline = s.attempt().Time.Add(bootstrap.TokenDeadline)
 	}
 	switch _, derived := s.Token(); {
+	case !m.Launched() && !model.Deleting(m) && d.Facts.FailureReason == "" && was.TokenExpires != nil && s.Now.Before(was.TokenExpires.Time):
+		// Between two attempts it stays. The next could be recorded before the status has noted a revocation.
+		return TokenPlan{Wake: was.TokenExpires.Time}
 	case !s.Now.Before(deadline):
 		// A crash can come between publishing and noting it, so the end of the wait revokes in any case.
 		ended := (was.NodeRef == nil && d.Facts.NodeRef != nil) || was.FailureReason != d.Facts.FailureReason
