@@ -20,7 +20,7 @@ func minorsBehind(kubelet, controlPlane string) int {
 	if err != nil || otherErr != nil {
 		return 0
 	}
-	rank := func(v *version.Version) int { return int(min(v.Major(), 9999)*10000 + min(v.Minor(), 9999)) } //nolint:gosec // Both are bounded.
+	rank := func(v *version.Version) int { return int(min(v.Major(), 9999)*10000 + min(v.Minor(), 9999)) }
 	return rank(running) - rank(wanted)
 }
 

@@ -141,4 +141,6 @@ func (w *world) dropSafeguards() {
 	}
 }
 
-func (w *world) refuseCalls(op simcore.Op, length time.Duration) { w.refused[op] = time.Now().Add(length) }
+func (w *world) refuseCalls(op simcore.Op, length time.Duration) {
+	w.refused[op] = time.Now().Add(length)
+}

@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
-	clocktesting "k8s.io/utils/clock/testing"
 	"runtime"
+
+	clocktesting "k8s.io/utils/clock/testing"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"

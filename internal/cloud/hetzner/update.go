@@ -58,7 +58,7 @@ func (d *driver) Regroup(call cloud.Caller, id string, _ cloud.InstanceSpec, upd
 		if err := call(func(ctx context.Context) error {
 			ctx, wire := cloud.Record(ctx)
 			_, _, err := change(ctx, &hcloud.Firewall{ID: number}, resources)
-			if err == nil || hcloud.IsError(err, hcloud.ErrorCodeFirewallAlreadyApplied, hcloud.ErrorCodeFirewallAlreadyRemoved, hcloud.ErrorCodeFirewallManagedByLabelSelector) {
+			if err == nil || hcloud.IsError(err, hcloud.ErrorCodeFirewallAlreadyApplied, hcloud.ErrorCodeFirewallManagedByLabelSelector) {
 				return nil
 			}
 			return classify(wire, err)

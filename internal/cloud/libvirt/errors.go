@@ -16,7 +16,7 @@ import (
 // is reports whether err is the daemon's own word, with one of those codes.
 func is(err error, codes ...virt.ErrorNumber) bool {
 	said, fromDaemon := errors.AsType[virt.Error](err)
-	return fromDaemon && slices.Contains(codes, virt.ErrorNumber(said.Code))
+	return fromDaemon && slices.Contains(codes, virt.ErrorNumber(said.Code)) //nolint:gosec // libvirt sends a signed number.
 }
 
 func mentions(err error, phrases ...string) bool {

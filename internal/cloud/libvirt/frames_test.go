@@ -28,11 +28,12 @@ func hostSaying(t *testing.T, status uint32, bodies map[uint32][]byte) *driver {
 			}
 			_, _ = io.CopyN(io.Discard, conn, int64(h.Length)-minFrame)
 			body, given := bodies[h.Procedure]
-			if given {
+			switch {
+			case given:
 				h.Status = status
-			} else if h.Procedure == 66 {
+			case h.Procedure == 66:
 				body = words(0)
-			} else if h.Procedure == 212 {
+			case h.Procedure == 212:
 				body = words(5, 0)
 			}
 			h.Length, h.Type = uint32(minFrame+len(body)), 1

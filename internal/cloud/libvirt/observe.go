@@ -84,7 +84,7 @@ func (c *connection) findAddresses(s *server) error {
 	if s.bridged {
 		source = virt.DomainInterfaceAddressesSrcArp
 	}
-	interfaces, err := c.DomainInterfaceAddresses(s.domain, uint32(source), 0) //nolint:gosec // It is one of two small constants.
+	interfaces, err := c.DomainInterfaceAddresses(s.domain, uint32(source), 0)
 	if err != nil && !answered(err) {
 		return err
 	}

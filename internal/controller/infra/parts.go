@@ -81,7 +81,7 @@ func (r *Reconciler) build(ctx context.Context, s *observation, built v1.Infrast
 	addresses, invalid := network.Members(wanted, s.Machines)
 	if invalid != nil {
 		done.verdict = model.False(v1.ReasonInvalidConfiguration, invalid.Error())
-		return done, nil //nolint:nilerr // It is reported, not retried.
+		return done, nil // It is reported, not retried.
 	}
 	balancer, err := r.pursue(ctx, s, cloud.InfrastructureSpec{Part: cloud.PartLoadBalancer, SubnetID: built.SubnetID, Members: addresses}, false)
 	if done.again = model.Earliest(done.again, balancer.Again); balancer.Round != nil {

@@ -60,19 +60,23 @@ func (r *Reconciler) tearDown(ctx context.Context, s observation) (time.Time, er
 		}
 	}
 	_, err = r.report(ctx, s, rollout.TeardownStatus(&s.Snapshot))
-	errs, sent := []error{kube.IgnoreRefusal(err)}, 0
+	sent, failure := r.deleteChildren(ctx, children)
+	if err = errors.Join(kube.IgnoreRefusal(err), failure); sent == 0 && (!live || !s.Refusal.None()) {
+		return time.Time{}, err
+	}
+	return soon, err
+}
+
+func (r *Reconciler) deleteChildren(ctx context.Context, children []client.Object) (sent int, failure error) {
 	for _, child := range children {
 		if sent < 4*rollout.Batch && !model.Deleting(child) && !r.Refusals.Waits(ctx, kube.Delete, child) {
 			if err := kube.IgnoreRefusal(kube.DeleteUnchanged(ctx, r.Client, child)); err != nil {
-				errs = append(errs, fmt.Errorf("deleting %s: %w", child.GetName(), err))
+				failure = errors.Join(failure, fmt.Errorf("deleting %s: %w", child.GetName(), err))
 			}
 			sent++
 		}
 	}
-	if sent == 0 && (!live || !s.Refusal.None()) {
-		return time.Time{}, errors.Join(errs...)
-	}
-	return soon, errors.Join(errs...)
+	return sent, failure
 }
 
 func (r *Reconciler) release(ctx context.Context, s observation) error {

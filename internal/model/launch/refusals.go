@@ -118,7 +118,7 @@ func (m Market) Alone(last *v1.Attempt, now time.Time) (v1.Placement, time.Time)
 	placement = all[(slices.Index(all, last.Placement)+1)%len(all)]
 	sweep := min(len(all), maxSweep)
 	delay, failures := sweepDelay(sweep, last.Reason, 0)
-	switch probes := last.Number - int32(sweep); { //nolint:gosec // It is at most maxSweep.
+	switch probes := last.Number - int32(sweep); {
 	case probes < 0:
 		delay = 0
 	case probes > 0:

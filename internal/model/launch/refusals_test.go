@@ -31,7 +31,8 @@ func newFilling(types, zones int, capacities ...v1.CapacityType) *filling {
 	return &filling{market: Market{Instance: instance, Zones: map[string]int{}}, now: noon}
 }
 
-func (f *filling) run(span time.Duration, replicas int, refuses func(v1.Placement) bool) {
+func (f *filling) run(span time.Duration, refuses func(v1.Placement) bool) {
+	const replicas = 20
 	for end := f.now.Add(span); f.now.Before(end); f.now = f.now.Add(200 * time.Millisecond) {
 		f.history, _ = Advance(f.history, f.tries, f.market, f.now, 0)
 		market := f.market.Knowing(f.history, f.tries, f.now)
@@ -84,7 +85,7 @@ func TestAPoolFillsFromThePlacementsThatWork(t *testing.T) {
 		"all but the last of eight":   {newFilling(4, 2), func(p v1.Placement) bool { return p.Type != "t3" || p.Zone != "z1" }, anywhere},
 		"the preferred type is first": {newFilling(2, 3), func(p v1.Placement) bool { return p.Zone == "z2" }, func(p v1.Placement) bool { return p.Zone != "z2" }},
 	} {
-		test.pool.run(9*time.Second, 20, test.refuses)
+		test.pool.run(9*time.Second, test.refuses)
 		if got := test.pool.running(test.all); got != 20 || len(test.pool.sent) > 50 {
 			t.Errorf("%s: %d of 20 Machines run where they should, after %d creates", name, got, len(test.pool.sent))
 		}
@@ -93,7 +94,7 @@ func TestAPoolFillsFromThePlacementsThatWork(t *testing.T) {
 
 func TestARefusedPlacementDoesNotEmptyItsZone(t *testing.T) {
 	pool := newFilling(2, 2)
-	pool.run(9*time.Second, 20, func(p v1.Placement) bool { return p.Type == "t0" && p.Zone == "z0" })
+	pool.run(9*time.Second, func(p v1.Placement) bool { return p.Type == "t0" && p.Zone == "z0" })
 	if pool.market.Zones["z0"] != 10 || pool.running(func(p v1.Placement) bool { return p.Type == "t0" }) < 9 {
 		t.Errorf("the zones have %v, and want 10 each, with the preferred type where it works", pool.market.Zones)
 	}
@@ -102,7 +103,7 @@ func TestARefusedPlacementDoesNotEmptyItsZone(t *testing.T) {
 func TestAPoolThatIsWrongEverywhereCostsOneProbeAtATime(t *testing.T) {
 	for _, size := range [][2]int{{1, 1}, {2, 1}, {2, 2}, {5, 1}, {3, 2}, {7, 1}, {4, 2}, {3, 4}, {32, 32}} {
 		pool, placements := newFilling(size[0], size[1]), size[0]*size[1]
-		pool.run(90*time.Second, 20, anywhere)
+		pool.run(90*time.Second, anywhere)
 		tried := map[v1.Placement]bool{}
 		for _, try := range pool.sent {
 			tried[try.Placement] = true
@@ -113,7 +114,7 @@ func TestAPoolThatIsWrongEverywhereCostsOneProbeAtATime(t *testing.T) {
 		if placements > 12 {
 			continue
 		}
-		pool.run(time.Hour-90*time.Second, 20, anywhere)
+		pool.run(time.Hour-90*time.Second, anywhere)
 		for _, try := range pool.sent {
 			tried[try.Placement] = true
 		}
@@ -121,7 +122,7 @@ func TestAPoolThatIsWrongEverywhereCostsOneProbeAtATime(t *testing.T) {
 			t.Errorf("%d placements: %d creates in an hour, in %d placements", placements, len(pool.sent), len(tried))
 		}
 		// Once it is fixed, what was refused is not held against any zone.
-		pool.run(11*time.Minute, 20, func(v1.Placement) bool { return false })
+		pool.run(11*time.Minute, func(v1.Placement) bool { return false })
 		if pool.running(anywhere) != 20 || len(pool.market.Zones) != size[1] || len(pool.history.Refused) > 0 {
 			t.Errorf("%d placements: after the fix the zones have %v, and %d are refused", placements, pool.market.Zones, len(pool.history.Refused))
 		}

@@ -109,7 +109,11 @@ func (f *fleet) step() error {
 		}
 		m.Deleting = true
 	}
-	for range plan.Create {
+	return f.create(plan.Create)
+}
+
+func (f *fleet) create(count int) error {
+	for range count {
 		if f.chance.IntN(5) == 0 {
 			continue
 		}

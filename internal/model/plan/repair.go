@@ -132,7 +132,9 @@ func (p *planner) probe(suspects []*Member) *Member {
 		return nil
 	}
 	// One that is Ready waits for the budget, which one that is down may be using up.
-	m := slices.MinFunc(suspects, func(a, b *Member) int { return cmp.Or(falseFirst(a.Ready, b.Ready), a.Born.Compare(b.Born), cmp.Compare(a.Name, b.Name)) })
+	m := slices.MinFunc(suspects, func(a, b *Member) int {
+		return cmp.Or(falseFirst(a.Ready, b.Ready), a.Born.Compare(b.Born), cmp.Compare(a.Name, b.Name))
+	})
 	backoff := &p.Plan.Backoff
 	if backoff.NextAttempt != nil {
 		if m.Name == backoff.Machine {

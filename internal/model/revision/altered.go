@@ -18,17 +18,22 @@ func Altered(sent, stored runtime.Object) string {
 }
 
 func essence(object runtime.Object) json.RawMessage {
-	var encoded []byte
 	switch o := object.(type) {
 	case *v1.Machine:
 		spec := v1.MachineSpec{ClusterName: o.Spec.ClusterName, SetName: o.Spec.SetName, DeploymentName: o.Spec.DeploymentName}
 		spec.Blueprint = Normalize(o.Spec.Blueprint)
-		encoded, _ = json.Marshal(spec) // API types always encode.
+		return encode(spec)
 	case *v1.MachineSet:
 		spec := v1.MachineSetSpec{DeploymentName: o.Spec.DeploymentName}
 		spec.ClusterName, spec.Template.Spec.Blueprint = o.Spec.ClusterName, Normalize(o.Spec.Template.Spec.Blueprint)
-		encoded, _ = json.Marshal(spec)
+		return encode(spec)
+	default:
+		return nil
 	}
+}
+
+func encode[Spec v1.MachineSpec | v1.MachineSetSpec](spec Spec) json.RawMessage {
+	encoded, _ := json.Marshal(spec) //nolint:errchkjson // What the API server has stored always encodes.
 	return encoded
 }
 

@@ -46,11 +46,11 @@ func (s *Snapshot) drifted() model.Cause {
 	var first model.Cause
 	others := 0
 	for _, machine := range s.Machines {
-		if len(machine.Status.Instance.Drift) == 0 || model.Deleting(machine) {
-			continue
-		} else if !first.None() {
+		switch {
+		case len(machine.Status.Instance.Drift) == 0 || model.Deleting(machine):
+		case !first.None():
 			others++
-		} else {
+		default:
 			first = model.Condition(machine.Status.Conditions, v1.ConditionDrifted).Via(v1.KindMachine, machine.Name)
 		}
 	}

@@ -285,7 +285,7 @@ func (a *api) setFirewall(r *http.Request, call simcore.Call) simcore.Reply {
 		case applying:
 			s.Groups = append(slices.Clone(s.Groups), id)
 		default:
-			reply = failure(http.StatusUnprocessableEntity, "firewall_already_removed", "firewall already removed")
+			reply = simcore.JSON(http.StatusCreated, map[string][]*action{"actions": {}})
 		}
 		return nil
 	}); err != nil {
