@@ -131,9 +131,15 @@ func (w *world) server(name string) simcore.Server {
 // podOf returns a pod that fills a small Node's processors.
 func podOf(name, memory string, nodeSelector map[string]string) (corev1.PodTemplateSpec, *metav1.LabelSelector) {
 	labels := map[string]string{"app": name}
+	// Drover's namespace admits no others.
+	restricted := &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), RunAsNonRoot: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1500m"), corev1.ResourceMemory: resource.MustParse(memory)}
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
-		NodeSelector: nodeSelector, Containers: []corev1.Container{{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Requests: requests}}},
+		NodeSelector: nodeSelector,
+		Containers:   []corev1.Container{{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Requests: requests}, SecurityContext: restricted}},
 	}}, &metav1.LabelSelector{MatchLabels: labels}
 }
 

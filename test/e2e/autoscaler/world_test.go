@@ -99,7 +99,7 @@ func (w *world) close() {
 		}
 	}
 	if w.Failed() {
-		state, _ := w.plane.Kubectl(context.Background(), nil, "get", "drover,nodes,pods,events")
+		state, _ := w.plane.Kubectl(context.Background(), nil, "get", "dmd,dma,nodes,pods,events")
 		w.Logf("%s\nDrover:\n%s\nThe autoscaler:\n%s", state, w.drover.Tail(), said[max(len(said)-10000, 0):])
 	}
 }
