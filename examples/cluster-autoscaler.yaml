@@ -31,9 +31,10 @@ spec:
             - --node-group-auto-discovery=clusterapi:namespace=drover-system,clusterName=home
             # Without this it remembers a pool's last Node for ten years, and ignores edits of a pool at zero.
             - --node-info-cache-expire-time=10s
-            # These spread new Nodes over pools that differ only in their zone.
+            # These spread new Nodes over pools of one type. By default it compares memory too, and a hint's is lower than a Node's.
             - --balance-similar-node-groups
-            - --balancing-ignore-label=drover.dev/pool
+            - --balancing-label=node.kubernetes.io/instance-type
+            - --balancing-label=drover.dev/capacity-type
             # Repeat each of your pools' startupTaints, so that it waits for such a Node and buys no other.
             # - --startup-taint=node.cilium.io/agent-not-ready
           env:

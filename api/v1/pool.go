@@ -180,9 +180,10 @@ type PoolStatus struct {
 	// UpToDateReplicas counts those that need no replacing.
 	// +optional
 	UpToDateReplicas int32 `json:"upToDateReplicas"`
-	// OutdatedReplicas counts those that spec.template would replace, even while a pause or a revert keeps the pool from it.
+	// PendingReplicas counts those that spec.template would replace. While a pause or a revert keeps the pool to another
+	// revision, they are not outdated yet.
 	// +optional
-	OutdatedReplicas int32 `json:"outdatedReplicas,omitempty"`
+	PendingReplicas int32 `json:"pendingReplicas,omitempty"`
 
 	// RolledOutReplicas counts the available Machines that spec.template would not replace.
 	// +optional

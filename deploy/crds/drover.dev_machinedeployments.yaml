@@ -1669,9 +1669,10 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
-              outdatedReplicas:
-                description: OutdatedReplicas counts those that spec.template would
-                  replace, even while a pause or a revert keeps the pool from it.
+              pendingReplicas:
+                description: |-
+                  PendingReplicas counts those that spec.template would replace. While a pause or a revert keeps the pool to another
+                  revision, they are not outdated yet.
                 format: int32
                 type: integer
               readyReplicas:

@@ -37,7 +37,9 @@ func (c *cluster) outlook(ctx context.Context, pool v1.Pool, only *v1.Machine) *
 }
 
 func sayObstacles(command *cobra.Command, outlook *preview.Object) {
-	if blocked := outlook.Machines.Blocked; blocked != nil {
+	if blocked := outlook.Machines.Blocked; blocked != nil && blocked.Reason == v1.ReasonReverted {
+		sayf(command, "Note: %s", blocked.Message)
+	} else if blocked != nil {
 		sayf(command, "Blocked by %s: %s", blocked.Reason, blocked.Message)
 	}
 	for _, warning := range outlook.Warnings {

@@ -57,6 +57,21 @@ func Names(pool v1.Pool, kind, name string) bool {
 	}
 }
 
+// Reverts reports whether a pool has onFailure: Revert.
+func Reverts(pool v1.Pool) bool {
+	deployment, isDeployment := pool.(*v1.MachineDeployment)
+	return isDeployment && Either(deployment.Spec.Strategy.RollingUpdate, &v1.RollingUpdate{}).OnFailure == v1.OnFailureRevert
+}
+
+// WorkingSets names the revisions that a pool may still make Machines from, whatever its template says.
+func WorkingSets(pool v1.Pool) []string {
+	names := []string{pool.PoolStatus().TargetSet}
+	if Reverts(pool) {
+		names = append(names, pool.PoolStatus().LastGoodSet)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || Deleting(pool) })
+}
+
 // PoolsNaming returns the names of the pools for which Names holds.
 func PoolsNaming(pools []v1.Pool, kind, name string) (names []string) {
 	for _, pool := range pools {

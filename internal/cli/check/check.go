@@ -32,6 +32,7 @@ type Files struct {
 func (f Files) Offline(ctx context.Context) (problems, warnings manifest.Problems, err error) {
 	r := review{Files: f, defined: f.index()}
 	r.problems, r.refused, err = f.Schema(ctx)
+	r.problems = append(r.problems, f.refusedSecrets()...)
 	for _, object := range f.Objects {
 		if earlier := r.defined[f.identify(object.Document)]; earlier.Root != object.Root && object.Name != "" {
 			r.problems = append(r.problems, object.Problem("metadata.name", "is already defined at %s:%d, which this would overwrite; rename or remove one", earlier.File, earlier.Root.Line))

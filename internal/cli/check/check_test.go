@@ -51,6 +51,11 @@ func TestProblemsNameTheLineTheFieldAndTheFix(t *testing.T) {
 		{"local: true", "local: true\n---\n{apiVersion: v1, kind: Secret, metadata: {name: vultr, namespace: drover-system}, stringData: {key: x}}", `8: CloudAccount/vultr: spec.secretRef: `},
 		{"---\n", "---\n{apiVersion: drover.dev/v1, kind: MachineHealthCheck, metadata: {name: c}, spec: {clusterName: home, selector: {matchLabels: {'a b': c}}}}\n---\n", "10: MachineHealthCheck/c: spec.selector: "},
 		{"---\n", "---\n{apiVersion: drover.dev/v1, kind: WorkloadCluster, metadata: {name: home, namespace: drover-system}, spec: {local: true}}\n---\n", "14: WorkloadCluster/home: metadata.name: is already defined at m26:10"},
+		{"---\n", "---\n{apiVersion: v1, kind: Secret, metadata: {name: My_Secret}}\n---\n", "10: Secret/My_Secret: metadata.name: a lowercase RFC 1123 subdomain"},
+		{"---\n", "---\n{apiVersion: v1, kind: secret, metadata: {name: a}}\n---\n", `10: secret/a: kind: unknown kind; did you mean "Secret"?`},
+		{"---\n", "---\n{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password: 12345}}\n---\n", "10: Secret/a: stringData.password: must be text"},
+		{"---\n", "---\n{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {'a b': c}}\n---\n", `10: Secret/a: the key "a b" may have only`},
+		{"---\n", "---\n{apiVersion: v1, kind: Secret, metadata: {name: a}, type: kubernetes.io/tls, stringData: {tls.crt: c}}\n---\n", "10: Secret/a: type: kubernetes.io/tls needs the key tls.key"},
 	} {
 		name := fmt.Sprintf("m%02d", i)
 		text := strings.ReplaceAll(strings.Replace(string(example), mistake.old, mistake.new, 1), "drover-system", name)
@@ -83,7 +88,9 @@ func TestWarnings(t *testing.T) {
 		{"vultr", `(?s)"2284".*`, "snapshot:mine", ""},
 		{"vultr", "v1.34.3", "v1.27.16", "version: the key of the package repositories"},
 		{"vultr", `(?s)bootstrap:.*`, "bootstrap: {userData: {secretRef: {name: a}}}\n      startupTaints: [{key: a, effect: NoSchedule}]", "startupTaints: a Node gets these only from its user data"},
+		{"vultr", "kubeadm:", "kubeadm:\n          nodeIP: Private", "bootstrap.kubeadm.nodeIP: without instance.vultr.vpcs"},
 		{"hetzner", "", "", ""},
+		{"hetzner", "      instance:", "      bootstrap: {kubeadm: {nodeIP: Private}}\n      instance:", "bootstrap.kubeadm.nodeIP: without instance.hetzner.networks"},
 		{"hetzner", `(?s)  hetzner:\n.*`, "", "instance.hetzner.sshKeyIDs: without a key"},
 		{"digitalocean", "", "", ""},
 		{"digitalocean", `(?s)  digitalocean:\n.*`, "", "instance.digitalocean.sshKeys: without a key"},

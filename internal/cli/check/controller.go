@@ -1,7 +1,6 @@
 package check
 
 import (
-	"errors"
 	"strings"
 	"time"
 
@@ -164,9 +163,6 @@ func (r *review) secret(user manifest.Object, ref *v1.SecretRef) (map[string][]b
 	}
 	var secret corev1.Secret
 	found, err := r.secretInFiles(r.sibling(user.Document, "Secret", ref.Name), &secret)
-	if problems, malformed := errors.AsType[manifest.Problems](err); malformed {
-		r.problems = append(r.problems, problems...)
-	}
 	data := dataOf(&secret)
 	// A Secret without data is a place for another tool to fill.
 	return data, found && err == nil && len(data) > 0

@@ -49,8 +49,8 @@ func ProgressOf(pool v1.Pool) Progress {
 	if unready.Reason == ReasonNotObserved {
 		return p
 	}
-	// An older controller writes neither outdatedReplicas nor rolledOutReplicas.
-	p.Outdated, p.Deleting = int(cmp.Or(status.OutdatedReplicas, status.Replicas-status.UpToDateReplicas)), int(status.DeletingReplicas)
+	// An older controller writes neither pendingReplicas nor rolledOutReplicas.
+	p.Outdated, p.Deleting = int(cmp.Or(status.PendingReplicas, status.Replicas-status.UpToDateReplicas)), int(status.DeletingReplicas)
 	p.Done = min(max(int(status.AvailableReplicas)-p.Outdated, int(status.RolledOutReplicas)), p.Wanted)
 	stalled, upToDate := model.Condition(status.Conditions, v1.ConditionStalled), model.Condition(status.Conditions, v1.ConditionUpToDate)
 	switch {
@@ -80,7 +80,9 @@ func (p Progress) Text(screen terminal.Screen) string {
 		filled = barWidth * p.Done / p.Wanted
 	}
 	line := fmt.Sprintf("[%s%s] %d/%d up to date and available", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), p.Done, p.Wanted)
-	if p.Outdated > 0 {
+	if p.Outdated > 0 && p.Reason == v1.ReasonPaused {
+		line += fmt.Sprintf(", %d to be replaced", p.Outdated)
+	} else if p.Outdated > 0 {
 		line += fmt.Sprintf(", %d outdated", p.Outdated)
 	}
 	if p.Deleting > 0 {

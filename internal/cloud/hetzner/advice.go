@@ -1,11 +1,19 @@
 package hetzner
 
-import v1 "drover.dev/drover/api/v1"
+import (
+	"cmp"
 
-func (*driver) Warnings(blueprint v1.Blueprint) []string {
-	if block := blueprint.Instance.Hetzner; block != nil && len(block.SSHKeyIDs) > 0 {
-		return nil
+	v1 "drover.dev/drover/api/v1"
+)
+
+func (*driver) Warnings(blueprint v1.Blueprint) (warnings []string) {
+	block := cmp.Or(blueprint.Instance.Hetzner, &v1.HetznerInstance{})
+	if blueprint.Bootstrap.KubeadmSettings().NodeIP == v1.NodeIPPrivate && len(block.Networks) == 0 {
+		warnings = append(warnings, "bootstrap.kubeadm.nodeIP: without instance.hetzner.networks a server has no private address, and never joins")
 	}
-	return []string{"instance.hetzner.sshKeyIDs: without a key of the project's, Hetzner mails an expired root password for each server, " +
-		"which breaks sudo and some installs; name one from: hcloud ssh-key list"}
+	if len(block.SSHKeyIDs) == 0 {
+		warnings = append(warnings, "instance.hetzner.sshKeyIDs: without a key of the project's, Hetzner mails an expired root password for each server, "+
+			"which breaks sudo and some installs; name one from: hcloud ssh-key list")
+	}
+	return warnings
 }

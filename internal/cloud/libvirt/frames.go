@@ -30,6 +30,9 @@ type frames struct {
 // The limits of libvirt's RPC protocol.
 const minFrame, maxFrame = 28, 32<<20 + 4
 
+// A status, a type of message and a procedure.
+const statusError, typeStream, download = 1, 3, 209
+
 type header struct{ Length, Program, Version, Procedure, Type, Serial, Status uint32 }
 
 func headerOf(message []byte) (h header) {
@@ -85,7 +88,6 @@ func (f *frames) next() error {
 		f.pending.Reset()
 		return nil
 	}
-	const statusError = 1
 	shape, known := shapes[h.Procedure]
 	if h.Status == statusError {
 		shape, known = errorShape, true
@@ -93,6 +95,10 @@ func (f *frames) next() error {
 	body := f.pending.Bytes()[minFrame:]
 	if _, fits := skip(shape, body); !fits || (!known && len(body) > 0) {
 		return errProtocol
+	}
+	// libvirtd can end a download twice, and go-libvirt deadlocks on what follows the end of a call.
+	if goesOn := h.Status != statusError && h.Procedure == download && (h.Type != typeStream || len(body) > 0); !goesOn {
+		f.asked.CompareAndSwap(asked, nil)
 	}
 	return nil
 }

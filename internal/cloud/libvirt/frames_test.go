@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,5 +90,27 @@ func TestOneCallReadsOnlySoMuch(t *testing.T) {
 	}
 	if _, err := listing(150).List(t.Context(), ""); !cloud.Is(err, cloud.Unavailable) || !strings.Contains(err.Error(), "limit of 32 MiB") {
 		t.Errorf("a listing of 600 MiB gave %v", err)
+	}
+}
+
+func TestADownloadEndsOnce(t *testing.T) {
+	ours, theirs := net.Pipe()
+	frame := func(kind uint32, body string) []byte {
+		message, _ := binary.Append(nil, binary.BigEndian, header{Length: uint32(minFrame + len(body)), Procedure: download, Type: kind, Serial: 7})
+		return append(message, body...)
+	}
+	want := slices.Concat(frame(1, ""), frame(typeStream, "text"), frame(typeStream, ""))
+	go func() {
+		defer theirs.Close()
+		_, _ = io.CopyN(io.Discard, theirs, minFrame)
+		_, _ = theirs.Write(slices.Concat(want, frame(typeStream, "")))
+	}()
+	stream := &frames{Conn: ours, opened: make(chan struct{})}
+	close(stream.opened)
+	if _, err := stream.Write(frame(0, "")); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(stream); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }

@@ -74,17 +74,19 @@ func (r *Reconciler) run(d *kube.Description, kind string) error {
 		Watches(&v1.CloudAccount{}, kube.OnChange(func(ctx context.Context, before, after *v1.CloudAccount) {
 			if before == nil || after == nil || before.Status.CredentialsVersion != after.Status.CredentialsVersion ||
 				model.Condition(before.Status.Conditions, v1.ConditionReady) != model.Condition(after.Status.Conditions, v1.ConditionReady) {
-				r.wakeWhere(ctx, kind, model.Either(after, before).Namespace, func(*v1.PoolSpec) bool { return true })
+				r.wakeWhere(ctx, kind, model.Either(after, before).Namespace, func(v1.Pool) bool { return true })
 			}
 		})).
 		Watches(&v1.WorkloadCluster{}, kube.OnChange(func(ctx context.Context, before, after *v1.WorkloadCluster) {
 			if cluster := model.Either(after, before); before == nil || after == nil || before.Generation != after.Generation {
-				r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
+				r.wakeWhere(ctx, kind, cluster.Namespace, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName == cluster.Name })
 			}
 		})).
 		Watches(kube.SecretMetadata(), kube.OnLatest(func(ctx context.Context, secret *metav1.PartialObjectMetadata) {
-			r.wakeWhere(ctx, kind, secret.Namespace, func(spec *v1.PoolSpec) bool {
-				return slices.Contains(spec.Template.Spec.Bootstrap.Secrets(), secret.Name)
+			r.wakeWhere(ctx, kind, secret.Namespace, func(pool v1.Pool) bool {
+				// The cache fails only while it stops.
+				names, _ := kube.BootstrapSecrets(ctx, r.Client, pool)
+				return slices.Contains(names, secret.Name)
 			})
 		}))
 	return r.loop(kind).Run(d, workers, func(ctx context.Context, key model.Key) (time.Time, error) {
@@ -117,17 +119,17 @@ func (r *Reconciler) poolChanged(ref model.PoolRef, routine bool) {
 // WakeCluster wakes the pools of a cluster whose connection has changed.
 func (r *Reconciler) WakeCluster(ctx context.Context, cluster model.Key) {
 	for _, kind := range []string{v1.KindMachineDeployment, v1.KindMachineSet} {
-		r.wakeWhere(ctx, kind, cluster.Namespace, func(spec *v1.PoolSpec) bool { return spec.ClusterName == cluster.Name })
+		r.wakeWhere(ctx, kind, cluster.Namespace, func(pool v1.Pool) bool { return pool.PoolSpec().ClusterName == cluster.Name })
 	}
 }
 
-func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, concerned func(*v1.PoolSpec) bool) {
+func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, concerned func(v1.Pool) bool) {
 	pools, err := kube.Pools(ctx, r.Client, namespace)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot wake pools")
 	}
 	for _, pool := range pools {
-		if pool.PoolKind() == kind && concerned(pool.PoolSpec()) {
+		if pool.PoolKind() == kind && concerned(pool) {
 			r.loop(kind).Wake(model.KeyOf(pool))
 		}
 	}

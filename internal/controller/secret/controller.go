@@ -39,8 +39,10 @@ func (r *Reconciler) Register(host kube.Host) error {
 				r.Loop.Wake(model.KeyOf(after))
 			}
 		})).
-		WatchesPools(func(_ context.Context, pool v1.Pool) {
-			for _, name := range pool.PoolSpec().Template.Spec.Bootstrap.Secrets() {
+		WatchesPools(func(ctx context.Context, pool v1.Pool) {
+			// The cache fails only while it stops.
+			names, _ := kube.BootstrapSecrets(ctx, r.Client, pool)
+			for _, name := range names {
 				r.Loop.Wake(model.Sibling(pool, name))
 			}
 		}).
@@ -98,6 +100,6 @@ func need(ctx context.Context, reader client.Reader, secret client.Object) (bool
 	}
 	accounts, accountsErr := kube.AccountsUsing(ctx, reader, key)
 	clusters, clustersErr := kube.ClustersUsing(ctx, reader, key)
-	pools, poolsErr := kube.Pools(ctx, reader, key.Namespace)
-	return len(accounts)+len(clusters)+len(model.PoolsNaming(pools, kube.KindSecret, key.Name)) > 0, model.Cause{}, errors.Join(accountsErr, clustersErr, poolsErr)
+	pools, poolsErr := kube.PoolsUsing(ctx, reader, key)
+	return len(accounts)+len(clusters)+len(pools) > 0, model.Cause{}, errors.Join(accountsErr, clustersErr, poolsErr)
 }

@@ -118,6 +118,11 @@ func (j join) kubeletArguments() (plain, awkward []argument, err error) {
 		}
 		delete(all, "node-ip")
 	}
+	for label := range strings.SplitSeq(j.KubeletExtraArgs["node-labels"], ",") {
+		if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); !kubeletMaySet(key) {
+			return nil, nil, fmt.Errorf("bootstrap.kubeadm.kubeletExtraArgs: a kubelet does not start with %q in node-labels; move it to nodeLabels", sanitize.Shorten(key, 100))
+		}
+	}
 	maps.Copy(all, j.KubeletExtraArgs)
 	all["node-labels"] = strings.TrimSuffix(j.registrationLabels()+","+all["node-labels"], ",")
 	for _, name := range slices.Sorted(maps.Keys(all)) {

@@ -2,10 +2,11 @@ package bootstrap
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"path"
-	"slices"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -66,11 +67,8 @@ func kubeadmFiles(in Input) ([]file, error) {
 
 func (j join) withUsersFiles(files []file) ([]file, error) {
 	for i, wanted := range j.Files {
-		if slices.ContainsFunc(files, func(other file) bool { return path.Clean(other.path) == path.Clean(wanted.Path) }) {
-			return nil, fmt.Errorf("bootstrap.kubeadm.files[%d]: %q is already written, by Drover or by another entry; choose another path", i, wanted.Path)
-		}
-		if j.Format == v1.FormatIgnition && strings.HasPrefix(path.Clean(wanted.Path), "/usr/") && !strings.HasPrefix(wanted.Path, "/usr/share/oem/") {
-			return nil, fmt.Errorf("bootstrap.kubeadm.files[%d]: Flatcar's /usr is read-only, and the server would not boot; put the file under /opt or /etc", i)
+		if err := j.canWrite(wanted, files); err != nil {
+			return nil, fmt.Errorf("bootstrap.kubeadm.files[%d]: %w", i, err)
 		}
 		content := wanted.Content
 		if from := wanted.ContentFrom; from != nil {
@@ -83,6 +81,31 @@ func (j join) withUsersFiles(files []file) ([]file, error) {
 		files = append(files, file{wanted.Path, cmp.Or(wanted.Permissions, wanted.DefaultPermissions()), content})
 	}
 	return files, nil
+}
+
+// readOnlyOnFlatcar matches /usr and the links into it.
+var readOnlyOnFlatcar = regexp.MustCompile(`^/(usr|s?bin|lib|lib64)/`)
+
+func (j join) canWrite(wanted v1.File, others []file) error {
+	clean := path.Clean(wanted.Path)
+	for _, other := range others {
+		switch taken := path.Clean(other.path); {
+		case taken == clean:
+			return fmt.Errorf("%q is already written, by Drover or by another entry; choose another path", wanted.Path)
+		case strings.HasPrefix(taken, clean+"/"), strings.HasPrefix(clean, taken+"/"):
+			return fmt.Errorf("%q and %q cannot both be files; choose another path", wanted.Path, other.path)
+		}
+	}
+	switch {
+	case strings.HasSuffix(wanted.Path, "/"):
+		return fmt.Errorf("%q is a folder; add the file's name", wanted.Path)
+	case j.Format != v1.FormatIgnition:
+	case readOnlyOnFlatcar.MatchString(clean) && !strings.HasPrefix(clean, "/usr/share/oem/"):
+		return errors.New("like /bin, /sbin and /lib, Flatcar's /usr is read-only, and the server would not boot; put the file under /opt or /etc")
+	case len(strings.TrimLeft(wanted.Permissions, "0")) > 3:
+		return errors.New("this version of Ignition drops the setuid, setgid and sticky bits; set them in preJoinCommands")
+	}
+	return nil
 }
 
 // environmentFor returns an environment file, and the drop-in that gives it to a service.

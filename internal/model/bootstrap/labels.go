@@ -53,13 +53,17 @@ func (in Input) registrationLabels() string {
 	labels[v1.LabelMachineID] = in.Token.machineID
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		domain, _, prefixed := strings.Cut("."+key, "/")
-		reserved := prefixed && (strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io"))
-		if !reserved || kubeletapis.IsKubeletLabel(key) {
+		if kubeletMaySet(key) {
 			pairs = append(pairs, key+"="+labels[key])
 		}
 	}
 	return strings.Join(pairs, ",")
+}
+
+func kubeletMaySet(key string) bool {
+	domain, _, prefixed := strings.Cut("."+key, "/")
+	reserved := prefixed && (strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io"))
+	return !reserved || kubeletapis.IsKubeletLabel(key)
 }
 
 // registrationTaints returns the taints that the Node registers with.

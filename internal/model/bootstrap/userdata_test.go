@@ -223,6 +223,11 @@ func TestMistakesNameTheirField(t *testing.T) {
 		`ports[0]: "9-8/tcp" is not a port`:                kubeadm(v1.KubeadmBootstrap{HostFirewall: []v1.HostFirewallRule{{Ports: []string{"9-8/tcp"}}}}),
 		"sets node-ip too":                                 kubeadm(v1.KubeadmBootstrap{NodeIP: v1.NodeIPPrivate, KubeletExtraArgs: v1.Texts{"node-ip": "::"}}),
 		"containerdVersion: Flatcar":                       kubeadm(v1.KubeadmBootstrap{Format: v1.FormatIgnition, ContainerdVersion: "2.1"}),
+		"like /bin":                                        kubeadm(v1.KubeadmBootstrap{Format: v1.FormatIgnition, Files: []v1.File{{Path: "/lib/systemd/system/a"}}}),
+		"setuid":                                           kubeadm(v1.KubeadmBootstrap{Format: v1.FormatIgnition, Files: []v1.File{{Path: "/opt/a", Permissions: "4755"}}}),
+		"cannot both be files":                             kubeadm(v1.KubeadmBootstrap{Files: []v1.File{{Path: "/etc/a"}, {Path: "/etc/a/b"}}}),
+		"is a folder":                                      kubeadm(v1.KubeadmBootstrap{Files: []v1.File{{Path: "/etc/a/"}}}),
+		"move it to nodeLabels":                            kubeadm(v1.KubeadmBootstrap{KubeletExtraArgs: v1.Texts{"node-labels": "a=b,node-role.kubernetes.io/worker="}}),
 		"/usr is read-only":                                kubeadm(v1.KubeadmBootstrap{Format: v1.FormatIgnition, Files: []v1.File{{Path: "/usr/local/bin/a"}}}),
 		"not UTF-8 text": func(in *Input) {
 			*in = withUserData(*in, []byte("#!/bin/sh\n\xff"), false)

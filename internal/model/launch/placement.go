@@ -29,6 +29,8 @@ type Market struct {
 	// have lately taken a create. Both concern one template, which may be what is wrong.
 	refused  map[v1.Placement]time.Time
 	accepted map[v1.Placement]bool
+	// lastAccepted is when the cloud last took a create of the template's, anywhere.
+	lastAccepted time.Time
 }
 
 // Placements lists every placement, those of the preferred capacity type first.
@@ -60,8 +62,8 @@ func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 	var least, soonest int
 	for _, placement := range m.Placements() {
 		refusedAt, refused := m.refused[placement]
-		if soldOutAt, known := m.SoldOut[placement]; refused || (known && now.Sub(soldOutAt) < SoldOutFor) {
-			if at := model.Latest(refusedAt, soldOutAt); stalest.Type == "" || at.Before(stalestAt) {
+		if refused || m.soldOut(placement, now) {
+			if at := model.Latest(refusedAt, m.SoldOut[placement]); stalest.Type == "" || at.Before(stalestAt) {
 				stalest, stalestAt = placement, at
 			}
 			continue
@@ -76,6 +78,17 @@ func (m Market) Choose(now time.Time) (best v1.Placement, available bool) {
 		return best, true
 	}
 	return stalest, false
+}
+
+// soldOut reports whether a lack of capacity is still believed. A successor that goes to another zone stays there, so each
+// asks for its own again.
+func (m Market) soldOut(placement v1.Placement, now time.Time) bool {
+	const askAgainAfter = 10 * time.Second
+	at, known := m.SoldOut[placement]
+	if slices.Contains(m.Vacancies, placement.Zone) && m.lastAccepted.After(at) {
+		return known && now.Sub(at) < askAgainAfter
+	}
+	return known && now.Sub(at) < SoldOutFor
 }
 
 // turn is a zone's place among the vacancies. A zone that refuses one type after another loses it.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/model"
 )
 
 const (
@@ -35,6 +36,11 @@ func remember(record []v1.RefusedPlacement, try Try) []v1.RefusedPlacement {
 // Knowing returns the market with what the pool's own creates have shown.
 func (m Market) Knowing(history History, tries []Try, now time.Time) Market {
 	m.refused, m.accepted = nil, nil
+	for _, try := range tries {
+		if try.Outcome == v1.OutcomeAccepted {
+			m.lastAccepted = model.Latest(m.lastAccepted, try.Time.Time)
+		}
+	}
 	if len(history.Refused) == 0 {
 		return m
 	}

@@ -41,15 +41,22 @@ func noteAvailability(s *Snapshot, node *corev1.Node, status *v1.MachineStatus) 
 	conditions.Set(v1.ConditionAvailable, verdict)
 }
 
-// startupTaint names a taint that another component has yet to remove. One that the template has dropped since
-// the Node registered keeps pods away all the same.
+// startupKeys are the startup taints that a Machine's Node registered with. Without a join token there is no record.
+func startupKeys(machine *v1.Machine) []string {
+	if !machine.Spec.Bootstrap.UsesToken() {
+		return taintKeys(machine.Spec.StartupTaints)
+	}
+	var registered applied
+	_ = json.Unmarshal([]byte(machine.Annotations[v1.AnnotationRegistered]), &registered) // There is none if it has no taints.
+	return registered.StartupTaints
+}
+
+// startupTaint names a taint that another component has yet to remove.
 func (s *Snapshot) startupTaint(node *corev1.Node) model.Cause {
 	if len(node.Spec.Taints) == 0 {
 		return model.Cause{}
 	}
-	var registered applied
-	_ = json.Unmarshal([]byte(s.Machine.Annotations[v1.AnnotationRegistered]), &registered) // There may be no record.
-	startup, kept := append(taintKeys(s.Machine.Spec.StartupTaints), registered.StartupTaints...), taintKeys(s.Machine.Spec.Taints)
+	startup, kept := startupKeys(s.Machine), taintKeys(s.Machine.Spec.Taints)
 	for _, taint := range node.Spec.Taints {
 		key, by := taintKey(taint.Key, taint.Effect), "the component that removes this startup taint"
 		if taint.Key == taintUninitialized {

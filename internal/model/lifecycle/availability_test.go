@@ -26,10 +26,13 @@ func TestAvailability(t *testing.T) {
 		"the cloud controller's": {tainted(taintUninitialized), v1.ReasonNodeInitializing, "cloud controller manager"},
 		"a startup taint":        {tainted("cni"), v1.ReasonNodeInitializing, "cni:NoSchedule"},
 		"one that the template has dropped": {func(s *Snapshot, node *corev1.Node) {
-			NoteRegistration(s.Machine)
 			s.Machine.Spec.StartupTaints = nil
 			tainted("cni")(s, node)
 		}, v1.ReasonNodeInitializing, "cni"},
+		"one that the template has gained since": {func(s *Snapshot, node *corev1.Node) {
+			s.Machine.Spec.StartupTaints = []v1.Taint{{Key: "later", Effect: corev1.TaintEffectNoSchedule}}
+			tainted("later")(s, node)
+		}, v1.ReasonReady, ""},
 		"a listed condition": {func(s *Snapshot, node *corev1.Node) {
 			s.Symptoms = []v1.UnhealthyCondition{{Type: "KernelDeadlock", Status: corev1.ConditionTrue}}
 			node.Status.Conditions = []corev1.NodeCondition{{Type: "KernelDeadlock", Status: corev1.ConditionTrue}}
@@ -41,6 +44,7 @@ func TestAvailability(t *testing.T) {
 		m.Spec.Version, m.Spec.StartupTaints = "v1.34.3", []v1.Taint{{Key: "cni", Effect: corev1.TaintEffectNoSchedule}}
 		model.SetCondition(&m.Status.Conditions, v1.ConditionReady, model.True(v1.ReasonReady, ""), 0, readySince)
 		s := &Snapshot{Objects: Objects{Now: readySince.Add(time.Hour), Machine: m}}
+		NoteRegistration(m)
 		test.edit(s, node)
 		noteAvailability(s, node, &m.Status)
 		available, ready := model.Condition(m.Status.Conditions, v1.ConditionAvailable), model.Condition(m.Status.Conditions, v1.ConditionReady)

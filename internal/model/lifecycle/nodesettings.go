@@ -97,6 +97,11 @@ func applyNodeSettings(node *corev1.Node, machine *v1.Machine, settings v1.Setti
 	wanted.Labels = overlay(wanted.Labels, before.Labels, settings.NodeLabels)
 	wanted.Annotations = overlay(wanted.Annotations, before.Annotations, settings.NodeAnnotations)
 	now := appliedFor(settings)
+	if !model.HasServed(machine) {
+		// A startup taint that the template has dropped may have no other component to remove it.
+		listed := taintKeys(settings.StartupTaints)
+		before.Taints = append(before.Taints, slices.DeleteFunc(startupKeys(machine), func(key string) bool { return slices.Contains(listed, key) })...)
+	}
 	wanted.Spec.Taints = slices.DeleteFunc(wanted.Spec.Taints, func(taint corev1.Taint) bool {
 		key := taintKey(taint.Key, taint.Effect)
 		return slices.Contains(before.Taints, key) && !slices.Contains(now.Taints, key)

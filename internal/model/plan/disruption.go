@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,7 +13,11 @@ import (
 )
 
 // Disruption is how many of a cluster's Machines are out of service, and how many may be. Limit is 0 for no limit.
-type Disruption struct{ Out, Limit int }
+type Disruption struct {
+	Out, Limit int
+	// Longest is the Machine that has been out for longest, if any is still there.
+	Longest string
+}
 
 // Room is how many more Machines may be taken out of service.
 func (d Disruption) Room() int {
@@ -23,8 +29,12 @@ func (d Disruption) Room() int {
 
 // Cause says why there is no room.
 func (d Disruption) Cause(cluster string) model.Cause {
-	return model.Cause{Reason: v1.ReasonDisruptionLimit, Message: fmt.Sprintf(
+	cause := model.Cause{Reason: v1.ReasonDisruptionLimit, Message: fmt.Sprintf(
 		"waiting for its turn, as WorkloadCluster %s allows no more than %d of its Machines to be out of service (maxDisrupted)", cluster, d.Limit)}
+	if d.Longest != "" {
+		cause.Message += "; Machine " + d.Longest + " has been out for longest"
+	}
+	return cause
 }
 
 // OutOfService reports whether a Machine has served, and is now down or being deleted.
@@ -39,6 +49,7 @@ func DisruptionOf(cluster *v1.WorkloadCluster, pools []v1.Pool, machines []v1.Ma
 		return d
 	}
 	out, serving, size := map[model.PoolRef]int{}, map[model.PoolRef]int{}, 0
+	var earliest time.Time
 	for i := range machines {
 		machine := &machines[i]
 		pool := model.PoolOf(machine)
@@ -47,6 +58,10 @@ func DisruptionOf(cluster *v1.WorkloadCluster, pools []v1.Pool, machines []v1.Ma
 		}
 		if OutOfService(machine) {
 			out[pool]++
+			since := model.Since(machine.Status.Conditions, v1.ConditionAvailable)
+			if d.Longest == "" || cmp.Or(since.Compare(earliest), cmp.Compare(machine.Name, d.Longest)) < 0 {
+				d.Longest, earliest = machine.Name, since
+			}
 		} else if model.Serves(machine) {
 			serving[pool]++
 		}

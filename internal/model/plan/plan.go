@@ -36,6 +36,8 @@ type Plan struct {
 	// Surging is how many Machines above replicas there will be on account of replacements.
 	Surging int
 	Backoff v1.Backoff
+	// Retaining is true if failed Machines stay, as each replacement would leave another server running.
+	Retaining bool
 	// Leaving counts the Machines that are still to be replaced and that nothing holds back.
 	Leaving int
 	// Blocked is what keeps the pool from its spec, other than Machines that are not available yet.
@@ -138,7 +140,7 @@ func (p *planner) heldBy(m *Member) model.Cause {
 	switch {
 	case p.OnDelete && byTemplate:
 		return model.Cause{Reason: v1.ReasonWaitingForDelete, Message: "outdated Machines are replaced when they are deleted"}
-	case !p.Hold.None() && (!m.NeverServed || p.Hold.Reason != v1.ReasonOutsideWindow):
+	case !p.Hold.None() && ((!m.NeverServed && !m.Untried) || p.Hold.Reason != v1.ReasonOutsideWindow):
 		// A window does not hold what never served: replacing it disrupts nothing, and the new template may be the fix.
 		return p.Hold
 	case m.Protected:

@@ -269,11 +269,11 @@ func TestDisruptionOf(t *testing.T) {
 		machines []v1.Machine
 		want     Disruption
 	}{
-		"a scale-up is none":         {"10%", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { m.Status.FirstReady = nil })}, Disruption{0, 2}},
-		"gone, not yet replaced":     {"1%", []v1.Machine{serving}, Disruption{1, 1}},
-		"draining":                   {"3", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { m.DeletionTimestamp = model.Time(noon) })}, Disruption{1, 3}},
-		"down, in and out of a pool": {"3", []v1.Machine{serving, machine("web", off, same), machine("", off, same)}, Disruption{2, 3}},
-		"kept":                       {"3", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationKeptUntil, "x") })}, Disruption{0, 3}},
+		"a scale-up is none":         {"10%", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { m.Status.FirstReady = nil })}, Disruption{Out: 0, Limit: 2}},
+		"gone, not yet replaced":     {"1%", []v1.Machine{serving}, Disruption{Out: 1, Limit: 1}},
+		"draining":                   {"3", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { m.DeletionTimestamp = model.Time(noon) })}, Disruption{Out: 1, Limit: 3}},
+		"down, in and out of a pool": {"3", []v1.Machine{serving, machine("web", off, same), machine("", off, same)}, Disruption{Out: 2, Limit: 3}},
+		"kept":                       {"3", []v1.Machine{serving, serving, machine("web", off, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationKeptUntil, "x") })}, Disruption{Out: 0, Limit: 3}},
 	} {
 		cluster := &v1.WorkloadCluster{Spec: v1.WorkloadClusterSpec{MaxDisrupted: new(intstr.Parse(test.limit))}}
 		if got := DisruptionOf(cluster, []v1.Pool{pool}, test.machines); got != test.want {

@@ -15,6 +15,9 @@ const (
 	// youth is the age below which a Machine's failure may be its template's fault.
 	youth = 30 * time.Minute
 
+	// retainedProbes is how many failures in a row are replaced under deletionPolicy Retain.
+	retainedProbes = 2
+
 	firstReplaceDelay   = time.Minute
 	longestReplaceDelay = time.Hour
 )
@@ -140,6 +143,9 @@ func (p *planner) probe(suspects []*Member) *Member {
 		if m.Name == backoff.Machine {
 			// Its turn was recorded, and it has not gone yet.
 			return m
+		}
+		if p.Retaining = m.Retained && backoff.Failures >= retainedProbes; p.Retaining {
+			return nil
 		}
 		if p.now.Before(backoff.NextAttempt.Time) {
 			p.wakeAt(backoff.NextAttempt.Time)

@@ -111,6 +111,8 @@ type Member struct {
 	Condemned   model.Cause
 	CondemnedAt time.Time
 	Failed      bool
+	// Retained is true if its server would stay when it is removed.
+	Retained bool
 	// KeptUntil is set on a failed Machine that is kept for inspection.
 	KeptUntil time.Time
 }
@@ -124,7 +126,7 @@ func MemberOf(machine *v1.Machine, outdated model.Cause, minReady time.Duration,
 		Marked:       metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationDeleteMachine),
 		Protected:    model.Flagged(machine, v1.AnnotationDoNotDisrupt),
 		ReplaceAsked: model.Flagged(machine, v1.AnnotationReplaceMachine),
-		Outdated:     outdated, Failed: status.FailureReason != "",
+		Outdated:     outdated, Failed: status.FailureReason != "", Retained: machine.Spec.DeletionPolicy == v1.DeletionRetain,
 	}
 	if attempt := machine.Spec.Attempt; attempt != nil && m.Launched {
 		m.Born, m.Zone = attempt.Time.Time, attempt.Placement.Zone

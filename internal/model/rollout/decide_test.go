@@ -149,8 +149,8 @@ func TestCountsAgainstTheTemplate(t *testing.T) {
 		s.Fingerprints[2], s.Machines[2].Status, *s.Pool.PoolSpec().Replicas = &revision.Fingerprint{}, v1.MachineStatus{}, 2
 	}
 	for want, s := range map[[2]int32]*Snapshot{{3, 0}: settled(3, pause, newVersion), {1, 2}: settled(3, undone)} {
-		if status, _ := Status(s, Decide(s)); [2]int32{status.OutdatedReplicas, status.RolledOutReplicas} != want {
-			t.Errorf("%d are outdated and %d rolled out, want %v", status.OutdatedReplicas, status.RolledOutReplicas, want)
+		if status, _ := Status(s, Decide(s)); [2]int32{status.PendingReplicas, status.RolledOutReplicas} != want {
+			t.Errorf("%d are outdated and %d rolled out, want %v", status.PendingReplicas, status.RolledOutReplicas, want)
 		}
 	}
 }

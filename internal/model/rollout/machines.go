@@ -3,6 +3,7 @@ package rollout
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,6 +38,9 @@ func (s *Snapshot) NewMachine(d Decision, name string, id v1.ID) *v1.Machine {
 	}
 	machine.Spec.Blueprint = *d.Target.Blueprint.DeepCopy()
 	revision.InPlaceOf(&spec.Template).ApplyTo(machine)
+	if d.Reverted != nil {
+		machine.Spec.StartupTaints = slices.Clone(d.Current.Spec.Template.Spec.StartupTaints)
+	}
 	model.AddFinalizer(machine)
 	model.SetOwner(machine, v1.KindMachineSet, d.Current)
 	model.Annotate(machine, v1.AnnotationUID, string(s.Pool.GetUID()))

@@ -2,11 +2,13 @@ package rollout
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
 )
 
@@ -19,12 +21,6 @@ type Reversion struct {
 	Cause string `json:"cause"`
 }
 
-// Reverts reports whether a pool has onFailure: Revert.
-func Reverts(pool v1.Pool) bool {
-	deployment, isDeployment := pool.(*v1.MachineDeployment)
-	return isDeployment && model.Either(deployment.Spec.Strategy.RollingUpdate, &v1.RollingUpdate{}).OnFailure == v1.OnFailureRevert
-}
-
 func (s *Snapshot) revertInputs() string {
 	template := &s.Pool.PoolSpec().Template
 	return model.Digest([]string{revision.Of(template.Spec.Blueprint).Whole, revision.InPlaceOf(template).String(), s.Pool.GetAnnotations()[v1.AnnotationRetry]})
@@ -32,7 +28,7 @@ func (s *Snapshot) revertInputs() string {
 
 // reverted returns the record that is in force and the set that has it, or nil.
 func (s *Snapshot) reverted() (*Reversion, *v1.MachineSet) {
-	if !Reverts(s.Pool) {
+	if !model.Reverts(s.Pool) {
 		return nil, nil
 	}
 	for _, set := range s.Sets {
@@ -66,12 +62,11 @@ func (s *Snapshot) lastGood(d Decision) *v1.MachineSet {
 	return nil
 }
 
-// giveUp returns the record for a rollout that its own Machines have stalled, or else when to look again. Going back
-// would not end a blocked drain or an outage, and a Machine that began after one gets its full time.
+// giveUp returns the record for a rollout that its own Machines have stalled, or else when to look again.
 func (s *Snapshot) giveUp(d Decision) (_ *Reversion, again time.Time) {
 	status := s.Pool.PoolStatus()
-	stalled := model.Condition(status.Conditions, v1.ConditionStalled)
-	if !Reverts(s.Pool) || stalled.Reason != v1.ReasonProgressDeadlineExceeded || status.ObservedGeneration != s.Pool.GetGeneration() ||
+	stalled := model.Condition(status.Conditions, v1.ConditionStalled).Reason == v1.ReasonProgressDeadlineExceeded
+	if !model.Reverts(s.Pool) || !stalled || status.ObservedGeneration != s.Pool.GetGeneration() || status.BackoffInputs != d.BackoffInputs ||
 		d.Current == nil || d.Current.Name != status.TargetSet || s.pinned() != nil || !d.Input.HealthUnknown.None() {
 		return nil, again
 	}
@@ -79,22 +74,68 @@ func (s *Snapshot) giveUp(d Decision) (_ *Reversion, again time.Time) {
 	if good == nil || good == d.Current {
 		return nil, again
 	}
-	limit := s.deadline(d)
 	for i, machine := range s.Machines {
 		m := &d.Members[i]
-		if machine.Spec.SetName != d.Current.Name || !m.Counts() || m.Available || model.Trouble(machine).None() {
+		if machine.Spec.SetName != d.Current.Name || !m.Counts() || m.Available {
 			continue
 		}
-		due := s.State.Since.Add(min(limit, time.Minute))
-		if m.Condemned.None() && d.Plan.Backoff.Failures == 0 && (m.Launched || d.History.Backoff.Failures == 0) {
-			due = model.Latest(due, m.Born.Add(limit))
+		cause := model.Trouble(machine)
+		if backoff := d.History.Backoff; !m.Launched && backoff.Failures > 0 {
+			cause = model.Cause{Reason: backoff.Reason, Message: backoff.Message}
+		}
+		due, blamed := s.blameAt(d, m, machine)
+		if !blamed || !mayCure(good.Spec.Template.Spec.Blueprint, d.Target.Blueprint, cause.Reason) {
+			continue
 		}
 		if !s.Now.Before(due) {
-			return &Reversion{Inputs: s.revertInputs(), To: good.Name, Cause: stalled.Message}, time.Time{}
+			why := fmt.Sprintf("no progress for %s: %s: %s", s.deadline(d), cause.Reason, cause.Via(v1.KindMachine, m.Name).Message)
+			return &Reversion{Inputs: s.revertInputs(), To: good.Name, Cause: why}, time.Time{}
 		}
 		again = model.Earliest(again, due)
 	}
 	return nil, again
+}
+
+// blameAt returns from when an unavailable Machine speaks against its revision. It gets its full time, unless others
+// have failed before it. One that has served counts only while the revision has no more that serve than that do not.
+func (s *Snapshot) blameAt(d Decision, m *plan.Member, machine *v1.Machine) (_ time.Time, blamed bool) {
+	limit := s.deadline(d)
+	settled := s.State.Since.Add(min(limit, time.Minute))
+	switch c, _ := s.tally(d, d.Current.Name); {
+	case m.NeverServed || m.Untried:
+		if !m.Condemned.None() || d.Plan.Backoff.Failures > 0 || (!m.Launched && d.History.Backoff.Failures > 0) {
+			return settled, true
+		}
+		return model.Latest(settled, m.Born.Add(limit)), true
+	case 2*c.available > c.replicas:
+		return time.Time{}, false
+	case d.Plan.Backoff.Failures > 1:
+		return settled, true
+	default:
+		return model.Latest(settled, model.Since(machine.Status.Conditions, v1.ConditionAvailable).Add(limit)), true
+	}
+}
+
+// mayCure reports whether the good revision's Machines may be spared a trouble that the failing one's have.
+func mayCure(good, failing v1.Blueprint, reason string) bool {
+	switch a, b := good.Instance, failing.Instance; {
+	case reason == "", reason == v1.ReasonWaitingToCreate, reason == v1.ReasonWriteRefused, reason == v1.ReasonPaused:
+		return false
+	case good.AccountName != failing.AccountName:
+		return true
+	case plan.Scarce(reason):
+		return !slices.Equal(a.Types, b.Types) || !slices.Equal(a.Zones, b.Zones) || !slices.Equal(a.CapacityTypes, b.CapacityTypes)
+	default:
+		return !isOutage(reason) && !slices.Contains([]string{v1.ReasonCreating, v1.ReasonCreateUnsettled, v1.ReasonCreateUnconfirmed}, reason)
+	}
+}
+
+// isOutage reports whether a reason is a fault of the cloud's API, of the account or of the cluster.
+func isOutage(reason string) bool {
+	return slices.Contains([]string{
+		v1.ReasonCloudUnavailable, v1.ReasonThrottled, v1.ReasonUnauthorized, v1.ReasonAccountChanged, v1.ReasonAccountNotFound, v1.ReasonConnecting,
+		v1.ReasonInstanceUnknown, v1.ReasonClusterUnreachable, v1.ReasonClusterSlow, v1.ReasonClusterNotFound, v1.ReasonClusterChanged,
+	}, reason)
 }
 
 // recordReversion puts the record on the set that fails, and takes off one that no longer counts, lest a return to

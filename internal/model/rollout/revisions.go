@@ -83,6 +83,10 @@ func (s *Snapshot) Record(d Decision, set *v1.MachineSet) {
 	for key := range set.Spec.Template.Metadata.Labels {
 		delete(set.Labels, key)
 	}
+	if set.UID != "" && (d.Reverted != nil || d.Current == nil || d.Current.Name != set.Name) {
+		// They act only on new servers, so a revert must be able to take them back.
+		template.Spec.StartupTaints = set.Spec.Template.Spec.StartupTaints
+	}
 	if s.invalid().None() {
 		set.Spec.Template.Metadata, set.Spec.Template.Spec.Settings = template.Metadata, template.Spec.Settings
 	}
@@ -124,7 +128,7 @@ func (s *Snapshot) Expired(d Decision) (names []string) {
 	}
 	_, failed := s.reverted()
 	for _, set := range s.Sets {
-		needed := set == d.Current || set == failed || (Reverts(s.Pool) && set.Name == s.Pool.PoolStatus().LastGoodSet)
+		needed := set == d.Current || set == failed || (model.Reverts(s.Pool) && set.Name == s.Pool.PoolStatus().LastGoodSet)
 		if c, _ := s.tally(d, set.Name); !needed && !model.Deleting(set) && c.machines == 0 {
 			names = append(names, set.Name)
 		}

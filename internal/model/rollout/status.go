@@ -80,7 +80,7 @@ func (d Decision) full(pool v1.Pool) bool {
 func (c counts) writeTo(status *v1.PoolStatus) {
 	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = c.replicas, c.ready, c.available
 	status.UpToDateReplicas, status.DeletingReplicas = c.upToDate, c.deleting
-	status.OutdatedReplicas, status.RolledOutReplicas = c.behind, c.rolledOut
+	status.PendingReplicas, status.RolledOutReplicas = c.behind, c.rolledOut
 }
 
 // Status returns the pool's status, and when it may turn Stalled.
@@ -101,7 +101,7 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 		status.Decisions++
 	}
 	work := s.work(d, c)
-	if work.None() && status.TargetSet != "" && slices.ContainsFunc(d.Members, func(m plan.Member) bool { return m.Available && m.Outdated.None() }) {
+	if work.None() && s.updating(d).None() && status.TargetSet != "" && slices.ContainsFunc(d.Members, func(m plan.Member) bool { return m.Available && m.Outdated.None() }) {
 		status.LastGoodSet = status.TargetSet
 	}
 	unready, upToDate := s.unready(d, worst, work), s.unlessRefused(s.upToDate(d, c))
@@ -113,6 +113,9 @@ func Status(s *Snapshot, d Decision) (v1.PoolStatus, time.Time) {
 	}
 	conditions := model.Conditions{List: &status.Conditions, Generation: s.Pool.GetGeneration(), Now: s.Now}
 	conditions.Set(v1.ConditionReady, model.ReadyUnless(unready))
+	if d.Reverted != nil {
+		model.Qualify(status.Conditions, s.behind(d))
+	}
 	conditions.Set(v1.ConditionUpToDate, upToDate)
 	revision.NoteDrift(conditions, s.drifted())
 	conditions.Set(v1.ConditionStalled, abnormal(stalled))
@@ -143,10 +146,14 @@ func (s *Snapshot) unready(d Decision, worst, work model.Cause) model.Cause {
 func (s *Snapshot) lastProgress(d Decision, c counts, work, worst model.Cause) *metav1.Time {
 	before := s.Pool.PoolStatus()
 	closer := c.available > before.AvailableReplicas || c.replicas-c.upToDate < before.Replicas-before.UpToDateReplicas
+	// An autoscaler keeps changing replicas just while a rollout fails.
+	scaled := c.upToDate < c.replicas && ptr.Deref(before.DesiredReplicas, 0) != *s.Pool.PoolSpec().Replicas
+	edited := (before.ObservedGeneration != s.Pool.GetGeneration() && !scaled) || before.BackoffInputs != d.BackoffInputs
+	recovered := isOutage(model.Condition(before.Conditions, v1.ConditionReady).Reason) && !isOutage(worst.Reason)
 	switch {
 	case work.None() || !d.Blocked.None(), d.Plan.Queued && worst.None():
 		return nil
-	case before.LastProgress == nil || closer || before.ObservedGeneration != s.Pool.GetGeneration(), d.Current != nil && before.TargetSet != "" && before.TargetSet != d.Current.Name:
+	case before.LastProgress == nil || closer || edited || recovered, d.Current != nil && before.TargetSet != "" && before.TargetSet != d.Current.Name:
 		return model.Time(s.Now)
 	default:
 		return before.LastProgress
@@ -236,6 +243,8 @@ func (d Decision) withSchedule(worst model.Cause) model.Cause {
 	create, replace := d.History.Backoff, d.Plan.Backoff
 	switch {
 	case worst.None():
+	case d.Plan.Retaining:
+		worst.Message += "; no more are replaced, as deletionPolicy Retain would leave each server running; correct the template, or run drover retry"
 	case worst.Reason == v1.ReasonInsufficientCapacity && d.Plan.Leaving > 0 && create.NextAttempt == nil && d.Input.MaxUnavailable == 0:
 		worst.Message += "; with no room to spare, the rollout needs strategy.rollingUpdate.maxUnavailable of at least 1"
 	case create.NextAttempt != nil && create.Reason == worst.Reason:

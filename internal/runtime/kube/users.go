@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,6 +41,35 @@ func naming[T any, O Object[T]](items []T, secret model.Key, refOf func(O) *v1.S
 	return keys
 }
 
+// BootstrapSecrets names the Secrets of a pool's template, and of the revisions that a pause or a revert may keep it to.
+func BootstrapSecrets(ctx context.Context, reader client.Reader, pool v1.Pool) ([]string, error) {
+	names := pool.PoolSpec().Template.Spec.Bootstrap.Secrets()
+	for _, name := range model.WorkingSets(pool) {
+		set, err := Peek[v1.MachineSet](ctx, reader, model.Sibling(pool, name))
+		if err != nil {
+			return nil, err
+		} else if set != nil {
+			names = append(names, set.Spec.Template.Spec.Bootstrap.Secrets()...)
+		}
+	}
+	return names, nil
+}
+
+// PoolsUsing names the pools that are not deleted, and that may need a Secret for their next Machine.
+func PoolsUsing(ctx context.Context, reader client.Reader, secret model.Key) (users []string, _ error) {
+	pools, err := Pools(ctx, reader, secret.Namespace)
+	for _, pool := range pools {
+		names, err := BootstrapSecrets(ctx, reader, pool)
+		if err != nil {
+			return nil, err
+		}
+		if !model.Deleting(pool) && slices.Contains(names, secret.Name) {
+			users = append(users, pool.GetName())
+		}
+	}
+	return users, err
+}
+
 // DependentsOf returns what needs a cluster, an account or a Secret.
 func DependentsOf(ctx context.Context, reader client.Reader, kind string, key model.Key) (model.Dependents, error) {
 	pools, err := Pools(ctx, reader, key.Namespace)
@@ -70,7 +100,8 @@ func DependentsOf(ctx context.Context, reader client.Reader, kind string, key mo
 		add(kind, ByAccount, key)
 	default:
 		accounts, err := AccountsUsing(ctx, reader, key)
-		all.Pools, errs = model.PoolsNaming(pools, kind, key.Name), append(errs, err)
+		names, namesErr := PoolsUsing(ctx, reader, key)
+		all.Pools, errs = names, append(errs, err, namesErr)
 		add(v1.KindCloudAccount, ByAccount, accounts...)
 		add(v1.KindWorkloadCluster, ByCluster, naming(clusters.Items, key, kubeconfigOf)...)
 	}
