@@ -50,7 +50,14 @@ func (w *world) paste(from, onto simcore.Server) (undo func()) {
 	// A Machine that has never seen its server with its own tags, as after a restore, leaves it as an orphan.
 	w.abandoned[onto.Owner.Machine], w.hosts[onto.ID].harmed = true, true
 	w.cloud.Meddle(onto.ID, func(s *simcore.Server) { s.Tags, s.Owner = slices.Clone(from.Tags), from.Owner })
-	return func() { w.cloud.Meddle(onto.ID, func(s *simcore.Server) { s.Tags, s.Owner = onto.Tags, onto.Owner }) }
+	return func() {
+		w.cloud.Meddle(onto.ID, func(s *simcore.Server) {
+			// To tag a server that has been let go would be to hand it over again.
+			if s.Owner.Machine != "" {
+				s.Tags, s.Owner = onto.Tags, onto.Owner
+			}
+		})
+	}
 }
 
 func (w *world) serverOf(m *v1.Machine) (simcore.Server, bool) {

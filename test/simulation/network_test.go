@@ -45,7 +45,7 @@ func (w *world) openNetwork() {
 }
 
 // closeNetwork follows the last act. Nothing has been doubled or lost, and it goes with the cluster. Only the ports
-// of servers that are reported as orphans may hold that up.
+// of servers that were retained, or are reported as orphans, may hold that up.
 func (w *world) closeNetwork() {
 	if w.provider.infrastructure == nil {
 		return
@@ -60,7 +60,7 @@ func (w *world) closeNetwork() {
 			return ""
 		}
 		held := model.Condition(w.home().Status.Conditions, v1.ConditionInfrastructureReady)
-		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned) > 0) {
+		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned)+len(w.retained) > 0) {
 			return ""
 		}
 		return fmt.Sprint("the cluster is left: ", held)

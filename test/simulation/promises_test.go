@@ -220,6 +220,10 @@ func (w *world) judgeEnd(m *v1.Machine) {
 	if attempt := m.Spec.Attempt; attempt != nil {
 		w.unconfirmed[m.Name] = attempt.Outcome == v1.OutcomeAbandoned || (!w.cloudManager && len(m.Status.Addresses) == 0)
 	}
+	if w.safeguarded[string(m.Spec.ID)].retain || w.retains(m) {
+		// The Node stays with its server, unless that was known to be lost.
+		w.unconfirmed[m.Name] = w.unconfirmed[m.Name] || m.Status.FailureReason != v1.ReasonInstanceLost
+	}
 	account := named[*v1.CloudAccount](w.store.objects, accountName)
 	if server, left := w.serverOf(m); left && (server.Owner.Machine == "" || slices.Contains(inventory.Retained(account), m.Spec.Attempt.InstanceID)) {
 		w.retained[string(m.Spec.ID)] = true

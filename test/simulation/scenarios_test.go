@@ -24,7 +24,16 @@ func scenario(t *testing.T, on provider, story func(*world)) {
 		w.cloud.Set(func(d *simcore.Dials) {
 			d.BootTime, d.DeleteTime, d.ListLag, d.GetLag, d.TagLag = 3*time.Second, 0, 0, 0, 0
 		})
-		if result := w.play(func() { story(w) }); result.violation != "" {
+		tell := func() {
+			// A story runs on after a violation, and may then lack what it takes for granted.
+			defer func() {
+				if w.failed() {
+					_ = recover()
+				}
+			}()
+			story(w)
+		}
+		if result := w.play(tell); result.violation != "" {
 			t.Errorf("%s\n%s", result.violation, strings.Join(result.trace[max(len(result.trace)-60, 0):], "\n"))
 		}
 	})
@@ -132,5 +141,26 @@ func TestAJoinUnderAPauseLeavesNoToken(t *testing.T) {
 		w.until("a token", func() bool { return len(w.cluster.objects[kindSecret]) == 1 })
 		edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true })
 		w.pass(time.Minute)
+	})
+}
+
+func TestAJoinUnderAPauseAndADeletionLeavesNoToken(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.applyWeb(1)
+		w.until("a token", func() bool { return len(w.cluster.objects[kindSecret]) == 1 })
+		edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true })
+		w.store.delete(operator, w.machines()[0])
+		w.pass(time.Minute)
+	})
+}
+
+func TestRetainLeavesNoNodeOfALostServer(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(3)[0]
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.hosts[w.server(m).ID].deleted, w.hosts[w.server(m).ID].harmed = true, true
+		w.cloud.Meddle(w.server(m).ID, func(s *simcore.Server) { s.Gone = time.Now() })
+		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
+		w.expect(named[*corev1.Node](w.cluster.objects, m.Name) == nil, "its Node is left")
 	})
 }

@@ -31,6 +31,11 @@ func (w *world) noteSafeguards(m *v1.Machine) {
 	}
 }
 
+func (w *world) retains(m *v1.Machine) bool {
+	pool := poolOf(w.store.objects, m)
+	return m.Spec.DeletionPolicy == v1.DeletionRetain || (pool != nil && pool.PoolSpec().Template.Spec.DeletionPolicy == v1.DeletionRetain)
+}
+
 // serves reports whether a server that was running has a pod that nobody was allowed to evict.
 func (w *world) serves(server simcore.Server) bool {
 	pod := w.podOn(w.nodeOf(server))

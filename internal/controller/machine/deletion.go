@@ -20,10 +20,11 @@ func (r *Reconciler) tearDown(ctx context.Context, s *observation, d lifecycle.D
 		results.Deletion.Finished = true
 		return results, r.abandon(ctx, s, d)
 	}
+	// Under a pause this only notes that a revocation is owed.
+	results.Token = r.keepToken(s, d)
 	if results.Deletion.Waiting = lifecycle.DeletionBlocked(&s.Snapshot); !results.Deletion.Waiting.None() {
 		return results, nil
 	}
-	results.Token = r.keepToken(s, d)
 	if s.Retains() {
 		results.Deletion, err = r.retain(ctx, s, d)
 	} else {

@@ -35,6 +35,11 @@ func (s *Objects) Retains() bool {
 	return s.Machine.Spec.DeletionPolicy == v1.DeletionRetain && s.is(v1.OutcomeAccepted)
 }
 
+// serverGone reports whether a Machine that is about to go leaves no server behind. Retain keeps none that is lost.
+func serverGone(s *Snapshot, d Decision) bool {
+	return d.Done || (s.Retains() && d.Facts.FailureReason == v1.ReasonInstanceLost && s.View.Bound.Instance == nil && !model.NodeReady(d.Node))
+}
+
 // Untagging reports whether a retained instance's tags are yet to come off. Once that has failed, it is
 // left to the account.
 func Untagging(s *Snapshot, d Decision) bool {
@@ -82,7 +87,7 @@ func PlanClearing(s *Snapshot, d Decision) Clearing {
 	if m.Spec.Attempt == nil || !m.Spec.Bootstrap.ExpectsNode() || s.Cluster == nil || s.Cluster.Spec.Gone {
 		return Clearing{}
 	}
-	withNode := !s.Retains() && s.ProviderID() != "" && !s.foreign()
+	withNode := (!s.Retains() || serverGone(s, d)) && s.ProviderID() != "" && !s.foreign()
 	if !s.State.Reachable() {
 		return Clearing{Leftover: s.leftover(d, withNode)}
 	}

@@ -47,7 +47,7 @@ func MayHaveJoined(s *Snapshot, d Decision, stray *cloud.Instance) bool {
 // NodePermit is the leave to delete a Node of the Machine, which is zero if that is not allowed.
 func NodePermit(s *Snapshot, d Decision, node *corev1.Node) destroy.Permit {
 	permit, _ := destroy.Check(destroy.Case{
-		Act: destroy.DeleteNode, Held: model.Paused(s.Cluster), Node: node, ServerGone: d.Done && !s.Retains(),
+		Act: destroy.DeleteNode, Held: model.Paused(s.Cluster), Node: node, ServerGone: serverGone(s, d),
 		MachineName: s.Machine.Name, MachineID: string(s.Machine.Spec.ID), ProviderID: s.ProviderID(),
 	})
 	return permit

@@ -17,6 +17,9 @@ for folder in /run /etc/libvirt /var/{lib,log,cache}/libvirt; do
 done
 mkdir /run/sshd
 
+# Guests are emulated unless asked otherwise. Inside a virtual machine, KVM can be there and yet never boot one.
+if [[ -e /dev/kvm && -z ${KVM-} ]]; then mount --bind /dev/null /dev/kvm; fi
+
 # The lab's host has accounts of its own: the daemons' users, and a root that can log in by key alone.
 cp /etc/passwd /etc/group /run/
 echo 'root:*:::::::' >/run/shadow
