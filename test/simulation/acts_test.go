@@ -3,8 +3,10 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/diff"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
@@ -142,7 +144,8 @@ func (w *world) rest() {
 	}
 	w.pass(time.Until(w.calm) + 35*time.Second)
 	if what == "a restart" && w.store.version+w.cluster.version != versions {
-		w.violate("P7", "a restart wrote to unchanged objects")
+		last := w.store.history[len(w.store.history)-1]
+		w.violate("P7", "a restart wrote to unchanged objects; the last write was at %s: %s", last.at.UTC().Format(time.TimeOnly), diff.Diff(last.before, last.after))
 	}
 	w.converge()
 	w.resting = false
@@ -154,7 +157,7 @@ func (w *world) close() {
 		w.store.delete(operator, pool)
 	}
 	w.await("P2", 10*time.Minute, func() string {
-		left := slices.DeleteFunc(w.cluster.everything(), func(o client.Object) bool { return w.unconfirmed[o.GetName()] })
+		left := slices.DeleteFunc(w.cluster.everything(), func(o client.Object) bool { return w.unconfirmed[strings.TrimPrefix(o.GetName(), "app-")] })
 		if len(left) > 0 && w.restores == 0 && len(w.abandoned) == 0 {
 			return fmt.Sprintf("%s %s is left in the cluster", kindOf(left[0]), left[0].GetName())
 		}

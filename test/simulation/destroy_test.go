@@ -383,3 +383,18 @@ func TestAThawedLeaderLeavesNoToken(t *testing.T) {
 func (w *world) orphans() []v1.Orphan {
 	return slices.DeleteFunc(slices.Clone(w.account().Status.Orphans), func(o v1.Orphan) bool { return o.Name == "stranger" })
 }
+
+func TestAServerThatIsRetainedBeforeItsTagsShowIsNoOrphan(t *testing.T) {
+	scenario(t, digitalOcean, func(w *world) {
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		w.cloud.Set(func(d *simcore.Dials) { d.TagLag = time.Minute })
+		w.applyWeb(1)
+		w.until("it to serve", func() bool { return w.serving()[""] == 1 })
+		w.editSpec(func(spec *v1.PoolSpec) {
+			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
+		})
+		w.pass(15 * time.Minute)
+		w.expectUntouched()
+		w.expect(w.cloud.Live()[0].Owner.Machine == "", "it still has its tags")
+	})
+}

@@ -140,7 +140,7 @@ func (w *world) dropSafeguards() {
 			h.deleted, h.harmed, w.unconfirmed[server.Name], w.unconfirmed[h.node] = true, true, true, true
 			w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Gone = model.Earliest(s.Gone, time.Now()) })
 			for _, name := range []string{server.Name, h.node} {
-				if node := named[*corev1.Node](w.cluster.objects, name); node != nil {
+				if node := named[*corev1.Node](w.cluster.objects, name); node != nil && node.Status.Addresses[0].Address == server.Address {
 					w.cluster.delete(operator, node)
 				}
 			}

@@ -60,7 +60,7 @@ func (w *world) closeNetwork() {
 			return ""
 		}
 		held := model.Condition(w.home().Status.Conditions, v1.ConditionInfrastructureReady)
-		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned)+len(w.retained) > 0) {
+		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned) > 0 || w.portsRetained) {
 			return ""
 		}
 		return fmt.Sprint("the cluster is left: ", held)

@@ -30,7 +30,8 @@ type ledger struct {
 	deletedAt           map[string]time.Time
 	safeguarded         map[string]safeguards
 	// retained has the Machines that left their servers. It is false once an old backup may have lost that.
-	retained map[string]bool
+	retained      map[string]bool
+	portsRetained bool
 	// restoredAt is when the last restore began, and cutOff the last partition.
 	restoredAt, cutOff time.Time
 	// forgot is true once the cloud has denied its servers.
@@ -221,7 +222,8 @@ func (w *world) judgeEnd(m *v1.Machine) {
 		w.unconfirmed[m.Name] = attempt.Outcome == v1.OutcomeAbandoned || (!w.cloudManager && len(m.Status.Addresses) == 0)
 	}
 	if w.safeguarded[string(m.Spec.ID)].retain || w.retains(m) {
-		// The Node stays with its server, unless that was known to be lost.
+		// Its ports stay. So does its Node, unless the server was known to be lost.
+		w.portsRetained = true
 		w.unconfirmed[m.Name] = w.unconfirmed[m.Name] || m.Status.FailureReason != v1.ReasonInstanceLost
 	}
 	account := named[*v1.CloudAccount](w.store.objects, accountName)

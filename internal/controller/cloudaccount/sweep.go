@@ -148,7 +148,7 @@ func (r *Reconciler) followLetGo(object *v1.CloudAccount, live *account.Account,
 			continue
 		case !view.Bound.Listed:
 			next = model.Earliest(next, view.Ask(request))
-		case retained && !view.Bound.Disown.Worked:
+		case retained && view.Bound.NeedsDisowning(r.Clock.Now()):
 			request.Operation = inventory.Disown
 			next = model.Earliest(next, view.Ask(request))
 		}

@@ -39,10 +39,18 @@ const (
 	AbandonedGoneAfter = 2 * time.Minute
 )
 
+const tagsShowBy = 10 * time.Minute
+
 // Forgettable reports whether an instance that was let go is seen without Drover's tags, or has been gone that long.
 func (o Observation) Forgettable(goneAfter time.Duration, now time.Time) bool {
 	if o.Instance != nil {
-		return o.Instance.Owner == cloud.Owner{}
+		// A new server's tags can be slow to show.
+		return o.Instance.Owner == cloud.Owner{} && now.Sub(o.Instance.Created) >= tagsShowBy
 	}
 	return (o.Delete.Worked && o.Missed) || (o.Misses >= 2 && now.Sub(o.MissingSince) >= goneAfter)
+}
+
+// NeedsDisowning reports whether a listed instance shows Drover's tags, and not just because listings lag.
+func (o Observation) NeedsDisowning(now time.Time) bool {
+	return o.Instance.Owner != cloud.Owner{} && (!o.Disown.Worked || now.Sub(o.Disown.Ended) >= time.Minute)
 }

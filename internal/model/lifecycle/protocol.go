@@ -225,6 +225,9 @@ func (s *Snapshot) adopt(instance *cloud.Instance) Step {
 	}
 	// Its Node may have joined already, and is linked only if it is newer than the attempt.
 	began := model.Earliest(instance.Created, s.Now)
+	if node := s.Named; instance.Created.IsZero() && node != nil && !node.CreationTimestamp.Before(&s.Machine.CreationTimestamp) {
+		began = model.Earliest(began, node.CreationTimestamp.Time)
+	}
 	return Step{Record: &v1.Attempt{
 		Number: launch.NextNumber(s.Machine), ID: v1.ID(instance.Owner.Attempt), Time: *model.MicroTime(began),
 		Placement: placement, Account: s.View.Identity, Outcome: v1.OutcomeAccepted, InstanceID: instance.ID,

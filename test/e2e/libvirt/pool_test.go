@@ -152,7 +152,7 @@ func TestAPoolFromInitToDelete(t *testing.T) {
 		t.Errorf("the pods as the old server stopped: %q; its Node is gone: %t; the host has %s", pods, w.gone(node), h.contents())
 	}
 
-	stored := w.kubectl("", "get", "drover,events", "--output=yaml") + run(t, "cat", w.drover.Log) + h.virsh("dumpxml", domainOf(second))
+	stored := w.kubectl("", "get", "drover,events", "--output=json") + run(t, "cat", w.drover.Log) + h.virsh("dumpxml", domainOf(second))
 	if key := strings.Split(string(h.secret["ssh-privatekey"]), "\n")[2]; strings.Contains(stored, key) || lab.JoinToken([]byte(stored)) != "" {
 		t.Error("an object, an Event, the log or the domain holds the SSH key or a join token")
 	}
