@@ -13,7 +13,7 @@ import (
 // writes until then is news, whether or not it has been restarted.
 func (w *world) awaitListings() {
 	for _, c := range slices.Backward(w.store.history) {
-		if c.kind == v1.KindMachine {
+		if c.kind == v1.KindMachine || c.kind == v1.KindCloudAccount {
 			w.pass(max(time.Until(c.at.Add(w.cloud.Dials().ListLag+35*time.Second)), 0))
 			return
 		}

@@ -30,9 +30,11 @@ func DeletionBlocked(s *Snapshot) model.Cause {
 	return model.Paused(s.Cluster)
 }
 
-// Retains reports whether the instance is to be let go of, rather than deleted.
-func (s *Objects) Retains() bool {
-	return s.Machine.Spec.DeletionPolicy == v1.DeletionRetain && s.is(v1.OutcomeAccepted)
+// Retains reports whether the instance is to be let go of, rather than deleted. Once its marks may be off, that cannot
+// be taken back: its ports and volumes would not be found again.
+func (s *Snapshot) Retains() bool {
+	disown := s.View.Bound.Disown
+	return (s.Machine.Spec.DeletionPolicy == v1.DeletionRetain || disown.Busy || disown.Worked) && s.is(v1.OutcomeAccepted)
 }
 
 // serverGone reports whether a Machine that is about to go leaves no server behind. Retain keeps none that is lost.
