@@ -152,9 +152,10 @@ func TestAPoolFromInitToDelete(t *testing.T) {
 		t.Errorf("the pods as the old server stopped: %q; its Node is gone: %t; the host has %s", pods, w.gone(node), h.contents())
 	}
 
-	stored := w.kubectl("", "get", "drover,events", "--output=json") + run(t, "cat", w.drover.Log) + h.virsh("dumpxml", domainOf(second))
+	// An Event's name can have the shape of a token.
+	stored := w.kubectl("", "get", "drover", "--output=json") + w.kubectl("", "get", "events", "--output=jsonpath={.items[*].message}") + run(t, "cat", w.drover.Log) + h.virsh("dumpxml", domainOf(second))
 	if key := strings.Split(string(h.secret["ssh-privatekey"]), "\n")[2]; strings.Contains(stored, key) || lab.JoinToken([]byte(stored)) != "" {
-		t.Error("an object, an Event, the log or the domain holds the SSH key or a join token")
+		t.Errorf("an object, an Event, the log or the domain holds the SSH key or the join token %q", lab.JoinToken([]byte(stored)))
 	}
 	w.kubectl(manifest, "delete", "--filename=-", "--wait=false")
 	await(t, "the Machine, its Node and the account are gone", func() bool {
