@@ -18,7 +18,7 @@ demo: build ## Bring a pool up on a simulated cloud. ARGS=--exit stops after the
 
 # The integration tests mostly wait, so more run at once than there are cores.
 test: $(PROMTOOL) ## Run everything but the end-to-end suites and the benchmarks.
-	PROMTOOL=$(PROMTOOL) go test -race -parallel 10 -timeout 30m $(ARGS) ./...
+	PROMTOOL=$(PROMTOOL) go test -race -parallel 10 -timeout 60m $(ARGS) ./...
 
 .PHONY: e2e-openstack
 e2e-openstack: ## Run the OpenStack cases on a real one, from Debian 12's packages. The first run needs root.

@@ -130,8 +130,10 @@ func (w *world) checkPromises() {
 			w.Errorf("foreign server %s was touched", server.Name)
 		}
 	}
+	// A namespace that is being deleted takes no Events, whatever Drover's permissions.
+	logged := strings.ReplaceAll(w.logged(), "is forbidden: unable to create new content", "")
 	for _, secret := range []string{simcore.Token, simcore.OtherToken, "root-password", "is forbidden"} {
-		if strings.Contains(w.logged(), secret) && !strings.Contains(w.Name(), "Permission") {
+		if strings.Contains(logged, secret) && !strings.Contains(w.Name(), "Permission") {
 			w.Errorf("the log holds %q", secret)
 		}
 	}

@@ -93,7 +93,7 @@ func (p *process) hear(c change) {
 	var deliver func()
 	deliver = func() {
 		if wait := time.Until(p.stalled[c.kind]); wait > 0 {
-			w.after(wait+w.upTo(time.Second, label+fmt.Sprint(w.steps, c.at)), p, label, deliver)
+			w.after(wait+w.upTo(time.Second, label+fmt.Sprint(w.steps)), p, label, deliver)
 			return
 		}
 		first := p.unseen[c.kind][0]

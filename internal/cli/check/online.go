@@ -139,8 +139,6 @@ func (o *online) open(ctx context.Context, id identity, user manifest.Document, 
 	default:
 		if o.accounts[id], err = o.signIn(ctx, object, config); err != nil && cloud.Classify(err).Ambient {
 			o.untried = append(o.untried, at("not tried: "+err.Error()))
-		} else if err != nil && defined && cloud.Classify(err).Class.Reason() == v1.ReasonCloudUnavailable {
-			o.problems = append(o.problems, place(o.defined[id].Document, "", "spec", cloud.Classify(err).Message))
 		} else if err != nil {
 			o.problems = append(o.problems, at(cloud.Classify(err).Message))
 		}

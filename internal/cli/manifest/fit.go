@@ -49,12 +49,9 @@ func (f *fitting) check(node *Node, want reflect.Type, path string) {
 		f.report(node, path, "%s is too large", node.Text)
 	default:
 		for i, child := range node.Children {
-			switch {
-			case child.Type == Null && node.Type == List:
+			if child.Type == Null && node.Type == List {
 				f.report(child, node.Path(path, i), "is empty; remove the item")
-			case child.Type == Null && want.Elem().Kind() == reflect.String:
-				f.report(child, node.Path(path, i), `is empty, which kubectl drops or refuses; write ""`)
-			default:
+			} else {
 				f.check(child, want.Elem(), node.Path(path, i))
 			}
 		}

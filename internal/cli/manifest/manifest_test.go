@@ -139,7 +139,6 @@ func mistakes() map[string][2]string {
 		"no space":          {edit(pool, "replicas: 3", "replicas:3"), ":7: a space is missing"},
 		"no-break spaces":   {edit(account, "  name: vultr\nspec", "\u00a0\u00a0name: vultr\nspec"), ":4: this line is indented with no-break spaces"},
 		"quoted number":     {edit(pool, "replicas: 3", `replicas: "3"`), "spec.replicas: must be a whole number; remove the quotes"},
-		"empty label":       {edit(pool, "{tier: web}", "{tier: }"), `nodeLabels.tier: is empty, which kubectl drops or refuses; write ""`},
 		"huge number":       {edit(pool, "replicas: 3", "replicas: 3000000000"), "spec.replicas: 3000000000 is too large"},
 		"bare label":        {edit(pool, "nodeLabels: {tier: web}", "nodeLabels: {country: no}"), `nodeLabels.country: must be text; put it in quotes: "no"`},
 		"octal image":       {edit(pool, `"2284"`, "0123"), `:18: MachineDeployment/pool: spec.template.spec.instance.image: must be text; put it in quotes: "0123"`},

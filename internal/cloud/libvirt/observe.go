@@ -240,5 +240,11 @@ func (d *driver) Get(ctx context.Context, text string) (cloud.Instance, error) {
 	} else if len(left) == 0 {
 		return cloud.Instance{}, notFound(id)
 	}
+	// The domain may have been defined between the two looks.
+	if _, servers, err = d.locate(ctx, text); err != nil {
+		return cloud.Instance{}, err
+	} else if len(servers) > 0 {
+		return servers[0].instance(now), nil
+	}
 	return cloud.Instance{ID: text, Zone: id.host, State: cloud.Failed, Fault: cloud.Unavailable, Detail: "its domain was undefined, and only its volumes are left"}, nil
 }

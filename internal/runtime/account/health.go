@@ -33,8 +33,12 @@ func (s *session) fail(failure *cloud.Error, transient bool) {
 	a.registry.hooks.Listed(a.key)
 }
 
-// stall reports a listing that waits. A call has a shorter timeout, so only a 429 holds one up this long.
-func (s *session) stall() {
+// stall reports a page that has waited since then. Without a 429 in that time, the process itself was held up.
+func (s *session) stall(since time.Time) {
+	if !s.budget.resumes().After(since) {
+		s.fail(&cloud.Error{Class: cloud.Unavailable, Message: "the listing is overdue"}, false)
+		return
+	}
 	s.fail(&cloud.Error{Class: cloud.Throttled, Message: "the cloud has asked Drover to wait until " + model.Timestamp(s.budget.resumes())}, false)
 }
 

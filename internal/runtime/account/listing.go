@@ -160,7 +160,8 @@ func (s *session) list(began time.Time) (*listing, *cloud.Error) {
 }
 
 func (s *session) page(cursor string) (page cloud.Page, failure *cloud.Error) {
-	defer s.account.registry.clock.AfterFunc(stallAfter, s.stall).Stop()
+	began := s.now()
+	defer s.account.registry.clock.AfterFunc(stallAfter, func() { s.stall(began) }).Stop()
 	for range triesPerPage {
 		failure = s.call(forListing, "list", func(ctx context.Context) (err error) {
 			page, err = s.driver.List(ctx, cursor)

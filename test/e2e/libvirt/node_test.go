@@ -64,7 +64,7 @@ func (w *world) checkJoin(machine *v1.Machine) *corev1.Node {
 	for _, want := range []string{
 		fmt.Sprintf("file: %x", sha256.Sum256([]byte(oddText+"\r\n\x00\ufffe"))),
 		fmt.Sprintf("flag: %x", sha256.Sum256([]byte("--volume-plugin-dir="+oddFlag+"\x00"))),
-		"drover: join failed; trying again", "schema: valid", "drover: joined",
+		"drover: failed at kubeadm join: ", " (trying again)", "schema: valid", "drover: joined",
 	} {
 		if !strings.Contains(w.console(machine), want) {
 			t.Errorf("the console lacks %q", want)
