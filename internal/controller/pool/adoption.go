@@ -93,7 +93,7 @@ func (r *Reconciler) adopt(ctx context.Context, s observation, d rollout.Decisio
 		err := r.Refusals.CreateIntact(ctx, machine)
 		if machine.UID != "" {
 			s.expected.expect(machine, s.Now)
-			r.Record(machine, history.Adopted, model.Cause{Message: "server " + match.Instance.ID + ", of Node " + match.Node.Name})
+			r.Record(machine, history.Adopted, model.Cause{Message: "server " + match.Instance.ID + ", of Node " + machine.NodeName()})
 			adopted = append(adopted, machine.Name)
 		}
 		if err != nil {
