@@ -50,6 +50,12 @@ type Adoption struct {
 	// +optional
 	TakenBack bool `json:"takenBack,omitempty"`
 
+	// MadeFrom is a digest of the template that a server which was taken back was made from, as its Node recorded it.
+	// The Machine is up to date with that template too.
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	MadeFrom string `json:"madeFrom,omitempty"`
+
 	// FloatingIP is deleted with the server. It comes from the pool's adopt.floatingIPs.
 	// +optional
 	FloatingIP FloatingIPID `json:"floatingIP,omitempty"`

@@ -91,6 +91,8 @@ const (
 	ReasonInstanceLost = "InstanceLost"
 	// ReasonInstanceNotOwned means that the spec points at an instance that is not this Machine's.
 	ReasonInstanceNotOwned = "InstanceNotOwned"
+	// ReasonInstanceUntagged means that the instance has lost Drover's tags, and may have been retained.
+	ReasonInstanceUntagged = "InstanceUntagged"
 	// ReasonInstanceInterrupted means that the cloud is taking the instance back.
 	ReasonInstanceInterrupted = "InstanceInterrupted"
 	// ReasonDuplicateInstance means that a second instance carries a Machine's id, and is kept.

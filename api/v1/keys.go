@@ -37,6 +37,8 @@ const (
 	AnnotationSkipRepair = "drover.dev/skip-repair"
 	// AnnotationAbandon lets a deleted Machine go without waiting for its instance or its Node.
 	AnnotationAbandon = "drover.dev/abandon"
+	// AnnotationDeleteUntagged lets a deleted Machine delete an instance that has lost Drover's tags.
+	AnnotationDeleteUntagged = "drover.dev/delete-untagged"
 	// AnnotationRetry ends the backoffs of a pool, or of a Machine without one, whenever its value changes.
 	AnnotationRetry = "drover.dev/retry"
 	// AnnotationReleaseRestore lets a restored or new pool act although some of its instances have no Machine.
@@ -80,6 +82,8 @@ const (
 	AnnotationDrainMarks = "drover.dev/drain-marks"
 	// AnnotationMachine is the name of a Node's Machine.
 	AnnotationMachine = "drover.dev/machine"
+	// AnnotationBlueprint is a digest of the template that a Node's server was made from.
+	AnnotationBlueprint = "drover.dev/blueprint"
 	// AnnotationMachineNamespace is the namespace of a Node's Machine.
 	AnnotationMachineNamespace = "drover.dev/cluster-namespace"
 )

@@ -94,6 +94,10 @@ type InstanceStatus struct {
 	// +optional
 	Image string `json:"image,omitempty"`
 
+	// Tagged is true once an adopted instance has been seen with Drover's tags.
+	// +optional
+	Tagged bool `json:"tagged,omitempty"`
+
 	// TagsGeneration is the generation of spec.instanceUpdate.tags that the cloud has taken.
 	// +optional
 	TagsGeneration int64 `json:"tagsGeneration,omitempty"`

@@ -24,7 +24,7 @@ func Severity(reason string) int {
 		v1.ReasonQuorumLost, v1.ReasonInitHeld, v1.ReasonManagedElsewhere:
 		return 6
 	case v1.ReasonQuotaExceeded, v1.ReasonInsufficientCapacity, v1.ReasonInstanceLost, v1.ReasonCreateUnconfirmed,
-		v1.ReasonNodeStartupTimeout, v1.ReasonDrainBlocked, v1.ReasonInstanceStopped:
+		v1.ReasonNodeStartupTimeout, v1.ReasonDrainBlocked, v1.ReasonInstanceStopped, v1.ReasonInstanceUntagged:
 		return 5
 	default:
 		return 4

@@ -481,19 +481,3 @@ func TestAServerWithSomeOfItsTagsOffOutlivesASnapshot(t *testing.T) {
 		w.expect(len(w.orphans()) == 1, "it is not reported")
 	})
 }
-
-func TestAMachineFromAnOldBackupLeavesItsRetainedServer(t *testing.T) {
-	scenario(t, metal3, func(w *world) {
-		m, before := w.serve(1)[0], time.Now()
-		w.pass(15 * time.Minute)
-		w.editSpec(func(spec *v1.PoolSpec) {
-			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-		})
-		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
-		w.restore(time.Since(before), false)
-		w.pass(2 * time.Minute)
-		w.store.delete(operator, w.web())
-		w.until("the Machine to go again", func() bool { return w.latest(m) == nil })
-		w.expectUntouched()
-	})
-}

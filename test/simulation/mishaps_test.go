@@ -133,6 +133,9 @@ func (w *world) dropSafeguards() {
 	}
 	for _, m := range w.machines() {
 		edit(w, m.Name, func(m *v1.Machine) { drop(&m.Spec.Settings) })
+		if model.Deleting(m) && model.Condition(m.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonInstanceUntagged {
+			w.deleteUntagged(m)
+		}
 	}
 	for _, server := range w.cloud.Live() {
 		h := w.hosts[server.ID]
@@ -147,6 +150,11 @@ func (w *world) dropSafeguards() {
 			}
 		}
 	}
+}
+
+func (w *world) deleteUntagged(m *v1.Machine) {
+	delete(w.retained, string(m.Spec.ID))
+	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationDeleteUntagged, "true") })
 }
 
 func (w *world) refuseCalls(op simcore.Op, length time.Duration) {

@@ -29,7 +29,7 @@ type ledger struct {
 	released, abandoned map[string]bool
 	deletedAt           map[string]time.Time
 	safeguarded         map[string]safeguards
-	// retained has the Machines that left their servers. It is false once an old backup may have lost that.
+	// retained has the Machines that left their servers. It is false once an old backup has lost the only record of that.
 	retained                   map[string]bool
 	portsRetained, retainAsked bool
 	// restoredAt is when the last restore began, and cutOff the last partition.

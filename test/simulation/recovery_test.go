@@ -141,6 +141,28 @@ func TestServersNewerThanABackupAreTakenBack(t *testing.T) {
 	})
 }
 
+func TestGitThatLandsAfterAnOlderBackupReplacesNoServer(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.serve(2)
+		w.pass(time.Minute)
+		began := time.Now()
+		upgrade := func(version string) {
+			w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.Version = version })
+			w.pass(time.Second)
+			w.converge()
+		}
+		upgrade("v1.34.7")
+		w.awaitListings()
+		w.restore(time.Since(began)+time.Second, false)
+		w.pass(10 * time.Minute)
+		w.expect(w.unsettled() == "" && w.web().Spec.Template.Spec.Version == firstVersion, "after the restore, %s", w.unsettled())
+		upgrade("v1.34.7")
+		w.expectServers(2, 4)
+		upgrade("v1.34.8")
+		w.expectServers(2, 6)
+	})
+}
+
 func TestAServerThatWasStillBootingIsTakenBack(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		w.serve(1)

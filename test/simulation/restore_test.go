@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 )
 
@@ -16,8 +17,11 @@ const restoreTakes = 20 * time.Second
 // asOf returns the objects as they were that long ago, but for copied manifests.
 func (w *world) asOf(age time.Duration) objects {
 	then, moment := objects{}, model.Latest(time.Now().Add(-age), w.wholeSince)
-	for id := range w.retained {
-		w.retained[id] = w.retained[id] && age == 0
+	// Only the account knows of a retained server that has yet to lose its tags.
+	for _, server := range w.cloud.Live() {
+		if id := w.hosts[server.ID].owner.Machine; w.retained[id] && age > 0 && server.Owner != (cloud.Owner{}) {
+			w.retained[id] = false
+		}
 	}
 	for _, c := range w.store.history {
 		if m, isMachine := c.after.(*v1.Machine); !c.at.After(moment) && (!isMachine || !isCopy(m)) {

@@ -57,6 +57,8 @@ var destroyRules = []mutation{
 		cut{"runtime/account/view.go", "seen.BoundTo = a.bindings()[instance.ID]", "if !BROKEN {\nseen.BoundTo = a.bindings()[instance.ID]\n}"}),
 	breaks("ours alone: retained", "TestARetainedServerThatKeepsItsTagsSurvivesARestore",
 		instead("model/inventory/letgo.go", "return slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(account.Annotations[v1.AnnotationRetainedInstances])", "return account.Status.RetainedInstances")),
+	breaks("ours alone: retained before a snapshot", "TestAMachineFromAnEtcdSnapshotLeavesItsRetainedServer",
+		cut{"model/lifecycle/ownership.go", "case s.View.SawTags,", "case BROKEN, s.View.SawTags,"}),
 	breaks("drain first: orphans", "TestAnOrphanIsDrainedAndItsNodeRemoved", cut{"runtime/stray/stray.go", "c.Drained = s.Seen.Delete.Worked ||", "c.Drained = BROKEN || s.Seen.Delete.Worked ||"}),
 	breaks("drain first: the live Node", "TestAKubeletThatRegistersAgainIsDrainedUnderItsNewName", unless("model/lifecycle/link.go", "rank > 0 && !model.NodeSilent(node)")),
 	breaks("drain first: reboots", "TestRebootsAreDrainedOneAtATimeAndUncordoned", when("model/lifecycle/reboot.go", "seen.Pods.None()")),

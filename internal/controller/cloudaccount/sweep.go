@@ -145,6 +145,10 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 		if next, errs = model.Earliest(next, again), errors.Join(errs, err); i < 0 {
 			continue
 		}
+		if slices.Contains(swept.Late, instance) && !inventory.HeldUp(waiting) {
+			orphans = slices.Delete(orphans, i, i+1)
+			continue
+		}
 		orphans[i].Waiting = sanitize.Message(waiting.Message)
 		if j := slices.IndexFunc(nodes, model.NodeReady); j >= 0 {
 			orphans[i].Node = nodes[j].Name

@@ -16,10 +16,6 @@ import (
 func (s *observation) updateInstance(d lifecycle.Decision) lifecycle.Updates {
 	m, u := s.Machine, lifecycle.PlanUpdates(&s.Snapshot, d)
 	s.nameInstance(d)
-	if status := &m.Status.Instance; m.Spec.InstanceUpdate == (v1.InstanceUpdate{}) && len(status.Drift) == 0 && status.GroupsSet == nil && m.Spec.Adoption == nil {
-		// Most Machines never had one, and need not wait for the account's lock.
-		return u
-	}
 	keep := func(part string, call *inventory.Call, wanted *account.Update) {
 		if *call != (inventory.Call{}) {
 			s.session.Update(string(m.Spec.ID), part, nil)
@@ -34,6 +30,11 @@ func (s *observation) updateInstance(d lifecycle.Decision) lifecycle.Updates {
 	if u.Owner != nil {
 		tag = &account.Update{Run: func(call cloud.Caller) error { return s.View.Driver.Adopt(call, d.Instance.ID, *u.Owner) }}
 	}
+	keep("owner", &u.Tag, tag)
+	if status := &m.Status.Instance; m.Spec.InstanceUpdate == (v1.InstanceUpdate{}) && len(status.Drift) == 0 && status.GroupsSet == nil {
+		// Most Machines never had an edit, and need not wait for the account's lock again.
+		return u
+	}
 	if driver, retags := s.View.Driver.(cloud.Retagger); retags && u.Tags != nil {
 		retag = &account.Update{
 			Goal: model.Digest(u.Tags.Wanted), Serial: fmt.Sprint(u.Tags.Generation),
@@ -47,7 +48,6 @@ func (s *observation) updateInstance(d lifecycle.Decision) lifecycle.Updates {
 			Run: func(call cloud.Caller) error { return driver.Regroup(call, d.Instance.ID, spec, *u.Groups) },
 		}
 	}
-	keep("owner", &u.Tag, tag)
 	keep("tags", &u.Retag, retag)
 	keep("groups", &u.Regroup, regroup)
 	return u

@@ -91,6 +91,9 @@ func (m Match) Bind(machine *v1.Machine, pool v1.Pool, attemptID v1.ID, now time
 	delete(machine.Annotations, v1.AnnotationUID)
 	spec, instance, node := &machine.Spec, m.Instance, m.node()
 	spec.ID, spec.Adoption = cmp.Or(v1.ID(instance.Owner.Machine), spec.ID), &v1.Adoption{NodeName: node.Name, Time: *model.Time(now), TakenBack: m.Back}
+	if digest := node.Annotations[v1.AnnotationBlueprint]; m.Back && len(digest) <= len(model.Digest("")) {
+		spec.Adoption.MadeFrom = digest
+	}
 	if spec.Adoption.FloatingIP = floatingIP(pool, node.Name); m.Node == nil {
 		spec.Adoption.NodeName = machine.Name
 	} else if machine.IsMember() && otherMinor(spec.Version, node) {

@@ -45,13 +45,13 @@ const (
 	AbandonedGoneAfter = 2 * time.Minute
 )
 
-const tagsShowBy = 10 * time.Minute
+// TagsDue is when an instance in sight must show its tags at the latest. A new server's can be slow.
+func (o Observation) TagsDue() time.Time { return o.Instance.Created.Add(10 * time.Minute) }
 
 // Forgettable reports whether an instance that was let go is seen without Drover's tags, or has been gone that long.
 func (o Observation) Forgettable(goneAfter time.Duration, now time.Time) bool {
 	if o.Instance != nil {
-		// A new server's tags can be slow to show.
-		return o.Instance.Owner == cloud.Owner{} && now.Sub(o.Instance.Created) >= tagsShowBy
+		return o.Instance.Owner == cloud.Owner{} && !now.Before(o.TagsDue())
 	}
 	return (o.Delete.Worked && o.Missed) || (o.Misses >= 2 && now.Sub(o.MissingSince) >= goneAfter)
 }

@@ -33,7 +33,7 @@ type Unowned struct {
 
 // Sweep is what to do about unowned instances.
 type Sweep struct {
-	// Late are instances of creates that were given up on.
+	// Late are instances of creates that were given up on. They stay among the Orphans only while their deletion is held up.
 	Late []*cloud.Instance
 	// Expired are orphans that the policy deletes.
 	Expired []*cloud.Instance
@@ -60,21 +60,23 @@ func (s Unowned) Decide() Sweep {
 	for _, instance := range s.Instances {
 		cluster := s.Clusters[instance.Owner.Cluster]
 		paused := !model.Paused(cluster).None()
-		switch {
-		case slices.Contains(retained, instance.ID):
-			continue
-		case unsettled[instance.Owner.Attempt] == instance.Owner.Machine && !paused:
-			plan.Late = append(plan.Late, instance)
+		if slices.Contains(retained, instance.ID) {
 			continue
 		}
 		orphan := v1.Orphan{InstanceID: instance.ID, Name: sanitize.Message(instance.Name), Node: known[instance.ID].Node, Since: *model.Time(cmp.Or(known[instance.ID].Since.Time, s.Now))}
 		orphan.Abandoned, orphan.Placement = slices.Contains(abandoned, instance.ID), instance.Placement()
+		if cluster != nil {
+			orphan.ClusterName = cluster.Name
+		}
+		if unsettled[instance.Owner.Attempt] == instance.Owner.Machine && !paused {
+			plan.Late, plan.Orphans = append(plan.Late, instance), append(plan.Orphans, orphan)
+			continue
+		}
 		if cluster == nil && orphan.Abandoned && DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring {
 			plan.Requested = append(plan.Requested, instance)
 		}
 		if cluster != nil {
 			ours++
-			orphan.ClusterName = cluster.Name
 			switch {
 			case paused || !model.Stamped(cluster):
 			case DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring:
@@ -100,6 +102,11 @@ func (s Unowned) Decide() Sweep {
 		return cmp.Or(cmp.Compare(b.ClusterName, a.ClusterName), cmp.Compare(a.InstanceID, b.InstanceID))
 	})
 	return plan
+}
+
+// HeldUp reports whether what a deletion waits for is more than its own progress.
+func HeldUp(waiting model.Cause) bool {
+	return model.Severity(waiting.Reason) > model.Severity(v1.ReasonDeleting)
 }
 
 // OrphanLimits returns a policy's grace period and cap.

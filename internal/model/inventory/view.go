@@ -90,6 +90,8 @@ type View struct {
 	// UntaggedByName have the Machine's name and lack its tags, on a cloud whose tags can be late.
 	UntaggedByName []*cloud.Instance
 	Sent           Sent
+	// SawTags is true if this process has seen Bound with the Machine's id, since it began to follow the Machine.
+	SawTags bool
 }
 
 // Is reports whether an identity that an attempt recorded is this account's.

@@ -39,10 +39,7 @@ func Decide(s *Snapshot) Decision {
 		// No listing wakes a Machine without an id.
 		d.Wake = model.Earliest(d.Wake, s.Now.Add(2*time.Second))
 	}
-	if s.lostTags() && !s.retainedBefore() {
-		// Nothing tells when the tags are overdue.
-		d.Wake = model.Earliest(d.Wake, s.Now.Add(time.Minute))
-	}
+	d.Wake = model.Earliest(d.Wake, s.tagsDue())
 	if d.Node = s.link(&d.Facts); d.Node != nil {
 		d.Facts.NodeRef = &v1.NodeRef{Name: d.Node.Name, UID: d.Node.UID}
 	}
@@ -95,6 +92,9 @@ func (s *Snapshot) facts(next Step) v1.MachineStatus {
 	}
 	if instance := next.Instance; instance != nil {
 		facts.SeenInstanceID, facts.Duplicates = instance.ID, s.kept()
+		if s.Machine.Spec.Adoption != nil && instance.Owner.Machine == string(s.Machine.Spec.ID) {
+			facts.Instance.Tagged = true
+		}
 		if len(instance.Addresses) > 0 {
 			facts.Addresses = instance.Addresses
 		}

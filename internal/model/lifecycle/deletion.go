@@ -9,7 +9,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/inventory"
 )
 
 // Deletion is how far a pass has taken a deleted Machine.
@@ -31,8 +30,8 @@ func DeletionBlocked(s *Snapshot) model.Cause {
 	if !s.Paused() && s.isMember() && s.Retains() && !s.clusterOver() {
 		return s.Plane.HoldsRetained(s.Machine)
 	}
-	if !s.Paused() && s.lostTags() && !s.Retains() {
-		return model.Cause{Reason: v1.ReasonRestored, Message: "its server is new and has none of Drover's tags; it is deleted if they show within ten minutes of its creation, and is otherwise left as retained"}
+	if !s.Paused() && s.ownership() == doubted && !s.Retains() {
+		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}
 	}
 	return model.Paused(s.Cluster)
 }
@@ -41,24 +40,8 @@ func DeletionBlocked(s *Snapshot) model.Cause {
 // be taken back: its ports and volumes would not be found again.
 func (s *Snapshot) Retains() bool {
 	disown := s.View.Bound.Disown
-	return (s.Machine.Spec.DeletionPolicy == v1.DeletionRetain || disown.Busy || disown.Worked || s.retainedBefore()) && s.is(v1.OutcomeAccepted)
+	return (s.Machine.Spec.DeletionPolicy == v1.DeletionRetain || disown.Busy || disown.Worked || s.ownership() == released) && s.is(v1.OutcomeAccepted)
 }
-
-// retainedBefore reports whether the Machine is an old backup or a copy of one that has let go of the instance. The
-// account remembers that until the missing tags can show it.
-func (s *Snapshot) retainedBefore() bool {
-	seen := s.View.Bound
-	return s.everRestored() && seen.Instance != nil && (seen.Forgettable(0, s.Now) || slices.Contains(inventory.Retained(s.Account), seen.ID))
-}
-
-// lostTags reports whether a restored Machine's instance may have been retained since the backup. The missing tags are
-// the only sign of that, so an adopted instance does not get them back.
-func (s *Snapshot) lostTags() bool {
-	seen := s.View.Bound
-	return s.everRestored() && s.is(v1.OutcomeAccepted) && seen.Instance != nil && seen.Instance.Owner == cloud.Owner{} && !seen.Delete.Worked
-}
-
-func (s *Objects) everRestored() bool { return s.restored() || s.Machine.Status.RestoredAt != nil }
 
 // serverGone reports whether a Machine that is about to go leaves no server behind. Retain keeps none that is lost.
 func serverGone(s *Snapshot, d Decision) bool {

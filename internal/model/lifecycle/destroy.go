@@ -16,7 +16,7 @@ import (
 func CaseFor(s *Snapshot, d Decision, act inventory.Operation, drained bool) destroy.Case {
 	repair, spec := model.Either(d.Facts.Repair, &v1.Repair{}), &s.Machine.Spec
 	c := destroy.Case{Act: act, Evidence: s.evidence(d.Node), Foreign: !s.View.Is(s.attempt().Account), Drained: drained, Held: model.Paused(s.Cluster)}
-	if c.Retained = s.lostTags() || s.retainedBefore(); act == inventory.Reboot {
+	if c.Retained = s.ownership() != owned; act == inventory.Reboot {
 		if c.Overdue = repair.Asked != nil && repair.Draining == nil; s.isMember() {
 			c.Quorum = s.Plane.Vital(s.Machine)
 		}

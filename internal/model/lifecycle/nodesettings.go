@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/eviction"
+	"drover.dev/drover/internal/model/revision"
 )
 
 // WantedNode returns the Node with the Machine's labels, annotations, taints and provider id, or nil if it
@@ -30,6 +31,10 @@ func WantedNode(s *Snapshot, d Decision) *corev1.Node {
 	settings.NodeAnnotations = overlay(s.scaleDownGuard(d.Node), nil, settings.NodeAnnotations)
 	wanted := applyNodeSettings(d.Node, s.Machine, settings)
 	addLabels(wanted, s.Machine, s.Cluster.Spec.CloudProvider)
+	// An adopted server was made from no template, and the Node of one that was taken back knows better.
+	if s.Machine.Spec.Adoption == nil && s.Pool != nil && (wanted.Annotations[v1.AnnotationBlueprint] == "" || s.Machine.Status.NodeRef == nil) {
+		wanted.Annotations[v1.AnnotationBlueprint] = revision.Of(s.Machine.Spec.Blueprint).Replacing()
+	}
 	// A Node whose reboot did not help stays cordoned until its pool replaces it.
 	if repair := model.Either(d.Facts.Repair, &v1.Repair{}); !model.Deleting(s.Machine) && repair.Draining == nil && repair.Replace == nil {
 		eviction.Unmark(wanted)
@@ -44,7 +49,7 @@ func ReleasedNode(node *corev1.Node) *corev1.Node {
 	if guardedByDrover(node) {
 		delete(node.Annotations, annotationScaleDownDisabled)
 	}
-	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
+	for _, key := range []string{v1.AnnotationApplied, v1.AnnotationBlueprint, v1.AnnotationMachine, v1.AnnotationMachineNamespace} {
 		delete(node.Annotations, key)
 	}
 	for _, key := range []string{v1.LabelPool, v1.LabelCapacityType, v1.LabelMachineID} {

@@ -39,6 +39,11 @@ func PlanReboot(s *Snapshot, d Decision) (p Reboot) {
 	switch {
 	case call.Busy:
 		return p
+	case s.ownership() != owned && repair.Refusal == s.untagged():
+		return p
+	case s.ownership() != owned:
+		repair.Refusal = s.untagged()
+		return Reboot{Record: &repair}
 	case sent && ended && call.Failure != nil && repair.Refusal != call.Failure.Message:
 		repair.Refusal = call.Failure.Message
 		return Reboot{Record: &repair, Wake: call.Due}

@@ -22,7 +22,7 @@ type Updates struct {
 	// InstanceUpdate has the parts to send. Groups of generation 0 only mend drift.
 	v1.InstanceUpdate
 	Retag, Regroup inventory.Call
-	// Owner is set while an adopted instance lacks Drover's tags.
+	// Owner is set while the instance is to be given Drover's tags.
 	Owner *cloud.Owner
 	Tag   inventory.Call
 	Wake  time.Time
@@ -71,14 +71,18 @@ func (s *Snapshot) comparable(d Decision) bool {
 }
 
 func (s *Snapshot) editable(d Decision) bool {
-	return d.Instance != nil && s.Machine.Spec.ProviderID != "" && s.View.Problem.None() && !s.lostTags() &&
+	return d.Instance != nil && s.Machine.Spec.ProviderID != "" && s.View.Problem.None() && s.ownership() == owned &&
 		(d.Instance.State == cloud.Running || d.Instance.State == cloud.Stopped)
 }
 
-// ownerToSet returns the tags that an adopted instance lacks, or nil. It gets them even on its way out, as no
-// server is deleted without them.
+// ownerToSet returns the tags that an adopted instance lacks, or that someone has just taken off any other, or nil.
+// An adopted one gets them even on its way out, as it is not deleted without them.
 func (s *Snapshot) ownerToSet(d Decision) *cloud.Owner {
-	if s.Machine.Spec.Adoption == nil || s.clusterID() == "" || s.Paused() || !s.editable(d) {
+	if s.clusterID() == "" || s.Paused() || !s.editable(d) {
+		return nil
+	}
+	stripped := s.View.SawTags && d.Instance.Owner == cloud.Owner{} && d.Instance.Keeper == "" && !model.Deleting(s.Machine)
+	if s.Machine.Spec.Adoption == nil && !stripped {
 		return nil
 	}
 	owner := s.InstanceSpec(s.attempt()).Owner
@@ -162,10 +166,10 @@ func updating(s *Snapshot, u Updates) model.Cause {
 	switch {
 	case !s.Machine.Launched() || model.Deleting(s.Machine):
 		return model.Cause{}
-	case s.retainedBefore():
-		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "its server seems to have been retained after the backup, so Drover leaves it alone; delete this Machine, and the server stays"}
+	case s.ownership() != owned && s.tagsDue().IsZero():
+		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}
 	case u.Tag.Failure != nil:
-		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "cannot put Drover's tags on the adopted instance: " + u.Tag.Failure.Message}
+		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "cannot put Drover's tags on the instance: " + u.Tag.Failure.Message}
 	case pending.Tags != nil && u.Retag.Failure != nil:
 		return model.Cause{Reason: v1.ReasonUpdateFailed, Message: "cannot change the instance's tags: " + u.Retag.Failure.Message}
 	case pending.Groups != nil && u.Regroup.Failure != nil:

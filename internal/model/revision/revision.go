@@ -64,6 +64,12 @@ func Same(a, b v1.Blueprint) bool {
 	return reflect.DeepEqual(a, b) || model.Digest(Normalize(a)) == model.Digest(Normalize(b))
 }
 
+// Replacing is a digest of the parts whose change replaces Machines. It only ever spares a Machine, so a later version
+// may spell it differently.
+func (f Fingerprint) Replacing() string {
+	return model.Digest([]string{f.account, f.version, f.instance, f.bootstrap, f.updatable})
+}
+
 // ChangedField names a field whose difference replaces Machines, or returns "".
 func (f Fingerprint) ChangedField(other Fingerprint) string {
 	switch {
@@ -107,6 +113,11 @@ func targetOf(spec *v1.PoolSpec, blueprint v1.Blueprint, fingerprint Fingerprint
 
 // Outdated says why a Machine with that fingerprint needs replacing. If it does not, it says when it will.
 func (t Target) Outdated(machine *v1.Machine, has Fingerprint, now time.Time) (model.Cause, time.Time) {
+	if adopted := machine.Spec.Adoption; adopted != nil && adopted.MadeFrom != "" && adopted.MadeFrom == t.Fingerprint.Replacing() {
+		// It was taken back under an older template than its own, as from a backup.
+		machine = machine.DeepCopy()
+		machine.Spec.Blueprint, has = t.Blueprint, t.Fingerprint
+	}
 	if field := t.changedField(machine, has); field != "" {
 		return model.Cause{Reason: v1.ReasonTemplateChanged, Message: "the template's " + field + " has changed"}, time.Time{}
 	}

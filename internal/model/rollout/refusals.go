@@ -21,7 +21,7 @@ func (s *Snapshot) unlessRefused(upToDate model.Verdict) model.Verdict {
 	var worst model.Worst
 	for _, machine := range s.Machines {
 		switch own := model.Condition(machine.Status.Conditions, v1.ConditionUpToDate); own.Reason {
-		case v1.ReasonPermissionDenied, v1.ReasonInvalidConfiguration, v1.ReasonClusterUnreachable, v1.ReasonUpdateFailed:
+		case v1.ReasonPermissionDenied, v1.ReasonInvalidConfiguration, v1.ReasonClusterUnreachable, v1.ReasonUpdateFailed, v1.ReasonInstanceUntagged:
 			if !model.Deleting(machine) && (own.Reason != v1.ReasonUpdateFailed || machine.Spec.Adoption != nil) {
 				worst.Consider(v1.KindMachine, machine.Name, own.Cause)
 			}

@@ -24,6 +24,8 @@ type follower struct {
 	pastLag bool
 	// leaving is true for a deleted Machine, whose instance is expected to go.
 	leaving bool
+	// tagged is the last of its instances that was seen with the Machine's id.
+	tagged string
 
 	ticket *Ticket
 	sent   inventory.Sent
@@ -70,7 +72,10 @@ func (a *Account) Follow(object *v1.Machine, instanceID string, mayLag bool) *Vi
 	}
 	f.machine, f.instanceID, f.pastLag, f.leaving = machine, instanceID, !mayLag, model.Deleting(object)
 	view := a.view(instanceID)
-	view.Sent = f.sent
+	if seen := view.Bound.Instance; seen != nil && seen.Owner.Machine == machineID {
+		f.tagged = instanceID
+	}
+	view.Sent, view.SawTags = f.sent, instanceID != "" && f.tagged == instanceID
 	if s := a.session; s != nil && s.listing != nil {
 		view.Fresh = !s.overdue() && !s.listing.began.Before(f.since)
 		view.Listed, view.UntaggedByName = s.listing.began, s.listing.untagged[machine.Name]

@@ -1,0 +1,72 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
+)
+
+// ownership says whether a Machine's instance is still Drover's. A backup or an etcd snapshot can bring back a Machine
+// whose instance was retained since, and the missing tags are the only sign of that.
+type ownership int
+
+const (
+	owned ownership = iota
+	// doubted and released instances are never tagged, drained, rebooted or deleted. A released one is let go again
+	// with its Machine, and a doubted one holds the deletion.
+	doubted
+	released
+)
+
+func (s *Snapshot) ownership() ownership {
+	m, seen := s.Machine, s.View.Bound
+	switch {
+	case !s.is(v1.OutcomeAccepted) || seen.Instance == nil:
+		return owned
+	case s.everRestored() && slices.Contains(inventory.Retained(s.Account), seen.ID):
+		// The account remembers until the missing tags can show it.
+		return released
+	case seen.Instance.Owner != cloud.Owner{}, seen.Delete.Worked, model.Deleting(m) && model.Flagged(m, v1.AnnotationDeleteUntagged):
+		return owned
+	case s.everRestored() && !s.Now.Before(seen.TagsDue()):
+		return released
+	case s.everRestored():
+		return doubted
+	case s.View.SawTags, s.View.Sent.AttemptID == string(s.attempt().ID):
+		// This process has followed the Machine since before the tags were missing, so it is no earlier copy.
+		return owned
+	case m.Spec.Adoption != nil && !m.Spec.Adoption.TakenBack && !m.Status.Instance.Tagged, seen.Instance.State == cloud.Deleting:
+		return owned
+	default:
+		return doubted
+	}
+}
+
+func (s *Objects) everRestored() bool { return s.restored() || s.Machine.Status.RestoredAt != nil }
+
+// tagsDue is until when a doubted instance's tags may only be late, or zero.
+func (s *Snapshot) tagsDue() time.Time {
+	if s.ownership() != doubted || !s.Now.Before(s.View.Bound.TagsDue()) || !(s.everRestored() || (s.View.Driver != nil && s.View.Driver.Traits().LateTags)) {
+		return time.Time{}
+	}
+	return s.View.Bound.TagsDue()
+}
+
+// untagged says why the instance is left alone, and what ends that. It returns "" for one that is owned.
+func (s *Snapshot) untagged() string {
+	switch until := s.tagsDue(); {
+	case s.ownership() == owned:
+		return ""
+	case s.ownership() == released:
+		return "its server seems to have been retained after the backup, so Drover leaves it alone; delete this Machine, and the server stays"
+	case !until.IsZero():
+		return "its server is new and has none of Drover's tags; waiting for them until " + model.Timestamp(until)
+	default:
+		return "its server has lost Drover's tags, and may have been retained before an etcd snapshot was restored; when this Machine is deleted, " +
+			"deletionPolicy Retain keeps the server, and the annotation " + v1.AnnotationDeleteUntagged + "=true deletes it"
+	}
+}
