@@ -4,6 +4,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -65,6 +66,8 @@ func runCommand() *cobra.Command {
 
 // equip gives the controllers the real clock and the real clouds, and makes theirs the log of the whole process.
 func equip(options *controller.Options, out io.Writer, level slog.Level) {
+	// A pod has 30 s to stop.
+	options.ShutdownGrace = 20 * time.Second
 	options.Log = logr.FromSlogHandler(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}))
 	log.SetLogger(options.Log)
 	klog.SetLogger(options.Log)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +60,8 @@ type Options struct {
 	AmbientCredentials bool
 	// MetricsAddress, ProbeAddress and ProfileAddress are "0" for off.
 	MetricsAddress, ProbeAddress, ProfileAddress string
+	// ShutdownGrace is how long the creates under way may take to be recorded, once Run's context has ended.
+	ShutdownGrace time.Duration
 
 	Log       logr.Logger
 	Clock     clock.WithDelayedExecution
@@ -83,14 +86,21 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
-	if err := register(ctx, mgr, options); err != nil {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	accounts, err := register(running, mgr, options)
+	if err != nil {
 		return err
 	}
+	defer context.AfterFunc(ctx, func() {
+		accounts.FinishCreates(running, options.ShutdownGrace)
+		stop()
+	})()
 	ready := &readiness{}
 	if err := errors.Join(mgr.Add(ready), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", ready.check)); err != nil {
 		return fmt.Errorf("adding the probes: %w", err)
 	}
-	return mgr.Start(ctx)
+	return mgr.Start(running)
 }
 
 // readiness passes once the manager has started it, which it does when the cache is filled, leader or not.
@@ -143,10 +153,10 @@ func managerOptions(options Options) manager.Options {
 	}
 }
 
-func register(ctx context.Context, mgr manager.Manager, options Options) error {
+func register(ctx context.Context, mgr manager.Manager, options Options) (accounts *account.Registry, _ error) {
 	for _, index := range kube.Indexes() {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Object, index.Field, index.Extract); err != nil {
-			return fmt.Errorf("indexing %T: %w", index.Object, err)
+			return nil, fmt.Errorf("indexing %T: %w", index.Object, err)
 		}
 	}
 	env := &kube.Env{
@@ -160,9 +170,12 @@ func register(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	runnables, err := Wire(ctx, host, env, mgr.GetConfig(), options)
 	for _, runnable := range append(runnables, env.Journal) {
+		if registry, is := runnable.(*account.Registry); is {
+			accounts = registry
+		}
 		err = errors.Join(err, mgr.Add(runnable))
 	}
-	return err
+	return accounts, err
 }
 
 // Wire builds the controllers and hands them to a host. It returns the background work, which the caller starts.

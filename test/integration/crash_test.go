@@ -113,6 +113,29 @@ func TestKilledAtEachStep(t *testing.T) {
 	}
 }
 
+func TestAStopLeavesNoCreateUnsettled(t *testing.T) {
+	w := newWorld(t)
+	// Only the reply can tell of the server.
+	w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag, d.Latency = time.Hour, time.Hour, 300*time.Millisecond })
+	var victim atomic.Pointer[lab.Process]
+	stop := sync.OnceFunc(func() { victim.Load().Signal(syscall.SIGTERM) })
+	w.proxy().Set(lab.Tap{After: func(_ *http.Request, body []byte, _ int) bool {
+		if bytes.Contains(body, []byte(`"Sending"`)) {
+			stop()
+		}
+		return true
+	}})
+	victim.Store(w.startBinary())
+	w.createBase()
+	w.createPool(3)
+	<-victim.Load().Ended()
+	attempted := slices.DeleteFunc(w.machines(), func(m v1.Machine) bool { return m.Spec.Attempt == nil })
+	for _, m := range attempted {
+		equal(w, "the outcome of "+m.Name, m.Spec.Attempt.Outcome, v1.OutcomeAccepted)
+	}
+	equal(w, "servers", len(w.cloud.Created()), max(len(attempted), 1))
+}
+
 func TestPoolDeletedWhileUnlistedAndControllerKilled(t *testing.T) {
 	onClouds(t, clouds, func(w *world) {
 		w.cloud.Set(func(d *simcore.Dials) {

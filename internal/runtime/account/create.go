@@ -22,7 +22,7 @@ func (v *View) Reserve(machineID string) *Ticket {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f := a.followers[machineID]
-	if f == nil || a.session != s {
+	if f == nil || a.session != s || a.registry.stopping.Load() {
 		return nil
 	}
 	inLine := f.ticket != nil && f.ticket.session == s
@@ -32,7 +32,7 @@ func (v *View) Reserve(machineID string) *Ticket {
 	ticket := f.ticket
 	select {
 	case <-ticket.turn:
-		f.ticket = nil
+		f.ticket, f.creating = nil, true
 		return ticket
 	default:
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -40,6 +41,9 @@ type Registry struct {
 	// lifetime is the parent of all background work.
 	lifetime context.Context
 	stop     context.CancelFunc
+	// stopping ends the handing out of tickets, and recorded is signalled as each one's outcome is.
+	stopping atomic.Bool
+	recorded chan struct{}
 
 	mu       sync.Mutex
 	accounts map[model.Key]*Account
@@ -50,7 +54,7 @@ func NewRegistry(clock clock.WithDelayedExecution, log logr.Logger, drivers map[
 	lifetime, stop := context.WithCancel(context.Background())
 	return &Registry{
 		clock: clock, log: log, drivers: drivers, transport: transport, hooks: hooks,
-		lifetime: lifetime, stop: stop, accounts: map[model.Key]*Account{},
+		lifetime: lifetime, stop: stop, recorded: make(chan struct{}, 1), accounts: map[model.Key]*Account{},
 	}
 }
 

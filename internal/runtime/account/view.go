@@ -29,6 +29,8 @@ type follower struct {
 
 	ticket *Ticket
 	sent   inventory.Sent
+	// creating is true from when a ticket is handed out until the outcome of its create is seen on the Machine.
+	creating bool
 }
 
 func (f *follower) pace(now time.Time) time.Duration {
@@ -71,6 +73,10 @@ func (a *Account) Follow(object *v1.Machine, instanceID string, mayLag bool) *Vi
 		}
 	}
 	f.machine, f.instanceID, f.pastLag, f.leaving = machine, instanceID, !mayLag, model.Deleting(object)
+	if f.creating && f.recorded(object.Spec.Attempt) {
+		f.creating = false
+		kube.Signal(a.registry.recorded)
+	}
 	view := a.view(instanceID)
 	if seen := view.Bound.Instance; seen != nil && seen.Owner.Machine == machineID {
 		f.tagged = instanceID
