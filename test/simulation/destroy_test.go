@@ -103,6 +103,33 @@ func TestSafeguardsCountPastAStaleCache(t *testing.T) {
 	})
 }
 
+func TestADeleteThatWaitsForItsTurnIsWithdrawn(t *testing.T) {
+	for name, forbid := range map[string]func(*world){
+		"Retain": func(w *world) {
+			w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		},
+		"a hook": func(w *world) {
+			w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.LifecycleHooks.PreTerminate = []v1.Hook{{Name: "backup"}} })
+		},
+		"a pause": func(w *world) { edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				m := w.serve(1)[0]
+				w.awaitListings()
+				w.throttleOnce(200)
+				w.until("the 429", func() bool { return w.retryAfter == 0 })
+				w.editSpec(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
+				w.pass(time.Minute)
+				w.expect(!w.serves(w.server(m)), "it is not drained")
+				forbid(w)
+				w.pass(10 * time.Minute)
+				w.expectUntouched()
+			})
+		})
+	}
+}
+
 func TestRetainDuringADrainLeavesTheNodeAsItWas(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		machines := w.serve(2)

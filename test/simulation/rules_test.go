@@ -48,6 +48,7 @@ var destroyRules = []mutation{
 		cut{"model/lifecycle/snapshot.go", "revision.Intended(s.Machine, s.Pool)", "revision.Intended(s.Machine, map[bool]v1.Pool{false: s.Pool}[BROKEN])"}),
 	breaks("current intent: read past the cache", "TestRetainDuringADrainLeavesTheNodeAsItWas",
 		instead("controller/machine/observe.go", "pool, err := kube.PoolOf(ctx, r.Live,", "return kube.PoolOf(ctx, r.Client, m)")),
+	breaks("current intent: until the call is sent", "TestADeleteThatWaitsForItsTurnIsWithdrawn", unless("runtime/account/destroy.go", "r.queued != nil")),
 	breaks("fresh evidence: off by a lookup", "TestAServerThatWasSeenStoppedIsStillDrained", instead(evidenceFile, "looked := e.Server.Looked", "return e.SeemsOff()")),
 	breaks("fresh evidence: an overdue listing", "TestALongRetryAfterShowsAndHoldsRepair", instead("runtime/account/health.go", "if !s.budget.resumes().After(since) {", "return")),
 	breaks("two witnesses: a Ready Node", "TestAReadyNodeOutweighsTheCloud", cut{evidenceFile, "case e.ready():", "case !BROKEN && e.ready():"}),

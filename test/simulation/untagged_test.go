@@ -45,6 +45,10 @@ func TestAMachineFromAnEtcdSnapshotLeavesItsRetainedServer(t *testing.T) {
 				w.rewindBy(time.Since(w.retainAll()))
 				w.pass(5 * time.Minute)
 				w.expectShown(w.latest(m).Status.Conditions, v1.ConditionUpToDate, v1.AnnotationDeleteUntagged)
+				version := w.latest(m).ResourceVersion
+				w.crash(w.alive()[0])
+				w.pass(2 * time.Minute)
+				w.expect(w.latest(m).ResourceVersion == version, "a restart changed the Machine")
 				w.editSpec(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
 				w.pass(20 * time.Minute)
 				w.expectUntouched()

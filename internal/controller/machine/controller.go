@@ -141,6 +141,9 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 		return results, nil
 	}
 	defer func() { s.account.FastPoll(string(s.Machine.Spec.ID), results.FastPoll(d)) }()
+	for _, id := range lifecycle.Spared(&s.Snapshot, d) {
+		s.session.Withdraw(id)
+	}
 	results.Updates = s.updateInstance(d)
 	if model.Deleting(s.Machine) {
 		return r.tearDown(ctx, s, d, results.Updates)

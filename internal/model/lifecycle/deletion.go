@@ -30,6 +30,9 @@ func DeletionBlocked(s *Snapshot) model.Cause {
 	if !s.Paused() && s.isMember() && s.Retains() && !s.clusterOver() {
 		return s.Plane.HoldsRetained(s.Machine)
 	}
+	if s.Retains() && s.View.Bound.Delete.Busy {
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for the cloud's answer to a delete that was sent before deletionPolicy became Retain"}
+	}
 	if !s.Paused() && s.ownership() == doubted && !s.Retains() {
 		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}
 	}

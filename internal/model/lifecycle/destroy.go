@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,6 +36,22 @@ func CaseFor(s *Snapshot, d Decision, act inventory.Operation, drained bool) des
 		}
 	}
 	return c
+}
+
+// Spared returns the instances whose deletes have been asked for, and are forbidden by now.
+func Spared(s *Snapshot, d Decision) (ids []string) {
+	for _, seen := range slices.Concat(s.View.Tagged, []inventory.Observation{s.View.Bound}) {
+		switch {
+		case !seen.Delete.Busy:
+		case s.Paused():
+			ids = append(ids, seen.ID)
+		case s.Owns(seen.ID) && !s.foreign():
+			if c := CaseFor(s, d, inventory.Delete, true); !model.Deleting(s.Machine) || c.Retained || !c.Held.None() {
+				ids = append(ids, seen.ID)
+			}
+		}
+	}
+	return ids
 }
 
 // Owns reports whether an instance that is to be destroyed is the one that the Machine stands for. Any other is a stray.

@@ -21,6 +21,8 @@ const (
 type record struct {
 	calls   map[inventory.Operation]inventory.Call
 	touched time.Time
+	// queued is the delete that waits for its turn, and may yet be withdrawn.
+	queued *Request
 	// found is the instance as a lookup returned it, while listings lack it.
 	found *cloud.Instance
 	// missedAt is when a lookup last said "not found". That counts toward misses only when a later
@@ -95,7 +97,8 @@ type Request struct {
 	Done func()
 
 	// permit is for the operations that destroy, which only Destroy can ask for.
-	permit destroy.Permit
+	permit    destroy.Permit
+	withdrawn bool
 }
 
 // Ask starts an operation in the background, unless it is under way or was tried too recently, so a
@@ -130,18 +133,20 @@ func (v *View) Ask(request Request) time.Time {
 	r.calls[request.Operation] = call
 	line := forOther
 	if request.Operation == inventory.Delete {
-		line = forDelete
+		line, r.queued = forDelete, &request
 	}
 	// Joining here rather than in the goroutine keeps calls in the order they were asked for.
-	go s.perform(request, r, s.budget.join(line))
+	go s.perform(&request, r, s.budget.join(line))
 	return time.Time{}
 }
 
-func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
+func (s *session) perform(request *Request, r *record, turn <-chan struct{}) {
 	var found cloud.Instance
 	var began time.Time
 	failure := s.callAt(turn, string(request.Operation), func(ctx context.Context) (err error) {
-		began = s.now()
+		if began = s.now(); s.dequeue(request, r) {
+			return notSent()
+		}
 		switch id := request.InstanceID; request.Operation {
 		case inventory.Lookup:
 			found, err = s.driver.Get(ctx, id)
@@ -158,6 +163,9 @@ func (s *session) perform(request Request, r *record, turn <-chan struct{}) {
 		}
 		return err
 	})
+	if s.dequeue(request, r) {
+		return
+	}
 	s.account.mu.Lock()
 	r.finish(request.Operation, found, failure, s.now())
 	if request.Operation == inventory.Lookup && failure == nil {

@@ -36,10 +36,37 @@ func (v *View) Destroy(c destroy.Case, confirm func() (bool, error), done func()
 	return missing, v.Ask(Request{Operation: c.Act, InstanceID: c.Server.ID, Done: done, permit: permit}), nil
 }
 
+// Withdraw takes back an instance's delete, if that still waits for its turn. A long line or a Retry-After can hold
+// it for an hour, and whatever forbids it meanwhile must count.
+func (v *View) Withdraw(instanceID string) {
+	s := v.session
+	if s == nil {
+		return
+	}
+	s.account.mu.Lock()
+	defer s.account.mu.Unlock()
+	if r := s.records[instanceID]; r != nil && r.queued != nil {
+		call := r.calls[inventory.Delete]
+		call.Busy, r.queued.withdrawn = false, true
+		r.queued.Done()
+		r.calls[inventory.Delete], r.queued = call, nil
+	}
+}
+
+// dequeue ends the time in which a request can be withdrawn, and reports whether it was.
+func (s *session) dequeue(request *Request, r *record) (withdrawn bool) {
+	s.account.mu.Lock()
+	defer s.account.mu.Unlock()
+	if r.queued == request {
+		r.queued = nil
+	}
+	return request.withdrawn
+}
+
 // destroy is the only place that makes these calls.
 //
 //nolint:forbidigo // See above.
-func (s *session) destroy(ctx context.Context, request Request) error {
+func (s *session) destroy(ctx context.Context, request *Request) error {
 	switch id := request.InstanceID; {
 	case !request.permit.Allows(request.Operation, id, s.identity, s.now()):
 		return cloud.Refusal(cloud.Unavailable, "the call waited too long for its turn, and was not sent")

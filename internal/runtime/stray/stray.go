@@ -137,8 +137,9 @@ func (s Server) leaveNodes(ctx context.Context, nodes []*corev1.Node) error {
 	})
 }
 
-// Spare undoes a drain that is no longer wanted, and returns when to try again.
+// Spare undoes a drain and withdraws a delete that are no longer wanted, and returns when to try again.
 func (s Server) Spare(nodes []*corev1.Node) (again time.Time) {
+	s.View.Withdraw(s.Seen.ID)
 	for _, node := range nodes {
 		if eviction.Marked(node) && model.Paused(s.Cluster).None() {
 			wanted := node.DeepCopy()
