@@ -37,8 +37,8 @@ const (
 	AnnotationSkipRepair = "drover.dev/skip-repair"
 	// AnnotationAbandon lets a deleted Machine go without waiting for its instance or its Node.
 	AnnotationAbandon = "drover.dev/abandon"
-	// AnnotationDeleteUntagged lets a deleted Machine delete an instance that has lost Drover's tags.
-	AnnotationDeleteUntagged = "drover.dev/delete-untagged"
+	// AnnotationRetag says that a Machine's untagged instance is still Drover's. It is removed once the tags are back.
+	AnnotationRetag = "drover.dev/retag"
 	// AnnotationRetry ends the backoffs of a pool, or of a Machine without one, whenever its value changes.
 	AnnotationRetry = "drover.dev/retry"
 	// AnnotationReleaseRestore lets a restored or new pool act although some of its instances have no Machine.

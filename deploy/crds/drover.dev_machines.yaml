@@ -108,6 +108,12 @@ spec:
                     maxLength: 36
                     pattern: ^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$
                     type: string
+                  madeFrom:
+                    description: |-
+                      MadeFrom is a digest of the template that a server which was taken back was made from, as its Node recorded it.
+                      The Machine is up to date with that template too.
+                    maxLength: 16
+                    type: string
                   nodeName:
                     description: NodeName is the Node that it was adopted by.
                     maxLength: 253
@@ -2207,6 +2213,10 @@ spec:
                   image:
                     description: Image is its image likewise, by the cloud's id.
                     type: string
+                  tagged:
+                    description: Tagged is true once an adopted instance has been
+                      seen with Drover's tags.
+                    type: boolean
                   tagsGeneration:
                     description: TagsGeneration is the generation of spec.instanceUpdate.tags
                       that the cloud has taken.

@@ -237,16 +237,17 @@ func (a *adopter) checkObjects(ctx context.Context, p *adoptionPlan) error {
 
 // checkPool compares a pool of the plan with the one of its name that exists.
 func (a *adopter) checkPool(ctx context.Context, p *adoptionPlan, wanted, stored *v1.MachineDeployment) error {
-	machines, err := kube.Machines(ctx, a.here, kube.ByCluster, a.key)
-	switch made := a.made(refOfAny(wanted)); {
-	case made:
+	switch {
+	case a.made(refOfAny(wanted)):
+		machines, err := kube.Machines(ctx, a.here, kube.ByCluster, a.key)
 		p.obstacles = append(p.obstacles, takeover.Departures(wanted, stored, machines)...)
+		return err
 	case a.peer == nil && a.stored.ResourceVersion == "" && takeover.Adopted(wanted, stored):
 		p.done++
 	default:
 		p.refuse("Drover has a MachineDeployment %s already; add the Nodes to its spec.adopt, or use another name", wanted.Name)
 	}
-	return err
+	return nil
 }
 
 // finished reports whether an earlier takeover has left nothing to do.

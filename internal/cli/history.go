@@ -54,9 +54,15 @@ the pool or the Machine is gone. Each cluster keeps its last 10,000 entries.`,
 						about.name = machine.GetName()
 					}
 				}
-				past.Entries = slices.DeleteFunc(past.Entries, func(e explain.Happening) bool {
-					return e.Time.Before(from) || (about.name != "" && !e.About(about.kinds, about.name))
-				})
+				if len(past.Entries) == 0 {
+					past.Warnings = append(past.Warnings, "no cluster here has a history; pass -n or -A to look elsewhere")
+				}
+				all := len(past.Entries)
+				past.Entries = slices.DeleteFunc(past.Entries, func(e explain.Happening) bool { return about.name != "" && !e.About(about.kinds, about.name) })
+				if all > 0 && len(past.Entries) == 0 {
+					past.Warnings = append(past.Warnings, "no entry of any age is about "+about.name+"; check the name")
+				}
+				past.Entries = slices.DeleteFunc(past.Entries, func(e explain.Happening) bool { return e.Time.Before(from) })
 				return output.print(command.OutOrStdout(), past, func(terminal.Screen) string { return past.Text(where.view(command)) })
 			})
 		},
@@ -64,7 +70,7 @@ the pool or the Machine is gone. Each cluster keeps its last 10,000 entries.`,
 	where.addTo(command)
 	where.addAllNamespacesTo(command)
 	output.addTo(command)
-	command.Flags().StringVar(&since, "since", "", "only what is newer than a duration, such as 12h or 7d, or than a time, such as 2030-01-31T22:00:00Z")
+	command.Flags().StringVar(&since, "since", "", "only what is newer than a duration, such as 12h or 7d, or than a date in UTC or a time, such as 2030-01-31 or 2030-01-31T22:00:00Z")
 	return command
 }
 
@@ -80,9 +86,12 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if length, err := time.ParseDuration(text); err == nil && length >= 0 {
 		return now.Add(-length), nil
 	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day, nil
+	}
 	at, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return at, usageErrorf("--since: %q is not understood; give a duration such as 12h or 7d, or a time such as 2030-01-31T22:00:00Z", sanitize.Shorten(text, 80))
+		return at, usageErrorf("--since: %q is not understood; give a duration such as 12h or 7d, or a date or time such as 2030-01-31 or 2030-01-31T22:00:00Z", sanitize.Shorten(text, 80))
 	}
 	return at, nil
 }

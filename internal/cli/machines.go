@@ -60,7 +60,7 @@ func rebootCommand() *cobra.Command {
 		Use: "reboot MACHINE", Short: "Drain one Machine, and reboot it",
 		Long: `Have a Machine's Node drained, its server rebooted, and the Node uncordoned once it
 is back. A Node that is silent cannot be drained, and is rebooted at once.
-If you ask for several, each pool takes them in turn.`,
+If you run this for several Machines, each pool takes them in turn.`,
 		Example: "  drover reboot pool-4xq2b",
 	}
 	where.addTo(command)
@@ -73,6 +73,8 @@ If you ask for several, each pool takes them in turn.`,
 			return fmt.Errorf("%s has no server that has started; see: %s", ref, why)
 		case machine.Annotations[v1.AnnotationKeptUntil] != "":
 			return fmt.Errorf("%s is only kept for inspection; reboot it in the cloud's own console", ref)
+		case model.Condition(machine.Status.Conditions, v1.ConditionUpToDate).Reason == v1.ReasonInstanceUntagged:
+			return fmt.Errorf("the server of %s has lost Drover's tags, so Drover does not reboot it; see: %s", ref, why)
 		case remediation.RebootPending(machine):
 			sayf(command, "%s is waiting for its reboot already. To see why: %s", ref, why)
 			return nil

@@ -74,7 +74,7 @@ func (c *cluster) find(ctx context.Context, t target) (client.Object, error) {
 		}
 	}
 	what := "no " + strings.Join(t.kinds, " or ")
-	if len(t.kinds) > len(poolKinds) {
+	if len(t.kinds) > len(poolKinds) && slices.Contains(t.kinds, v1.KindMachine) {
 		what = "nothing named"
 	}
 	return nil, fmt.Errorf("namespace %s has %s %s; %s", c.namespace, what, t.name,

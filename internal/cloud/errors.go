@@ -57,6 +57,8 @@ type Error struct {
 	Class Class
 	// Refused is true when the call is proven to have had no effect.
 	Refused bool
+	// Unanswered is true when the call went out, and no readable reply came.
+	Unanswered bool
 	// Final is true when a refusal also proves that no earlier create of the attempt had any, or will.
 	Final bool
 	// Ambient is true when only the credentials of Drover's own process can reach the account.

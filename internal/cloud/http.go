@@ -77,10 +77,10 @@ func (e *Exchange) Classify(err error, words string) *Error {
 	case e.Status == 0:
 		err = cmp.Or(e.transportErr, err, ErrUnreadable)
 		neverSent := e.dialed.Load() && !e.connected.Load()
-		return &Error{Class: Unavailable, Refused: neverSent, Message: sanitize.Message("no reply from the cloud: " + err.Error())}
+		return &Error{Class: Unavailable, Refused: neverSent, Unanswered: !neverSent, Message: sanitize.Message("no reply from the cloud: " + err.Error())}
 	case e.Status < http.StatusMultipleChoices:
 		// The SDK's error may quote the body, and a create's reply holds the root password.
-		return &Error{Class: Unavailable, Message: fmt.Sprintf("the cloud's reply (HTTP %d) could not be read", e.Status)}
+		return &Error{Class: Unavailable, Unanswered: true, Message: fmt.Sprintf("the cloud's reply (HTTP %d) could not be read", e.Status)}
 	}
 	words = cmp.Or(words, http.StatusText(e.Status))
 	failure := &Error{Class: Unavailable, Message: sanitize.Message(fmt.Sprintf("%s (HTTP %d)", words, e.Status))}

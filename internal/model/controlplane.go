@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"net"
+	"slices"
 	"strconv"
 
 	v1 "drover.dev/drover/api/v1"
@@ -43,7 +44,12 @@ func Endpoint(cluster *v1.WorkloadCluster) string {
 
 // APIVersion is the version that no kubelet may be ahead of. While a made cluster is upgraded, any member may answer.
 func APIVersion(cluster *v1.WorkloadCluster, state ClusterState) string {
-	return cmp.Or(cluster.Status.ControlPlane.Version, state.Version, cluster.Status.Version)
+	members, answering := cluster.Status.ControlPlane, cmp.Or(state.Version, cluster.Status.Version)
+	// The status knows only the versions of the members that have a Machine.
+	if slices.ContainsFunc(members.Members, func(m v1.Member) bool { return m.Machine == "" && !m.Learner }) && MinorsBehind(answering, members.Version) > 0 {
+		return answering
+	}
+	return cmp.Or(members.Version, answering)
 }
 
 // Initializing is why a cluster that has never answered cannot be used.

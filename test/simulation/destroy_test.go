@@ -130,6 +130,30 @@ func TestADeleteThatWaitsForItsTurnIsWithdrawn(t *testing.T) {
 	}
 }
 
+func TestALeaderWithAnOldViewUncordonsNoDrainedNode(t *testing.T) {
+	for name, age := range map[string]time.Duration{"before the delete": time.Minute, "before the Machine": 6 * time.Minute} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				w.serve(1)
+				w.pass(time.Minute)
+				first := w.machines()[0]
+				w.scaleWeb(2)
+				w.converge()
+				m := slices.DeleteFunc(w.machines(), func(m *v1.Machine) bool { return m.Name == first.Name })[0]
+				w.pass(5 * time.Minute)
+				w.refuseCalls(simcore.OpDelete, 3*time.Minute)
+				w.store.delete(operator, w.latest(m))
+				w.pass(30 * time.Second)
+				w.killAll()
+				w.start(age, v1.KindMachine).stalled[v1.KindMachine] = time.Now().Add(2 * time.Minute)
+				w.trouble(2 * time.Minute)
+				w.pass(time.Minute)
+				w.expect(w.nodeOf(w.server(m)).Spec.Unschedulable, "its Node takes pods again")
+			})
+		})
+	}
+}
+
 func TestRetainDuringADrainLeavesTheNodeAsItWas(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		machines := w.serve(2)

@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"math/big"
 	"net/http"
@@ -107,7 +108,9 @@ func (w *world) playKubeadm(server simcore.Server) {
 
 func (w *world) stepInit(server simcore.Server, k *kubeadm) error {
 	p := w.plane
-	if k.phase == booted {
+	if k.phase == booted && w.unseen(w.hosts[server.ID]) && p.answered {
+		return errors.New("its create was given up, and the endpoint leads to another cluster")
+	} else if k.phase == booted {
 		for _, object := range w.cluster.everything() {
 			w.cluster.commit("kubeadm", object, nil)
 		}
@@ -281,7 +284,7 @@ func (w *world) apiVersion() string {
 	}
 	var oldest string
 	for _, m := range w.plane.members {
-		if version := w.hosts[m.serverID].kubeadm.version; m.votes() && (oldest == "" || version < oldest) {
+		if version := w.hosts[m.serverID].kubeadm.version; m.votes() && (w.plane.answered || !w.hosts[m.serverID].deleted) && (oldest == "" || version < oldest) {
 			oldest = version
 		}
 	}

@@ -134,7 +134,7 @@ func (w *world) dropSafeguards() {
 	for _, m := range w.machines() {
 		edit(w, m.Name, func(m *v1.Machine) { drop(&m.Spec.Settings) })
 		if model.Deleting(m) && model.Condition(m.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonInstanceUntagged {
-			w.deleteUntagged(m)
+			w.retag(m)
 		}
 	}
 	for _, server := range w.cloud.Live() {
@@ -152,9 +152,9 @@ func (w *world) dropSafeguards() {
 	}
 }
 
-func (w *world) deleteUntagged(m *v1.Machine) {
+func (w *world) retag(m *v1.Machine) {
 	delete(w.retained, string(m.Spec.ID))
-	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationDeleteUntagged, "true") })
+	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationRetag, "true") })
 }
 
 func (w *world) refuseCalls(op simcore.Op, length time.Duration) {

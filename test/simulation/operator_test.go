@@ -224,6 +224,9 @@ func (w *world) mend() {
 		switch {
 		case w.restores > 0 && (pool == nil || nameTaken(m)):
 			w.store.delete(operator, m)
+		case m.Spec.Adoption != nil && model.Condition(m.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonInstanceNotOwned:
+			// It was taken back by tags that had been pasted onto its server.
+			w.store.delete(operator, m)
 		case w.inOtherAccount(m):
 			w.abandoned[string(m.Spec.ID)] = true
 			edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationAbandon, "true") })

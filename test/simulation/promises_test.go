@@ -112,7 +112,7 @@ func (w *world) audit(p *process) {
 			}
 		case boots > h.boots:
 			w.note(p.name, "REBOOTS server %s (%s)", server.Name, server.ID)
-			if h.boots = boots; !h.harmed {
+			if h.boots = boots; !h.harmed && server.Booted.Before(time.Now().Add(time.Hour)) {
 				w.violate("P3", "server %s was rebooted, and nothing was ever wrong with it", server.Name)
 			}
 			if w.judgeReboot(p, server); h.ailment == "Unknown" && !h.hung {

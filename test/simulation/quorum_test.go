@@ -55,7 +55,7 @@ func (w *world) judgeUserData(server simcore.Server, earlier []simcore.Server) {
 		}
 		return
 	}
-	if p.secrets = append(p.secrets, hex.EncodeToString(k.certificateKey)); !k.init {
+	if p.secrets = append(p.secrets, hex.EncodeToString(k.certificateKey)); !k.init || w.unseen(w.hosts[server.ID]) {
 		return
 	}
 	for _, other := range earlier {

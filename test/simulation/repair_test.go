@@ -161,3 +161,18 @@ func TestAFixedImageEndsTheWaitBetweenReplacements(t *testing.T) {
 		w.expect(len(w.cloud.Created()) >= 8, "only %d servers were made", len(w.cloud.Created()))
 	})
 }
+
+func TestARebootWhoseReplyIsLostIsNotRepeated(t *testing.T) {
+	for _, on := range []provider{vultr, digitalOcean, hetzner, openStack, aws} {
+		t.Run(string(on.name), func(t *testing.T) {
+			scenario(t, on, func(w *world) {
+				m := w.serve(1)[0]
+				w.hosts[w.server(m).ID].harmed = true
+				w.cloud.Set(func(d *simcore.Dials) { d.Intercept = simcore.Every(1, simcore.OpPower, simcore.LoseReply) })
+				edit(w, m.Name, func(m *v1.Machine) { m.Annotations[v1.AnnotationReboot] = string(m.UID) + "/1" })
+				w.pass(15 * time.Minute)
+				w.expect(w.server(m).Reboots == 1 && w.unsettled() == "", "%d reboots; %s", w.server(m).Reboots, w.unsettled())
+			})
+		})
+	}
+}

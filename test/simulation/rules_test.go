@@ -62,6 +62,7 @@ var destroyRules = []mutation{
 		cut{"model/lifecycle/ownership.go", "case s.View.SawTags,", "case BROKEN, s.View.SawTags,"}),
 	breaks("drain first: orphans", "TestAnOrphanIsDrainedAndItsNodeRemoved", cut{"runtime/stray/stray.go", "c.Drained = s.Seen.Delete.Worked ||", "c.Drained = BROKEN || s.Seen.Delete.Worked ||"}),
 	breaks("drain first: the live Node", "TestAKubeletThatRegistersAgainIsDrainedUnderItsNewName", unless("model/lifecycle/link.go", "rank > 0 && !model.NodeSilent(node)")),
+	breaks("drain first: no uncordon on an old view", "TestALeaderWithAnOldViewUncordonsNoDrainedNode", unless("controller/machine/node.go", "eviction.Marked(d.Node)")),
 	breaks("drain first: reboots", "TestRebootsAreDrainedOneAtATimeAndUncordoned", when("model/lifecycle/reboot.go", "seen.Pods.None()")),
 	breaks("fence the silent: after the timeout", "TestADeletedMachineIsFencedOnlyAfterItsTimeout", unless(remedyFile, "record.Fence == nil && now.Before(due)")),
 	breaks("fence the silent: unless a brake holds", "TestASilentClusterIsNotFenced", cut{remedyFile, "; !t.brake.None() {", "; !t.brake.None() && !(BROKEN && model.Deleting(t.machine)) {"}),
@@ -144,5 +145,5 @@ var quorumRules = []mutation{
 		always("model/quorum/teardown.go", "func (p *Plane) HoldsPool(name string) bool {", "false"), when("model/quorum/teardown.go", "len(p.Workers) == 0")),
 	breaks("upgrade: kubeadm's configuration first", upgrading, unless("runtime/workload/admission.go", `config.Data["ClusterConfiguration"] != string(admission.Configuration)`)),
 	breaks("upgrade: one minor version", upgrading, unless("model/quorum/version.go", "model.MinorsBehind(oldest.Spec.Version, wanted) > 1")),
-	breaks("upgrade: the workers last", upgrading, cut{"model/controlplane.go", "return cmp.Or(cluster.Status.ControlPlane.Version,", "return cmp.Or(map[bool]string{true: \"v1.35.0\"}[BROKEN], cluster.Status.ControlPlane.Version,"}),
+	breaks("upgrade: the workers last", upgrading, instead("model/controlplane.go", "return cmp.Or(members.Version, answering)", `return "v1.35.0"`)),
 }

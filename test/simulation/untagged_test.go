@@ -44,7 +44,7 @@ func TestAMachineFromAnEtcdSnapshotLeavesItsRetainedServer(t *testing.T) {
 				m := w.serve(1)[0]
 				w.rewindBy(time.Since(w.retainAll()))
 				w.pass(5 * time.Minute)
-				w.expectShown(w.latest(m).Status.Conditions, v1.ConditionUpToDate, v1.AnnotationDeleteUntagged)
+				w.expectShown(w.latest(m).Status.Conditions, v1.ConditionUpToDate, v1.AnnotationRetag)
 				version := w.latest(m).ResourceVersion
 				w.crash(w.alive()[0])
 				w.pass(2 * time.Minute)
@@ -53,9 +53,10 @@ func TestAMachineFromAnEtcdSnapshotLeavesItsRetainedServer(t *testing.T) {
 				w.pass(20 * time.Minute)
 				w.expectUntouched()
 				w.expect(w.server(m).Owner == cloud.Owner{} && w.serves(w.server(m)), "it was tagged or drained")
-				w.expectShown(w.web().Status.Conditions, v1.ConditionReady, v1.AnnotationDeleteUntagged)
-				w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+				w.expectShown(w.web().Status.Conditions, v1.ConditionReady, v1.AnnotationRetag)
+				w.abandon(m)
 				w.until("the Machine to go again", func() bool { return w.latest(m) == nil })
+				w.pass(2 * orphanGrace)
 				w.expectUntouched()
 			})
 		})
@@ -106,7 +107,21 @@ func TestAServerThatLostItsTagsUnseenIsDeletedOnRequest(t *testing.T) {
 		w.editSpec(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
 		w.pass(20 * time.Minute)
 		w.expectUntouched()
-		w.deleteUntagged(m)
+		w.retag(m)
 		w.until("its server to go", func() bool { return len(w.cloud.Live()) == 0 })
+	})
+}
+
+func TestTagsThatWentUnseenArePutBackOnRequest(t *testing.T) {
+	scenario(t, hetzner, func(w *world) {
+		m := w.serve(1)[0]
+		w.killAll()
+		w.strip(m)
+		w.start(0)
+		w.pass(5 * time.Minute)
+		w.expect(w.server(m).Owner == cloud.Owner{}, "it was tagged unasked")
+		w.retag(m)
+		w.pass(2 * time.Minute)
+		w.expect(w.server(m).Owner.Machine == string(m.Spec.ID) && !model.Flagged(w.latest(m), v1.AnnotationRetag) && w.unsettled() == "", "it is not back to normal")
 	})
 }

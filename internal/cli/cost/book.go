@@ -104,6 +104,9 @@ func (s Sum) Text(signed bool) string {
 	switch {
 	case s.Unknown > 0 && len(parts) == 0:
 		return "unknown"
+	case s.Unknown > 0 && signed:
+		// The known part alone would pass for a saving.
+		return fmt.Sprintf("unknown, as %d of the servers have no price; the others come to %s", s.Unknown, strings.Join(parts, ", "))
 	case s.Unknown > 0:
 		parts = append(parts, fmt.Sprintf("%d at an unknown price", s.Unknown))
 	}

@@ -95,7 +95,9 @@ func (f *Fleet) adapt(advice Advice, reason string, path []Ref) Advice {
 	advice.Steps = slices.DeleteFunc(slices.Clone(advice.Steps), func(step Step) bool {
 		return step == undo && (len(revisions) < 2 || deleting) || step == abandon && !deleting || (step == retry || step == replace) && deleting
 	})
-	if i := slices.Index(advice.Steps, easeBudget); i >= 0 && !budgeted {
+	if i := slices.Index(advice.Steps, easeBudget); i >= 0 && !budgeted && reason == v1.ReasonRebootRequested {
+		advice.Steps = slices.Delete(advice.Steps, i, i+1)
+	} else if i >= 0 && !budgeted {
 		advice.Steps[i] = say("No PodDisruptionBudget is named. Look at what the message does name: a pod's finalizers, an admission webhook, or the connection to the cluster.")
 	}
 	if requested && reason != ReasonReplaceRequested {

@@ -111,7 +111,7 @@ func (h History) Gone(name string) *Gone {
 	if decision != nil {
 		gone.Summary += " Its pool took it out at " + model.Timestamp(decision.Time) + ", for " + decision.Cause() + "."
 	} else if end.Reason == "" {
-		gone.Summary += " No pool is on record as having chosen it, so a person or another program deleted it."
+		gone.Summary += " No pool is on record as having chosen it. Either a person or another program deleted it, or Drover was killed before it wrote the entry."
 	}
 	return gone
 }

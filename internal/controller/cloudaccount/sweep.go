@@ -129,9 +129,9 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 		var again time.Time
 		var err error
 		evidence := server.Evidence()
-		nodes := evidence.Nodes
+		nodes, confirm := evidence.Nodes, func() (bool, error) { return r.mayDelete(ctx, object, instance) }
 		if slices.Contains(doomed, instance) {
-			waiting, again, err = server.Delete(ctx, func() (bool, error) { return r.mayDelete(ctx, object, instance) }, func() {
+			waiting, again, err = server.Delete(ctx, confirm, func() {
 				r.Announce(object, "DeletingStray", fmt.Sprintf("Deleting instance %s (%s), which has no Machine", instance.ID, sanitize.Message(instance.Name)))
 				if server.Cluster != nil && server.Seen.Delete.Due.IsZero() {
 					r.Journal.Add(model.KeyOf(server.Cluster), history.Entry{
@@ -140,7 +140,7 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 				}
 			})
 		} else {
-			again = server.Spare(nodes)
+			again, err = server.Spare(nodes, confirm)
 		}
 		if next, errs = model.Earliest(next, again), errors.Join(errs, err); i < 0 {
 			continue

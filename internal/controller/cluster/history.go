@@ -19,7 +19,11 @@ func (r *Reconciler) recordEdit(ctx context.Context, cluster *v1.WorkloadCluster
 	if err != nil || latest == nil {
 		return
 	}
-	entry, foreign := history.OfEdit(v1.KindWorkloadCluster, latest, "spec", "its spec", latest.CreationTimestamp.Time)
+	message := "its spec"
+	if latest.Spec.Paused {
+		message += ", which has paused: true"
+	}
+	entry, foreign := history.OfEdit(v1.KindWorkloadCluster, latest, []string{"spec"}, message, latest.CreationTimestamp.Time)
 	for _, managed := range latest.ManagedFields {
 		if managed.Manager == entry.Manager && managed.Time != nil {
 			entry.Time = model.Latest(entry.Time, managed.Time.Time).UTC()

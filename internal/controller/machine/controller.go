@@ -4,6 +4,7 @@ package machine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -162,7 +163,13 @@ func (r *Reconciler) act(ctx context.Context, s *observation, d lifecycle.Decisi
 	case lifecycle.Detached(&s.Snapshot, d):
 		results.Attachments, err = r.reconcileAttachments(ctx, s)
 	}
-	results.Node, results.Token = r.patchNode(s, d.Node, lifecycle.WantedNode(&s.Snapshot, d)), r.keepToken(s, d)
+	var unconfirmed error
+	results.Node, unconfirmed = r.keepNode(ctx, s, d)
+	results.Token = r.keepToken(s, d)
+	if err = errors.Join(err, unconfirmed); err == nil && lifecycle.Retagged(&s.Snapshot) {
+		_, err = r.patch(ctx, s.Machine, func(m *v1.Machine) { delete(m.Annotations, v1.AnnotationRetag) })
+		err = kube.IgnoreRefusal(err)
+	}
 	return results, err
 }
 

@@ -12,11 +12,24 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/eviction"
 	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/drain"
 	"drover.dev/drover/internal/runtime/workload"
 )
+
+// keepNode gives a live Machine's Node its settings.
+func (r *Reconciler) keepNode(ctx context.Context, s *observation, d lifecycle.Decision) (model.Reply, error) {
+	wanted := lifecycle.WantedNode(&s.Snapshot, d)
+	if wanted != nil && eviction.Marked(d.Node) && !eviction.Marked(wanted) {
+		// On a stale view, this would let pods back onto a server whose delete or reboot is on its way.
+		if current, err := r.isCurrent(ctx, s); !current {
+			return model.Reply{}, err
+		}
+	}
+	return r.patchNode(s, d.Node, wanted), nil
+}
 
 // patchNode makes a Node as wanted, which may be nil for no change.
 func (*Reconciler) patchNode(s *observation, node, wanted *corev1.Node) model.Reply {

@@ -215,12 +215,12 @@ func (r *Reconciler) keep(ctx context.Context, s observation) (_ time.Time, err 
 		return model.Earliest(wake, due, r.issuePermits(s, d)), r.applyInPlace(ctx, s, d.Blocked)
 	}
 	// The status goes first. It holds the backoffs, and its conditional write stops a stale controller here.
-	field, edit := s.Edit(d)
+	fields, edit := s.Edit(d)
 	if s.Pool, err = r.report(ctx, s, status); err != nil {
 		return time.Time{}, err
 	}
 	if edit != "" {
-		r.RecordEdit(ctx, s.Pool.PoolSpec().ClusterName, s.ref.Kind, s.Pool, field, edit)
+		r.RecordEdit(ctx, s.Pool.PoolSpec().ClusterName, s.ref.Kind, s.Pool, fields, edit)
 	}
 	if wake = model.Earliest(wake, r.issuePermits(s, d)); acts {
 		err = r.carryOut(ctx, s, d)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,24 +100,34 @@ func OfRetry(before, after *v1.Repair) (Action, model.Cause) {
 	}
 }
 
-// OfEdit returns an entry about an edit of an object's spec. The object must have its managedFields. Among the managers of
-// the field, such as "replicas", the one that wrote last made the edit. It reports false if that was Drover itself.
-func OfEdit(kind string, object metav1.Object, field, message string, now time.Time) (Entry, bool) {
+// OfEdit returns an entry about an edit of some fields of an object's spec, such as "replicas". The object must have its
+// managedFields. It reports false if Drover itself made the edit.
+func OfEdit(kind string, object metav1.Object, fields []string, message string, now time.Time) (Entry, bool) {
+	var managers []string
+	for _, field := range fields {
+		if manager := lastManager(object, field); manager != "" && !slices.Contains(managers, manager) {
+			managers = append(managers, manager)
+		}
+	}
 	entry := Entry{
 		Time: now.UTC(), Kind: kind, Name: object.GetName(), Action: Edited, Message: sanitize.Shorten(message, maxMessage),
-		ChangeCause: sanitize.Shorten(object.GetAnnotations()["kubernetes.io/change-cause"], maxMessage),
+		Manager: strings.Join(managers, " and "), ChangeCause: sanitize.Shorten(object.GetAnnotations()["kubernetes.io/change-cause"], maxMessage),
 	}
+	return entry, entry.Manager != ownManager
+}
+
+func lastManager(object metav1.Object, field string) (manager string) {
 	var last *metav1.Time
 	for _, managed := range object.GetManagedFields() {
 		if managed.Subresource == "status" || managed.FieldsV1 == nil || !bytes.Contains(managed.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`)) {
 			continue
 		}
 		// Drover fills in other fields of the spec at any time, and a scale may have no time at all.
-		if entry.Manager == "" || entry.Manager == ownManager || (managed.Manager != ownManager && !managed.Time.Before(last)) {
-			entry.Manager, last = managed.Manager, managed.Time
+		if manager == "" || manager == ownManager || (managed.Manager != ownManager && !managed.Time.Before(last)) {
+			manager, last = managed.Manager, managed.Time
 		}
 	}
-	return entry, entry.Manager != ownManager
+	return manager
 }
 
 const ownManager = "drover"

@@ -3,6 +3,7 @@ package history
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,8 +47,8 @@ func TestAnEditIsThatOfTheFieldsLastManager(t *testing.T) {
 	object := &metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{
 		manager("kubectl", "template", 2), manager("flux", "template", 1), manager("autoscaler", "replicas", 3), manager("drover", "selector", 4),
 	}}
-	for field, want := range map[string]string{"template": "kubectl true", "replicas": "autoscaler true", "spec": "autoscaler true", "selector": "drover false"} {
-		if entry, foreign := OfEdit("Pool", object, field, "", noon); fmt.Sprint(entry.Manager, " ", foreign) != want {
+	for field, want := range map[string]string{"template": "kubectl true", "replicas": "autoscaler true", "spec": "autoscaler true", "selector": "drover false", "replicas template": "autoscaler and kubectl true"} {
+		if entry, foreign := OfEdit("Pool", object, strings.Fields(field), "", noon); fmt.Sprint(entry.Manager, " ", foreign) != want {
 			t.Errorf("%s: got %s %t, want %s", field, entry.Manager, foreign, want)
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Snapshot) ownership() ownership {
 	case s.everRestored() && slices.Contains(inventory.Retained(s.Account), seen.ID):
 		// The account remembers until the missing tags can show it.
 		return released
-	case seen.Instance.Owner != cloud.Owner{}, seen.Delete.Worked, model.Deleting(m) && model.Flagged(m, v1.AnnotationDeleteUntagged):
+	case seen.Instance.Owner != cloud.Owner{}, seen.Delete.Worked, model.Flagged(m, v1.AnnotationRetag):
 		return owned
 	case s.everRestored() && !s.Now.Before(seen.TagsDue()):
 		return released
@@ -66,7 +66,12 @@ func (s *Snapshot) untagged() string {
 	case !until.IsZero():
 		return "its server is new and has none of Drover's tags; waiting for them until " + model.Timestamp(until)
 	default:
-		return "its server has lost Drover's tags, and may have been retained before an etcd snapshot was restored; when this Machine is deleted, " +
-			"deletionPolicy Retain keeps the server, and the annotation " + v1.AnnotationDeleteUntagged + "=true deletes it"
+		return "its server has lost Drover's tags, so Drover does not drain, reboot or delete it; if it was not retained on purpose, " +
+			"annotate the Machine with " + v1.AnnotationRetag + "=true"
 	}
+}
+
+// Retagged reports whether a request to put the tags back is done. Left on, it would outlast a later Retain in a backup.
+func Retagged(s *Snapshot) bool {
+	return model.Flagged(s.Machine, v1.AnnotationRetag) && s.View.Bound.Instance != nil && s.View.Bound.Instance.Owner.Machine == string(s.Machine.Spec.ID)
 }

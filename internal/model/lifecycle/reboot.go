@@ -35,6 +35,10 @@ func PlanReboot(s *Snapshot, d Decision) (p Reboot) {
 		operation = inventory.Start
 	}
 	call := s.View.Bound.Call(operation)
+	if operation == inventory.Reboot && call.Failure != nil && call.Failure.Unanswered {
+		// It may have worked, and another would cut into the boot.
+		call.Failure = nil
+	}
 	sent, ended := repair.Rebooted != nil && !repair.Rebooted.Before(repair.Asked), !call.Ended.Before(repair.Asked.Time)
 	switch {
 	case call.Busy:

@@ -81,7 +81,7 @@ func (s *Snapshot) ownerToSet(d Decision) *cloud.Owner {
 	if s.clusterID() == "" || s.Paused() || !s.editable(d) {
 		return nil
 	}
-	stripped := s.View.SawTags && d.Instance.Owner == cloud.Owner{} && d.Instance.Keeper == "" && !model.Deleting(s.Machine)
+	stripped := (s.View.SawTags || model.Flagged(s.Machine, v1.AnnotationRetag)) && d.Instance.Owner == cloud.Owner{} && d.Instance.Keeper == "" && !model.Deleting(s.Machine)
 	if s.Machine.Spec.Adoption == nil && !stripped {
 		return nil
 	}

@@ -27,6 +27,16 @@ func Difference(a, b v1.Blueprint) string {
 	return firstDifference("template.spec", of(a), of(b))
 }
 
+// SettingsDifference is Difference for the fields that change in place.
+func SettingsDifference(a, b v1.Settings) string {
+	of := func(settings v1.Settings) json.RawMessage {
+		var spec v1.MachineSpec
+		spec.Settings = settings
+		return encode(spec)
+	}
+	return firstDifference("template.spec", of(a), of(b))
+}
+
 func essence(object runtime.Object) json.RawMessage {
 	switch o := object.(type) {
 	case *v1.Machine:

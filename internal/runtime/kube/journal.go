@@ -50,14 +50,14 @@ func (e *Env) Record(machine *v1.Machine, action history.Action, cause model.Cau
 	e.Journal.Add(model.Sibling(machine, machine.Spec.ClusterName), history.OfMachine(machine, action, cause, e.Clock.Now()))
 }
 
-// RecordEdit adds an edit of a field of the spec. It reads the object again, as the cache has no field managers.
-func (e *Env) RecordEdit(ctx context.Context, cluster, kind string, object client.Object, field, message string) {
+// RecordEdit adds an edit of some fields of the spec. It reads the object again, as the cache has no field managers.
+func (e *Env) RecordEdit(ctx context.Context, cluster, kind string, object client.Object, fields []string, message string) {
 	if e.Journal == nil {
 		return
 	}
 	latest := object.DeepCopyObject().(client.Object)
 	_ = e.Live.Get(ctx, model.KeyOf(object), latest) // The entry then names no manager.
-	if entry, foreign := history.OfEdit(kind, latest, field, message, e.Clock.Now()); foreign {
+	if entry, foreign := history.OfEdit(kind, latest, fields, message, e.Clock.Now()); foreign {
 		e.Journal.Add(model.Sibling(object, cluster), entry)
 	}
 }

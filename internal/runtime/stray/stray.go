@@ -137,17 +137,21 @@ func (s Server) leaveNodes(ctx context.Context, nodes []*corev1.Node) error {
 	})
 }
 
-// Spare undoes a drain and withdraws a delete that are no longer wanted, and returns when to try again.
-func (s Server) Spare(nodes []*corev1.Node) (again time.Time) {
+// Spare undoes a drain and withdraws a delete that are no longer wanted, and returns when to try again. confirm must show,
+// past the cache, that the server has no Machine, whose drain this may be.
+func (s Server) Spare(nodes []*corev1.Node, confirm func() (bool, error)) (again time.Time, _ error) {
 	s.View.Withdraw(s.Seen.ID)
 	for _, node := range nodes {
 		if eviction.Marked(node) && model.Paused(s.Cluster).None() {
+			if current, err := confirm(); !current {
+				return s.Clock.Now().Add(5 * time.Second), err
+			}
 			wanted := node.DeepCopy()
 			eviction.Unmark(wanted)
 			again = model.Earliest(again, workload.UpdateNode(s.Workload, s.calls(), node, wanted, s.Done).Again)
 		}
 	}
-	return again
+	return again, nil
 }
 
 func (s Server) calls() types.UID { return s.Owner + "/" + types.UID(s.Seen.ID) }
