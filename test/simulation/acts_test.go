@@ -132,7 +132,7 @@ func (w *world) unsettled() string {
 	for _, server := range live {
 		reported := slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) })
 		// Only a restore, an operator's abandon or a clone may make an orphan.
-		excused := reported && (account.Spec.Orphans.Policy == v1.OrphanReport || model.Unborn(w.home()) || !model.Displaced(w.home()).None()) && (w.restores > 0 || w.abandoned[w.hosts[server.ID].owner.Machine] || w.hosts[server.ID].cloned)
+		excused := reported && (account.Spec.Orphans.Policy == v1.OrphanReport || model.Unborn(w.home())) && (w.restores > 0 || w.abandoned[w.hosts[server.ID].owner.Machine] || w.hosts[server.ID].cloned)
 		// A server that comes late, to a control plane that is gone, cannot be shown to have no pods.
 		excused = excused || (w.plane != nil && w.ending() && slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) && o.Waiting != "" }))
 		if !bound[server.ID] && !excused && server.Account == simcore.Token {

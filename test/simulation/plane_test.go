@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
+	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/pki"
 )
 
@@ -199,10 +200,16 @@ func (w *world) lost() bool {
 // back is watched for a while, and then given up.
 func (w *world) mendPlane() {
 	p := w.plane
-	if p == nil || p.givenUp || w.home() == nil {
+	if p == nil || w.home() == nil {
 		return
 	}
 	switch shown := w.planeSays(); {
+	case p.givenUp && !model.Displaced(w.home()).None():
+		// A Drover that never got the Lease deletes nothing, so that is left to the console.
+		for _, server := range w.cloud.Live() {
+			w.destroy(server)
+		}
+	case p.givenUp:
 	case w.lost() && w.rooted() && !w.dismantled():
 		w.pass(5 * time.Minute)
 		shown = w.planeSays()

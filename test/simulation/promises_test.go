@@ -40,7 +40,7 @@ type ledger struct {
 	unconfirmed map[string]bool
 	restored    map[types.UID]bool
 	largest     map[model.PoolRef]int32
-	// probes counts the creates with a missing image since the last edit or start, and replaced has the times
+	// probes counts the creates with a missing image since the last edit, start or death, and replaced has the times
 	// at which Machines that never joined were deleted.
 	probes   int
 	edited   time.Time
@@ -162,7 +162,7 @@ func (w *world) countProbe(call simcore.Call, fault simcore.Fault) {
 	for due, delay := w.edited, 10*time.Second; due.Before(time.Now()); due, delay = due.Add(delay), delay*3/2 {
 		allowed++
 	}
-	if w.probes++; w.probes > allowed*max(len(poolsOf(w.store.objects)), 1) {
+	if w.probes++; w.probes > allowed*max(len(poolsOf(w.store.objects)), 1)*max(len(w.alive()), 1) {
 		w.violate("P4", "%d creates with a missing image in %s", w.probes, time.Since(w.edited))
 	}
 }

@@ -72,7 +72,7 @@ func (w *world) judgeUserData(server simcore.Server, earlier []simcore.Server) {
 // unseen reports whether a server's create was given up, as it showed nowhere within the settle timeout. Nothing can prove
 // such a server gone, so the most that can be asked is that it has no cluster yet, and is deleted when it shows.
 func (w *world) unseen(h *host) bool {
-	return (h.kubeadm.member == nil || w.is(partition)) && slices.ContainsFunc(w.account().Status.UnsettledCreates, func(c v1.UnsettledCreate) bool { return c.AttemptID == h.owner.Attempt })
+	return w.account() != nil && (h.kubeadm.member == nil || w.is(partition)) && slices.ContainsFunc(w.account().Status.UnsettledCreates, func(c v1.UnsettledCreate) bool { return c.AttemptID == h.owner.Attempt })
 }
 
 // judgePlane checks a write to the management cluster.

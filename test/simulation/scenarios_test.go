@@ -161,3 +161,15 @@ func TestRetainLeavesNoNodeOfALostServer(t *testing.T) {
 		w.expect(named[*corev1.Node](w.cluster.objects, m.Name) == nil, "its Node is left")
 	})
 }
+
+func TestADuplicateDoesNotHoldTheDeletionOfALostServer(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		lost := w.server(m)
+		w.cloneServer()
+		w.destroy(lost)
+		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
+		w.converge()
+		w.expect(len(w.cloud.Live()) == 1, "%d servers run", len(w.cloud.Live()))
+	})
+}

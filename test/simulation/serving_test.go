@@ -52,7 +52,8 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 	id, need := h.owner.Machine, cmp.Or(w.deletedAt[h.owner.Machine], time.Now().Add(-inFlight))
 	switch guard := w.safeguarded[id]; {
 	case h.cloned:
-	case guard.retain || w.retained[id]:
+	case guard.retain || (w.retained[id] && p.thaw.IsZero()):
+		// A process that was frozen may have decided before Retain was set, and cannot hear of it.
 		w.violate("P8", "server %s was deleted, although it was to be retained", server.Name)
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)

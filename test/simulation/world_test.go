@@ -201,6 +201,7 @@ func (w *world) alive() []*process {
 func (w *world) end(p *process) {
 	if !p.dead() {
 		w.note(p.name, "dies")
+		w.probes = 0
 		p.kill()
 		synctest.Wait()
 	}

@@ -114,7 +114,7 @@ func PlanClearing(s *Snapshot, d Decision) Clearing {
 func (s *Snapshot) leftover(d Decision, withNode bool) *v1.Leftover {
 	leftover := &v1.Leftover{MachineID: string(s.Machine.Spec.ID)}
 	switch {
-	case s.Cluster.Spec.ClusterUID == "", !withNode && (!s.Machine.Launched() || !s.mayHaveHadToken(d)):
+	case s.Cluster.Spec.ClusterUID == "", !withNode && d.Facts.TokenExpires == nil && (!s.Machine.Launched() || !s.mayHaveHadToken(d)):
 		return nil
 	case slices.ContainsFunc(s.Cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.MachineID == leftover.MachineID }):
 		return nil

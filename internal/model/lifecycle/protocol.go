@@ -36,6 +36,8 @@ type Step struct {
 	Lost            bool
 	// Done is true when a deleted Machine has nothing left in the cloud, and Remember if that may yet change.
 	Done, Remember bool
+	// Gone is true once its own instance is, though duplicates may be left.
+	Gone bool
 
 	// Verdict is what the cloud says of the instance, and Instance is the Machine's own if it is in sight.
 	Verdict  model.Verdict

@@ -37,7 +37,7 @@ func decideTeardown(s *Snapshot) Step {
 	next, gone := s.remove(!s.MayLag())
 	next.Destroy = append(next.Destroy, idsOf(others)...)
 	next.FastPoll = next.FastPoll || len(others) > 0
-	next.Done = gone && len(others) == 0
+	next.Gone, next.Done = gone, gone && len(others) == 0
 	// Unless the cloud accepted our delete, an instance that was never seen, or is still young, may turn up.
 	next.Remember = !bound.Delete.Worked && (!s.everSeen() || s.Now.Before(s.deadline()))
 	switch {
