@@ -151,6 +151,8 @@ func (w *world) judgeStop(server simcore.Server, verb string, lasting bool) {
 	switch h := w.hosts[server.ID]; {
 	case !m.votes() || (!m.up && !lasting) || p.givenUp || w.dismantled():
 	case !p.answered && !w.rooted() && h.kubeadm.init:
+	case w.restores > 0 && p.deleted && model.Unborn(w.home()):
+		// The backup shows no cluster that the deleted pool would have to stay for.
 	case p.others(m, serverLag) < majority(p.voters()) && (lasting || time.Since(model.Latest(m.failed, h.rebootsUntil)) > serverLag):
 		w.violate("P9", "server %s was %s, which leaves %d of %d voters up", server.Name, verb, p.others(m, 0), p.voters())
 	case lasting && time.Since(m.voted) > serverLag && w.machineOf(server) != nil:

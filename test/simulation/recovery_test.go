@@ -382,3 +382,23 @@ func TestAClusterThatComesWithAnIDIsHeldForItsNetworkOnlyIfItHadNodes(t *testing
 		})
 	}
 }
+
+func TestARestoredMachineLinksTheNodeOfAHostWithoutABirthday(t *testing.T) {
+	tell(t, metal3, func(w *world) { w.cloudManager = false }, func(w *world) {
+		w.applyWeb(1)
+		w.until("a Machine", func() bool { return len(w.machines()) == 1 })
+		born := w.machines()[0].CreationTimestamp
+		var backup time.Time
+		for _, c := range w.store.history {
+			if c.kind == v1.KindMachine && c.before == nil {
+				backup = c.at
+			}
+		}
+		w.converge()
+		w.pass(time.Minute)
+		w.restore(time.Since(backup), false)
+		w.pass(10 * time.Minute)
+		w.expect(w.machines()[0].CreationTimestamp.After(born.Time) && w.unsettled() == "", "%s", w.unsettled())
+		w.expectServers(1, 1)
+	})
+}

@@ -50,14 +50,15 @@ func (w *world) wasSilent(p *process, h *host) bool {
 func (w *world) judgeLoss(p *process, server simcore.Server) {
 	h := w.hosts[server.ID]
 	id, need := h.owner.Machine, cmp.Or(w.deletedAt[h.owner.Machine], time.Now().Add(-inFlight))
+	// A call that has left cannot be taken back, whatever is set or joins while it is on its way.
+	delayed := !p.thaw.IsZero() || time.Since(w.weather[lateCloud]) < inFlight
 	switch guard := w.safeguarded[id]; {
 	case h.cloned:
-	case guard.retain || (w.retained[id] && p.thaw.IsZero()):
-		// A process that was frozen may have decided before Retain was set, and cannot hear of it.
+	case guard.retain || (w.retained[id] && !delayed):
 		w.violate("P8", "server %s was deleted, although it was to be retained", server.Name)
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)
-	case guard.noDrain || w.ending():
+	case guard.noDrain || w.ending(), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
 	case server.Spot && w.wasSilent(p, h):
 		// It cannot be powered off, so this is its fence.
 	case w.serves(server) && !server.Stopped && h.lastDown.Before(need) && (!p.deposed || h.lastDown.IsZero()) && w.restoredAt.Before(need):

@@ -125,3 +125,17 @@ func TestTagsThatWentUnseenArePutBackOnRequest(t *testing.T) {
 		w.expect(w.server(m).Owner.Machine == string(m.Spec.ID) && !model.Flagged(w.latest(m), v1.AnnotationRetag) && w.unsettled() == "", "it is not back to normal")
 	})
 }
+
+func TestRetainHoldsForAServerWithAnothersNameAndTags(t *testing.T) {
+	scenario(t, aws, func(w *world) {
+		machines := w.serve(2)
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		w.awaitListings()
+		w.paste(w.server(machines[0]), w.server(machines[1]))
+		w.pass(time.Minute)
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.scaleWeb(0)
+		w.pass(10 * orphanGrace)
+		w.expectUntouched()
+	})
+}

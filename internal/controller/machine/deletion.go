@@ -91,10 +91,8 @@ func (r *Reconciler) retain(ctx context.Context, s *observation, d lifecycle.Dec
 		}
 	}
 	// Listings can show the tags for a while yet, and the account tries again if they did not come off.
-	if !d.Done {
-		if err := r.letGo(ctx, s, v1.AnnotationRetainedInstances, append(lifecycle.Copies(&s.Snapshot), s.View.Bound.ID)...); err != nil {
-			return result, err
-		}
+	if err := r.letGo(ctx, s, v1.AnnotationRetainedInstances, lifecycle.Retained(&s.Snapshot, d)...); err != nil {
+		return result, err
 	}
 	return r.clearCluster(ctx, s, d)
 }

@@ -58,6 +58,15 @@ func Untagging(s *Snapshot, d Decision) bool {
 	return !d.Done && !disown.Worked && s.Account != nil && (s.View.Pending || (s.View.Problem.None() && disown.Failure == nil))
 }
 
+// Retained returns the instances that the account must remember, so that no sweep takes them for orphans.
+func Retained(s *Snapshot, d Decision) []string {
+	// One that was seen with its own tags is the Machine's, whatever has been copied onto it since.
+	if d.Done && (!s.foreign() || !s.everSeen()) {
+		return nil
+	}
+	return append(Copies(s), s.View.Bound.ID)
+}
+
 // AwaitingCloud says why a drained Machine's instance is not gone yet.
 func AwaitingCloud(s *Snapshot, d Decision) model.Cause {
 	switch failure := s.View.Bound.Delete.Failure; {
@@ -114,7 +123,7 @@ func PlanClearing(s *Snapshot, d Decision) Clearing {
 func (s *Snapshot) leftover(d Decision, withNode bool) *v1.Leftover {
 	leftover := &v1.Leftover{MachineID: string(s.Machine.Spec.ID)}
 	switch {
-	case s.Cluster.Spec.ClusterUID == "", !withNode && d.Facts.TokenExpires == nil && (!s.Machine.Launched() || !s.mayHaveHadToken(d)):
+	case s.Cluster.Spec.ClusterUID == "", !withNode && !s.mayHaveHadToken(d):
 		return nil
 	case slices.ContainsFunc(s.Cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.MachineID == leftover.MachineID }):
 		return nil

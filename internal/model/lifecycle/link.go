@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -106,6 +107,10 @@ func likeness(machine *v1.Machine, addresses []corev1.NodeAddress) *v1.NodeLiken
 		return nil
 	}
 	wanted := &v1.NodeLikeness{Name: machine.NodeName(), NewerThan: machine.Spec.Attempt.Time}
+	if restored := machine.Status.RestoredAt; restored != nil && !wanted.NewerThan.Time.Before(restored.Time) {
+		// The instance was found after a restore, on a cloud that does not say when it was made.
+		wanted.NewerThan = *model.MicroTime(time.Unix(1, 0))
+	}
 	for _, address := range addresses {
 		wanted.Addresses = append(wanted.Addresses, address.Address)
 	}

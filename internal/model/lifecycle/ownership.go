@@ -50,7 +50,8 @@ func (s *Objects) everRestored() bool { return s.restored() || s.Machine.Status.
 
 // tagsDue is until when a doubted instance's tags may only be late, or zero.
 func (s *Snapshot) tagsDue() time.Time {
-	if s.ownership() != doubted || !s.Now.Before(s.View.Bound.TagsDue()) || !(s.everRestored() || (s.View.Driver != nil && s.View.Driver.Traits().LateTags)) {
+	late := s.everRestored() || (s.View.Driver != nil && s.View.Driver.Traits().LateTags)
+	if s.ownership() != doubted || !s.Now.Before(s.View.Bound.TagsDue()) || !late {
 		return time.Time{}
 	}
 	return s.View.Bound.TagsDue()

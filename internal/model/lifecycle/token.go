@@ -79,11 +79,17 @@ func (t Token) expires(s *Snapshot) *metav1.Time {
 }
 
 // mayHaveHadToken is false only if no token can have been published. The status may lag behind one, unless the
-// cluster has been unreachable since before the create.
+// cluster has been unreachable since before the first create.
 func (s *Snapshot) mayHaveHadToken(d Decision) bool {
 	if d.Facts.TokenExpires != nil || d.Facts.RestoredAt != nil || s.Cluster == nil {
 		return true
 	}
-	conditions := s.Cluster.Status.Conditions
-	return s.attempt() != nil && (model.Condition(conditions, v1.ConditionReachable).IsTrue() || model.Since(conditions, v1.ConditionReachable).After(s.attempt().Time.Time))
+	if s.attempt() == nil {
+		return false
+	}
+	conditions, first := s.Cluster.Status.Conditions, s.attempt().Time.Time
+	if s.attempt().Number > 1 {
+		first = s.Machine.CreationTimestamp.Time
+	}
+	return model.Condition(conditions, v1.ConditionReachable).IsTrue() || model.Since(conditions, v1.ConditionReachable).After(first)
 }
