@@ -128,18 +128,23 @@ func (w *world) unsettled() string {
 			return fmt.Sprintf("pool %s has %d of %d Machines: %s: %s", pool.GetName(), has, *pool.PoolSpec().Replicas, ready.Reason, ready.Message)
 		}
 	}
-	account := named[*v1.CloudAccount](w.store.objects, accountName)
 	for _, server := range live {
-		reported := slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) })
-		// Only a restore, an operator's abandon or a clone may make an orphan.
-		excused := reported && (account.Spec.Orphans.Policy == v1.OrphanReport || model.Unborn(w.home())) && (w.restores > 0 || w.abandoned[w.hosts[server.ID].owner.Machine] || w.hosts[server.ID].cloned)
-		// A server that comes late, to a control plane that is gone, cannot be shown to have no pods.
-		excused = excused || (w.plane != nil && w.ending() && slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) && o.Waiting != "" }))
-		if !bound[server.ID] && !excused && server.Account == simcore.Token {
+		if !bound[server.ID] && !w.excused(server) && server.Account == simcore.Token {
 			return fmt.Sprintf("server %s (%s) has no Machine", server.Name, server.ID)
 		}
 	}
+	if counted := w.account().Status.Instances; int(counted) > len(live) {
+		return fmt.Sprintf("the account still counts %d servers", counted)
+	}
 	return w.unsteady()
+}
+
+// excused reports whether a server without a Machine is reported, and may stay.
+func (w *world) excused(server simcore.Server) bool {
+	account, h := w.account(), w.hosts[server.ID]
+	reported := slices.ContainsFunc(account.Status.Orphans, func(o v1.Orphan) bool { return isServer(o.InstanceID, server) })
+	// Only a restore, an operator's abandon or a clone may make an orphan.
+	return reported && (account.Spec.Orphans.Policy == v1.OrphanReport || model.Unborn(w.home())) && (w.restores > 0 || w.abandoned[h.owner.Machine] || h.cloned)
 }
 
 // rest checks that Drover does nothing by itself, nor after a restart, a failover or a restore.

@@ -210,6 +210,8 @@ func (w *world) mendPlane() {
 			w.destroy(server)
 		}
 	case p.givenUp:
+	case w.dismantled() && len(w.machines()) == 0 && slices.ContainsFunc(w.orphans(), func(o v1.Orphan) bool { return strings.Contains(o.Waiting, "spec.gone") }):
+		w.giveUp()
 	case w.lost() && w.rooted() && !w.dismantled():
 		w.pass(5 * time.Minute)
 		shown = w.planeSays()
@@ -217,7 +219,7 @@ func (w *world) mendPlane() {
 			w.violate("P6", "the quorum is lost, and the cluster shows %v", shown)
 		}
 		w.giveUp()
-	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || (p.answered && w.strays() == len(p.members))):
+	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (p.answered && w.strays() == len(p.members))):
 		// The backup was from before the init had ended, or the garbage collector has taken every member's Machine.
 		w.giveUp()
 	case w.restores > 0 && shown.Reason == v1.ReasonMemberWithoutMachine:

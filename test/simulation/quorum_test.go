@@ -151,8 +151,7 @@ func (w *world) judgeStop(server simcore.Server, verb string, lasting bool) {
 	switch h := w.hosts[server.ID]; {
 	case !m.votes() || (!m.up && !lasting) || p.givenUp || w.dismantled():
 	case !p.answered && !w.rooted() && h.kubeadm.init:
-	case w.restores > 0 && p.deleted && model.Unborn(w.home()):
-		// The backup shows no cluster that the deleted pool would have to stay for.
+	case w.deletedUnborn():
 	case p.others(m, serverLag) < majority(p.voters()) && (lasting || time.Since(model.Latest(m.failed, h.rebootsUntil)) > serverLag):
 		w.violate("P9", "server %s was %s, which leaves %d of %d voters up", server.Name, verb, p.others(m, 0), p.voters())
 	case lasting && time.Since(m.voted) > serverLag && w.machineOf(server) != nil:
@@ -168,6 +167,11 @@ func (w *world) ending() bool {
 	return w.plane != nil && (w.plane.givenUp || !slices.ContainsFunc(poolsOf(w.store.objects), func(pool v1.Pool) bool {
 		return !model.Deleting(pool) && *pool.PoolSpec().Replicas > 0
 	}) && w.plane.deleted)
+}
+
+// deletedUnborn reports whether the control plane was deleted under a backup that shows no cluster for it to stay for.
+func (w *world) deletedUnborn() bool {
+	return w.plane != nil && w.restores > 0 && w.plane.deleted && model.Unborn(w.home())
 }
 
 // dismantled adds that the workers have gone.

@@ -402,3 +402,17 @@ func TestARestoredMachineLinksTheNodeOfAHostWithoutABirthday(t *testing.T) {
 		w.expectServers(1, 1)
 	})
 }
+
+func TestABackupOfAMachineJustTakenBackCostsNoServer(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.serve(1)
+		w.loseAll()
+		w.applyBase()
+		w.applyWeb(1)
+		w.converge()
+		born := w.store.history[slices.IndexFunc(w.store.history, func(c change) bool { return c.kind == v1.KindMachine })].at
+		w.restore(time.Since(born), true)
+		w.pass(10 * time.Minute)
+		w.expectServers(1, 1)
+	})
+}

@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/inventory"
 )
 
 // scenario tells one story on a prompt cloud. The promises are checked as in every run.
@@ -171,5 +172,35 @@ func TestADuplicateDoesNotHoldTheDeletionOfALostServer(t *testing.T) {
 		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
 		w.converge()
 		w.expect(len(w.cloud.Live()) == 1, "%d servers run", len(w.cloud.Live()))
+	})
+}
+
+func TestAnOrphanedHostIsFreedOnOneRequest(t *testing.T) {
+	scenario(t, metal3, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.abandon(m)
+		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
+		request := inventory.DeletionRequest(w.orphans()[0])
+		w.editAccount(func(a *v1.CloudAccount) { model.Annotate(a, v1.AnnotationDeleteOrphans, request) })
+		w.pass(10 * time.Minute)
+		w.expect(len(w.orphans()) == 0 && w.account().Status.Instances == 1, "the host is still claimed: %+v", w.orphans())
+	})
+}
+
+func TestADeletedPoolDeletesAMachineThatItsCacheShowsLate(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.serve(1)
+		w.pass(2 * time.Minute)
+		began := time.Now()
+		w.scaleWeb(2)
+		w.converge()
+		w.tighten(10 * time.Minute)
+		w.killAll()
+		w.start(time.Since(began), v1.KindMachine).stalled[v1.KindMachine] = time.Now().Add(time.Minute)
+		w.trouble(time.Minute)
+		w.store.delete(operator, w.web())
+		w.pass(3 * time.Minute)
+		w.expect(!slices.ContainsFunc(w.machines(), func(m *v1.Machine) bool { return !model.Deleting(m) }), "a Machine is not deleted")
 	})
 }

@@ -58,7 +58,7 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 		w.violate("P8", "server %s was deleted, although it was to be retained", server.Name)
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)
-	case guard.noDrain || w.ending(), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
+	case guard.noDrain || w.ending() || w.deletedUnborn(), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
 	case server.Spot && w.wasSilent(p, h):
 		// It cannot be powered off, so this is its fence.
 	case w.serves(server) && !server.Stopped && h.lastDown.Before(need) && (!p.deposed || h.lastDown.IsZero()) && w.restoredAt.Before(need):

@@ -95,10 +95,8 @@ func (f *Fleet) adapt(advice Advice, reason string, path []Ref) Advice {
 	advice.Steps = slices.DeleteFunc(slices.Clone(advice.Steps), func(step Step) bool {
 		return step == undo && (len(revisions) < 2 || deleting) || step == abandon && !deleting || (step == retry || step == replace) && deleting
 	})
-	if i := slices.Index(advice.Steps, easeBudget); i >= 0 && !budgeted && reason == v1.ReasonRebootRequested {
-		advice.Steps = slices.Delete(advice.Steps, i, i+1)
-	} else if i >= 0 && !budgeted {
-		advice.Steps[i] = say("No PodDisruptionBudget is named. Look at what the message does name: a pod's finalizers, an admission webhook, or the connection to the cluster.")
+	if !budgeted {
+		advice.Steps = withoutBudget(advice.Steps, reason)
 	}
 	if requested && reason != ReasonReplaceRequested {
 		pending := run("Its replacement has been asked for; see how far that has come", "drover why POOL")
@@ -114,6 +112,19 @@ func (f *Fleet) adapt(advice Advice, reason string, path []Ref) Advice {
 		}
 	}
 	return advice
+}
+
+// withoutBudget keeps the steps from blaming a disruption budget.
+func withoutBudget(all []Step, reason string) []Step {
+	i := slices.Index(all, easeBudget)
+	switch {
+	case i < 0:
+		return all
+	case reason == v1.ReasonRebootRequested:
+		return slices.Delete(all, i, i+1)
+	default:
+		return slices.Replace(all, i, i+1, say("No PodDisruptionBudget is named. Look at what the message does name: a pod's finalizers, an admission webhook, or the connection to the cluster."))
+	}
 }
 
 func (f *Fleet) names(path []Ref) map[string]string {

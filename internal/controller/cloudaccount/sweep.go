@@ -82,7 +82,9 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 		}
 		// An instance that was just deleted can linger in listings.
 		if !owned(instance.Owner.Machine) && bindings()[instance.ID] == "" && live.Peek(instance.ID).Bound.Delete.Accepted.IsZero() {
-			found.Instances = append(found.Instances, instance)
+			if found.Instances = append(found.Instances, instance); instance.Remains && live.Peek(instance.ID).Bound.Delete.Worked {
+				found.Begun = append(found.Begun, instance.ID)
+			}
 		}
 	}
 	slices.SortFunc(found.Instances, func(a, b *cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
@@ -148,6 +150,9 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 		if slices.Contains(swept.Late, instance) && !inventory.HeldUp(waiting) {
 			orphans = slices.Delete(orphans, i, i+1)
 			continue
+		}
+		if evidence.Unasked && !waiting.None() {
+			waiting.Message += "; if its cluster is gone for good, set the cluster's spec.gone"
 		}
 		orphans[i].Waiting = sanitize.Message(waiting.Message)
 		if j := slices.IndexFunc(nodes, model.NodeReady); j >= 0 {

@@ -68,8 +68,8 @@ func (r *Reconciler) run(d *kube.Description, kind string) error {
 		ref := model.PoolOf(machine)
 		if ref.Kind == kind {
 			r.poolChanged(ref, true)
-		} else if kind == v1.KindMachineSet && ref.Kind != "" && after == nil {
-			// A deployment's set that is being deleted waits for its Machines.
+		} else if kind == v1.KindMachineSet && ref.Kind != "" && (before == nil || after == nil) {
+			// A deployment's set that is being deleted waits for its Machines, and deletes one that the cache was late to show.
 			r.poolChanged(model.PoolRef{Kind: kind, Key: model.Sibling(machine, machine.Spec.SetName)}, true)
 		}
 	})).

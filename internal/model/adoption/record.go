@@ -88,7 +88,6 @@ func otherMinor(version string, node *corev1.Node) bool {
 func (m Match) Bind(machine *v1.Machine, pool v1.Pool, attemptID v1.ID, now time.Time) {
 	// Its pool did not make it, so it never causes a scale-down.
 	delete(machine.Annotations, v1.AnnotationMadeBy)
-	delete(machine.Annotations, v1.AnnotationUID)
 	spec, instance, node := &machine.Spec, m.Instance, m.node()
 	spec.ID, spec.Adoption = cmp.Or(v1.ID(instance.Owner.Machine), spec.ID), &v1.Adoption{NodeName: node.Name, Time: *model.Time(now), TakenBack: m.Back}
 	if digest := node.Annotations[v1.AnnotationBlueprint]; m.Back && len(digest) <= len(model.Digest("")) {

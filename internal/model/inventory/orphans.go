@@ -24,7 +24,9 @@ const (
 type Unowned struct {
 	Now       time.Time
 	Instances []*cloud.Instance
-	Account   *v1.CloudAccount
+	// Begun are the ids of those whose delete the cloud has accepted, and which need another.
+	Begun   []string
+	Account *v1.CloudAccount
 	// Clusters are those of the account's namespace, by id.
 	Clusters map[string]*v1.WorkloadCluster
 	// Restoring is true while a restored pool may still be waiting for its Machines.
@@ -33,7 +35,7 @@ type Unowned struct {
 
 // Sweep is what to do about unowned instances.
 type Sweep struct {
-	// Late are instances of creates that were given up on. They stay among the Orphans only while their deletion is held up.
+	// Late are instances of creates that were given up on, and those that are half deleted. They stay among the Orphans only while their deletion is held up.
 	Late []*cloud.Instance
 	// Expired are orphans that the policy deletes.
 	Expired []*cloud.Instance
@@ -68,7 +70,7 @@ func (s Unowned) Decide() Sweep {
 		if cluster != nil {
 			orphan.ClusterName = cluster.Name
 		}
-		if unsettled[instance.Owner.Attempt] == instance.Owner.Machine && !paused {
+		if (unsettled[instance.Owner.Attempt] == instance.Owner.Machine || slices.Contains(s.Begun, instance.ID)) && !paused {
 			plan.Late, plan.Orphans = append(plan.Late, instance), append(plan.Orphans, orphan)
 			continue
 		}

@@ -61,10 +61,12 @@ func (s *Objects) Claim() Claim {
 	}
 	owned := set != nil && model.OwnedBy(m, v1.KindMachineSet, set)
 	settled := m.Spec.ProviderID != "" || s.is(v1.OutcomeAbandoned)
+	// It has no create at which to trade its pool's stamp for its own.
+	adopted := m.Spec.Adoption != nil && !model.Stamped(m) && !s.restored()
 	return Claim{
 		Finalizer: !model.HasFinalizer(m), ID: m.Spec.ID == "",
 		// The stamp erases the sign of a restore, so the status must have it first.
-		Stamp: m.Annotations[v1.AnnotationUID] == "" || (s.restored() && settled && m.Status.RestoredAt != nil),
+		Stamp: m.Annotations[v1.AnnotationUID] == "" || adopted || (s.restored() && settled && m.Status.RestoredAt != nil),
 		// A set that is itself still restored may be collected at any moment, and would take the Machine along.
 		Adopt:  set != nil && !owned && !model.Deleting(set) && (set.Spec.DeploymentName == "" || !model.Restored(set)),
 		Disown: s.restored() && !owned && model.Owner(m, v1.KindMachineSet) != nil,

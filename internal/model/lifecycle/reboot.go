@@ -34,20 +34,13 @@ func PlanReboot(s *Snapshot, d Decision) (p Reboot) {
 	if repair.Reason == v1.ReasonInstanceStopped {
 		operation = inventory.Start
 	}
-	call := s.View.Bound.Call(operation)
-	if operation == inventory.Reboot && call.Failure != nil && call.Failure.Unanswered {
-		// It may have worked, and another would cut into the boot.
-		call.Failure = nil
-	}
+	call := s.powerCall(operation)
 	sent, ended := repair.Rebooted != nil && !repair.Rebooted.Before(repair.Asked), !call.Ended.Before(repair.Asked.Time)
 	switch {
 	case call.Busy:
 		return p
-	case s.ownership() != owned && repair.Refusal == s.untagged():
-		return p
 	case s.ownership() != owned:
-		repair.Refusal = s.untagged()
-		return Reboot{Record: &repair}
+		return refuse(repair, s.untagged())
 	case sent && ended && call.Failure != nil && repair.Refusal != call.Failure.Message:
 		repair.Refusal = call.Failure.Message
 		return Reboot{Record: &repair, Wake: call.Due}
@@ -60,9 +53,31 @@ func PlanReboot(s *Snapshot, d Decision) (p Reboot) {
 		repair.Rebooted = model.Time(model.Latest(s.Now, repair.Asked.Time))
 		p.First = &repair
 	}
+	return s.drainFirst(d, repair, Reboot{Call: operation, First: p.First})
+}
+
+// powerCall takes a reboot whose reply was lost for done. It may have worked, and another would cut into the boot.
+func (s *Snapshot) powerCall(operation inventory.Operation) inventory.Call {
+	call := s.View.Bound.Call(operation)
+	if operation == inventory.Reboot && call.Failure != nil && call.Failure.Unanswered {
+		call.Failure = nil
+	}
+	return call
+}
+
+func refuse(repair v1.Repair, why string) Reboot {
+	if repair.Refusal == why {
+		return Reboot{}
+	}
+	repair.Refusal = why
+	return Reboot{Record: &repair}
+}
+
+// drainFirst adds the drain that must come before a step's call.
+func (s *Snapshot) drainFirst(d Decision, repair v1.Repair, p Reboot) Reboot {
 	e := s.evidence(d.Node)
-	p.Call, p.Drained = operation, len(e.Nodes) == 0 && !e.Unasked
-	if operation == inventory.Reboot && repair.Draining != nil && len(e.Nodes) > 0 {
+	p.Drained = len(e.Nodes) == 0 && !e.Unasked
+	if p.Call == inventory.Reboot && repair.Draining != nil && len(e.Nodes) > 0 {
 		limit := limitFrom("drainTimeout", s.Machine.Spec.DrainTimeout, repair.Draining)
 		if p.Drained = !limit.deadline.IsZero() && !s.Now.Before(limit.deadline); !p.Drained {
 			p.Wake, p.Look = limit.deadline, &eviction.Look{
