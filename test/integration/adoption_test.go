@@ -182,6 +182,7 @@ func TestAHostIsAdoptedFromAPausedClusterAPI(t *testing.T) {
 	// As if the Machine were deleted before its claim had landed.
 	w.stop()
 	w.must(w.hosts.Patch(w.ctx, `{"spec":{"consumerRef":{"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta1","kind":"Metal3Machine","name":"m3m","namespace":"capi"}}}`, "host-3"))
+	w.kubectl("", "patch", "machines.drover.dev", name, "--subresource", "status", "--type", "merge", "--patch", `{"status":{"instance":{"tagged":null}}}`)
 	w.delete(&w.machines()[0])
 	w.scale(0)
 	w.start()
