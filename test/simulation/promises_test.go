@@ -34,6 +34,8 @@ type ledger struct {
 	portsRetained, retainAsked bool
 	// restoredAt is when the last restore began, and cutOff the last partition.
 	restoredAt, cutOff time.Time
+	// memberDeleted is true once an operator has deleted a member's Machine since the last restore.
+	memberDeleted bool
 	// forgot is true once the cloud has denied its servers.
 	forgot bool
 	// unconfirmed are the names of the Nodes and tokens that may stay behind: nothing proves whose the Node is.
@@ -210,6 +212,7 @@ func (w *world) judgeBirth(born *v1.Machine) {
 
 func (w *world) judgeDeletion(m *v1.Machine, by string) {
 	w.released[string(m.Spec.ID)] = by != collector || !w.restored[m.UID]
+	w.memberDeleted = w.memberDeleted || (by == operator && m.IsMember())
 	w.noteSafeguards(m)
 	if w.resting {
 		w.violate("P7", "Machine %s was deleted", m.Name)

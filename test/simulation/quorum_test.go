@@ -169,9 +169,10 @@ func (w *world) ending() bool {
 	}) && w.plane.deleted)
 }
 
-// deletedUnborn reports whether the control plane was deleted under a backup that shows no cluster for it to stay for.
+// deletedUnborn reports whether an operator has deleted the control plane or a member, under a backup that shows no
+// cluster for it to stay for.
 func (w *world) deletedUnborn() bool {
-	return w.plane != nil && w.restores > 0 && w.plane.deleted && model.Unborn(w.home())
+	return w.plane != nil && w.restores > 0 && (w.plane.deleted || w.memberDeleted) && model.Unborn(w.home())
 }
 
 // dismantled adds that the workers have gone.

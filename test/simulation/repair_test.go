@@ -176,3 +176,17 @@ func TestARebootWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerThatVanishesWhileItIsFencedLetsItsMachineGo(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(3)[0]
+		w.refuseCalls(simcore.OpPower, time.Hour)
+		w.afflict(m, corev1.ConditionUnknown)
+		w.pass(5 * time.Second)
+		w.store.delete(operator, w.latest(m))
+		w.until("the fence", func() bool { return strings.Contains(model.Trouble(w.latest(m)).Message, "refused to power") })
+		w.destroy(w.server(m))
+		w.pass(3 * time.Minute)
+		w.expect(w.latest(m) == nil, "the Machine stays")
+	})
+}

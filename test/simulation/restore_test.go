@@ -37,7 +37,7 @@ func (w *world) loseStore(wholeAfter time.Duration) {
 	w.store, w.ambush = w.newStore(w.store.version+1000), nil
 	w.wholeSince = time.Now().Add(wholeAfter)
 	w.trouble(wholeAfter)
-	w.restores, w.restoredAt = w.restores+1, time.Now()
+	w.restores, w.restoredAt, w.memberDeleted = w.restores+1, time.Now(), false
 	clear(w.safeguarded)
 }
 

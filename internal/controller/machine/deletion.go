@@ -48,13 +48,15 @@ func (r *Reconciler) destroy(ctx context.Context, s *observation, d lifecycle.De
 	}
 	if !drained.Waiting.None() || !d.Done {
 		result.Waiting = cmp.Or(drained.Waiting, lifecycle.AwaitingCloud(&s.Snapshot, d))
-		if drained.Fence {
-			result.Wake, err = r.fence(ctx, s, d)
-			return result, err
-		}
 		var held []v1.Duplicate
 		if result.Wake, held, err = r.callCloud(ctx, s, d, drained.Drained); len(held) > 0 {
 			result.Waiting = model.Duplicated(held[0])
+		}
+		// Only after the lookups, which may show that there is no server left to fence.
+		if drained.Fence && err == nil {
+			var again time.Time
+			again, err = r.fence(ctx, s, d)
+			result.Wake = model.Earliest(result.Wake, again)
 		}
 		return result, err
 	}
