@@ -133,10 +133,14 @@ func (w *world) unsettled() string {
 			return fmt.Sprintf("server %s (%s) has no Machine", server.Name, server.ID)
 		}
 	}
-	if counted := w.account().Status.Instances; int(counted) > len(live) {
+	if counted := w.account().Status.Instances; int(counted) > len(live)+w.ownOrphans() {
 		return fmt.Sprintf("the account still counts %d servers", counted)
 	}
 	return w.unsteady()
+}
+
+func (w *world) ownOrphans() int {
+	return len(slices.DeleteFunc(slices.Clone(w.orphans()), func(o v1.Orphan) bool { return o.ClusterName == "" }))
 }
 
 // excused reports whether a server without a Machine is reported, and may stay.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -133,7 +134,8 @@ func (w *world) dropSafeguards() {
 	}
 	for _, m := range w.machines() {
 		edit(w, m.Name, func(m *v1.Machine) { drop(&m.Spec.Settings) })
-		if model.Deleting(m) && model.Condition(m.Status.Conditions, v1.ConditionReady).Reason == v1.ReasonInstanceUntagged {
+		restored := w.retained[string(m.Spec.ID)] && !model.Deleting(m) && !isCopy(m)
+		if restored || slices.ContainsFunc(m.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == v1.ReasonInstanceUntagged }) {
 			w.retag(m)
 		}
 	}

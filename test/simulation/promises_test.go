@@ -133,8 +133,8 @@ func (w *world) judgeCreate(server simcore.Server, earlier []simcore.Server) {
 		w.violate("P7", "server %s was created", server.Name)
 	}
 	for _, other := range earlier {
-		// A restore may lose all knowledge of the other account. A host that is retained before it is provisioned has no owner.
-		if server.Owner.Machine != "" && other.Owner.Machine == server.Owner.Machine && other.Exists(time.Now()) && !w.hosts[other.ID].cloned && (other.Account == server.Account || w.restores == 0) {
+		// A restore may lose all knowledge of the other account, or of a server that the cloud then denies. A host that is retained before it is provisioned has no owner.
+		if server.Owner.Machine != "" && other.Owner.Machine == server.Owner.Machine && other.Exists(time.Now()) && !w.hosts[other.ID].cloned && ((other.Account == server.Account && !w.forgot) || w.restores == 0) {
 			w.violate("P1", "Machine %s has two servers, %s and %s", server.Name, other.ID, server.ID)
 		}
 	}
@@ -146,6 +146,8 @@ func (w *world) judgeDelete(server simcore.Server) {
 	case w.resting:
 		w.violate("P7", "server %s was deleted", server.Name)
 	case w.released[server.Owner.Machine]:
+	case m == nil && w.restores > 0 && w.abandoned[server.Owner.Machine] && (w.nodeOf(server) == nil || w.nodeOf(server).Annotations[v1.AnnotationMachine] == ""):
+		// With another's name and tags, no Machine and no mark on its Node, nothing tells it from a duplicate.
 	case m == nil && w.restores > 0 && account != nil && account.Spec.Orphans.Policy == v1.OrphanDelete && time.Now().After(w.wholeSince):
 	case m == nil, model.Deleting(m):
 		w.violate("P2", "server %s was deleted, and nobody had deleted its Machine", server.Name)

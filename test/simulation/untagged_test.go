@@ -139,3 +139,19 @@ func TestRetainHoldsForAServerWithAnothersNameAndTags(t *testing.T) {
 		w.expectUntouched()
 	})
 }
+
+func TestAServerWithoutAMachineIsNoDuplicateByAnothersNameAndTags(t *testing.T) {
+	scenario(t, aws, func(w *world) {
+		machines := w.serve(2)
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.killAll()
+		undo := w.paste(w.server(machines[0]), w.server(machines[1]))
+		edit(w, machines[1].Name, func(m *v1.Machine) { m.Finalizers = nil })
+		w.store.delete(operator, w.latest(machines[1]))
+		w.start(0)
+		w.pass(10 * time.Minute)
+		w.expect(w.serves(w.server(machines[1])), "it was drained")
+		w.expectUntouched()
+		undo()
+	})
+}

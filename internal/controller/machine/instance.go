@@ -64,6 +64,9 @@ func (r *Reconciler) deleteStray(ctx context.Context, s *observation, d lifecycl
 	if lifecycle.MayHaveJoined(&s.Snapshot, d, seen.Instance) {
 		server.Cluster = s.Cluster
 	}
+	if other := lifecycle.AnothersNode(m, server.Evidence().Nodes); !other.None() {
+		return other, time.Time{}, nil
+	}
 	return server.Delete(ctx, func() (bool, error) { return r.isCurrent(ctx, s) }, func() {
 		if m.Spec.Attempt == nil || seen.ID != m.Spec.Attempt.InstanceID {
 			r.Warn(m, "DeletingExtraInstance", fmt.Sprintf("Deleting instance %s, which carries this Machine's id but is not bound to it", seen.ID))
