@@ -3,6 +3,8 @@ package integration
 import (
 	"testing"
 	"time"
+
+	"drover.dev/drover/internal/cloud/simcore"
 )
 
 // BenchmarkAdoption times the shipped binary from a pool that names 1,000 Nodes to the last server's tags.
@@ -13,13 +15,14 @@ func BenchmarkAdoption(b *testing.B) {
 	// A new process lists the servers at once.
 	f.drover.Kill()
 	f.run()
-	calls, began := f.cloud.Calls(), time.Now()
+	calls, pages, began := f.cloud.Calls(), f.cloud.Calls(simcore.OpList), time.Now()
 	f.createPool(size, adopting(names...))
 	f.await("the tags", func() bool { _, tagged := f.planted(); return tagged == size && f.poolIsReady(size) })
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-ready")
 	b.ReportMetric(float64(size*callsEach)/cloudRate, "s-floor")
 	b.ReportMetric(float64(f.cloud.Calls()-calls)/size, "cloud-calls/node")
+	b.ReportMetric(float64(f.cloud.Calls(simcore.OpList)-pages), "listing-pages")
 }
 
 // BenchmarkAdoptingThirtyOfForty is the adoption test at a size that is too slow for the race detector.

@@ -44,6 +44,8 @@ func TestARestartAfterAnOrphanedHostsReleaseWritesNothing(t *testing.T) {
 		m := w.serve(1)[0]
 		w.restore(time.Since(before), false)
 		w.until("the delete", func() bool { return !w.server(m).Gone.IsZero() })
+		// One listing brings the second step, and the next shows it.
+		w.pass(time.Minute)
 		w.awaitListings()
 		version := w.store.version
 		w.crash(w.alive()[0])
