@@ -98,8 +98,12 @@ func TestASnapshotFromBeforeTheInitFindsItsServer(t *testing.T) {
 		applied := time.Now()
 		w.awaitFirstServer()
 		w.rewindBy(time.Since(applied))
+		// As if the server's Machine had come after the snapshot.
+		for _, m := range w.machines() {
+			w.store.commit(restorer, m, nil)
+		}
 		w.pass(5 * time.Minute)
-		w.expect(w.planeSays().Reason == v1.ReasonInitHeld, "the cluster shows %v", w.planeSays())
+		w.expect(w.planeSays().Reason == v1.ReasonInitHeld && strings.Contains(w.planeSays().Message, "have no Machine"), "the cluster shows %v", w.planeSays())
 	})
 }
 
@@ -194,9 +198,8 @@ func TestAClusterThatItsObjectsPredateLosesNoServerToTheSweep(t *testing.T) {
 		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
 		w.applyWeb(1)
 		w.applyPlane(1)
-		applied := time.Now()
 		w.converge()
-		w.rewindBy(time.Since(applied))
+		w.rewindBy(time.Since(w.firstMachine()) + time.Millisecond)
 		w.pass(10 * time.Minute)
 		w.expectUntouched()
 	})

@@ -31,6 +31,11 @@ func (w *world) asOf(age time.Duration) objects {
 	return then
 }
 
+// firstMachine returns when the store got its first Machine.
+func (w *world) firstMachine() time.Time {
+	return w.store.history[slices.IndexFunc(w.store.history, func(c change) bool { return c.kind == v1.KindMachine })].at
+}
+
 // loseStore replaces the management cluster with an empty one.
 func (w *world) loseStore(wholeAfter time.Duration) {
 	w.killAll()
