@@ -49,8 +49,13 @@ func TestHistoryTellsOfANightAfterItsEventsAndMachinesAreGone(t *testing.T) {
 	w.operate("", "why "+names[2], cli.ExitOK, "has been gone since", "for InstanceInterrupted")
 	w.operate("", "why dma/pool-never", cli.ExitFailed, "no Machine pool-never")
 	w.operate("", "history --since yesterday", cli.ExitUsage, `"yesterday"`, "12h")
+	w.operate("", "history --since 2001-02-03", cli.ExitOK, "Launched")
+	w.operate("", "history dmd/poool", cli.ExitOK, "no entry of any age is about poool")
+	equal(w, "a repair or a request passes for a rollout", strings.Contains(w.operate("", "history", cli.ExitOK, "Replacing"), v1.ReasonRollingOut), false)
 
+	w.kubectl("", "patch", "dmd/pool", "--type=merge", `--patch={"spec": {"template": {"spec": {"drainTimeout": "7m"}}}}`)
+	w.await("the edit to be observed", func() bool { pool := w.pool(); return pool.Status.ObservedGeneration == pool.Generation })
 	w.deletePool()
 	w.restart()
-	w.operate("", "history dmd/pool", cli.ExitOK, "the pool is gone")
+	w.operate("", "history dmd/pool", cli.ExitOK, "template.spec.drainTimeout, in place", "the pool is gone")
 }

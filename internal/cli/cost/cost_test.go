@@ -50,3 +50,13 @@ func TestCurrenciesUsesAndUnknownPricesStayApart(t *testing.T) {
 		}
 	}
 }
+
+func TestAMoveToAnUnpricedTypeIsNoSaving(t *testing.T) {
+	book := cost.NewBook([]cloud.Price{{Type: "small", Currency: "USD", Monthly: 73}}, nil)
+	var sum cost.Sum
+	sum.Add(book, v1.Placement{Type: "small"}, -2)
+	sum.Add(book, v1.Placement{Type: "large"}, 2)
+	if got, want := sum.Text(true), "unknown, as 2 of the servers have no price; the others come to -146.00 USD"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
