@@ -210,7 +210,7 @@ func (w *world) mendPlane() {
 			w.destroy(server)
 		}
 	case p.givenUp:
-	case w.dismantled() && len(w.machines()) == 0 && slices.ContainsFunc(w.orphans(), func(o v1.Orphan) bool { return strings.Contains(o.Waiting, "spec.gone") }):
+	case w.orphanAwaitsGone():
 		w.giveUp()
 	case w.lost() && w.rooted() && !w.dismantled():
 		w.pass(5 * time.Minute)
@@ -225,6 +225,11 @@ func (w *world) mendPlane() {
 	case w.restores > 0 && shown.Reason == v1.ReasonMemberWithoutMachine:
 		w.stopStrays()
 	}
+}
+
+// orphanAwaitsGone reports whether a server came late, to a control plane that is gone.
+func (w *world) orphanAwaitsGone() bool {
+	return w.dismantled() && len(w.machines()) == 0 && slices.ContainsFunc(w.orphans(), func(o v1.Orphan) bool { return strings.Contains(o.Waiting, "spec.gone") })
 }
 
 // strays counts the members without a Machine.

@@ -51,12 +51,6 @@ func (s Unowned) Decide() Sweep {
 	for _, orphan := range s.Account.Status.Orphans {
 		known[orphan.InstanceID] = orphan
 	}
-	unsettled := map[string]string{}
-	for _, create := range s.Account.Status.UnsettledCreates {
-		if s.Now.Before(create.Until.Time) {
-			unsettled[create.AttemptID] = create.MachineID
-		}
-	}
 	grace, limit := OrphanLimits(s.Account.Spec.Orphans)
 	ours, retained, abandoned := 0, Retained(s.Account), Abandoned(s.Account)
 	for _, instance := range s.Instances {
@@ -70,7 +64,7 @@ func (s Unowned) Decide() Sweep {
 		if cluster != nil {
 			orphan.ClusterName = cluster.Name
 		}
-		if (unsettled[instance.Owner.Attempt] == instance.Owner.Machine || slices.Contains(s.Begun, instance.ID)) && !paused {
+		if s.late(instance) && !paused {
 			plan.Late, plan.Orphans = append(plan.Late, instance), append(plan.Orphans, orphan)
 			continue
 		}
@@ -104,6 +98,12 @@ func (s Unowned) Decide() Sweep {
 		return cmp.Or(cmp.Compare(b.ClusterName, a.ClusterName), cmp.Compare(a.InstanceID, b.InstanceID))
 	})
 	return plan
+}
+
+func (s Unowned) late(instance *cloud.Instance) bool {
+	return slices.Contains(s.Begun, instance.ID) || slices.ContainsFunc(s.Account.Status.UnsettledCreates, func(create v1.UnsettledCreate) bool {
+		return create.AttemptID == instance.Owner.Attempt && create.MachineID == instance.Owner.Machine && s.Now.Before(create.Until.Time)
+	})
 }
 
 // HeldUp reports whether what a deletion waits for is more than its own progress.
