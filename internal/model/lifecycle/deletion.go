@@ -24,6 +24,13 @@ type Deletion struct {
 
 // DeletionBlocked says why nothing may be done for a deleted Machine, or nothing.
 func DeletionBlocked(s *Snapshot) model.Cause {
+	// This comes first, and lasts while the cloud cannot be read, as a drain would not wait for it.
+	if held := model.Trouble(s.Machine); held.Reason == v1.ReasonInstanceUntagged && s.View.Bound.Instance == nil && !s.View.Problem.None() && !s.Retains() {
+		return held
+	}
+	if s.ownership() == doubted && !s.Retains() {
+		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}
+	}
 	if !s.Paused() && s.Machine.Launched() && !s.Plane.Dismantling() && (s.State.Changed() || s.State.Displaced() || s.State.Pending) {
 		return s.State.Unreachable(s.Machine.Spec.ClusterName)
 	}
@@ -32,9 +39,6 @@ func DeletionBlocked(s *Snapshot) model.Cause {
 	}
 	if s.Retains() && s.View.Bound.Delete.Busy {
 		return model.Cause{Reason: v1.ReasonDeleting, Message: "waiting for the cloud's answer to a delete that was sent before deletionPolicy became Retain"}
-	}
-	if !s.Paused() && s.ownership() == doubted && !s.Retains() {
-		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}
 	}
 	return model.Paused(s.Cluster)
 }
