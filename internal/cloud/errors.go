@@ -57,7 +57,7 @@ type Error struct {
 	Class Class
 	// Refused is true when the call is proven to have had no effect.
 	Refused bool
-	// Unanswered is true when the call went out, and no readable reply came.
+	// Unanswered is true when the request that would have had an effect went out, and no readable reply came.
 	Unanswered bool
 	// Final is true when a refusal also proves that no earlier create of the attempt had any, or will.
 	Final bool
@@ -94,7 +94,7 @@ func Invalidf(format string, arguments ...any) error {
 // Unsent marks a failure that came before the request that would have had an effect.
 func Unsent(err error) error {
 	failure := Classify(err)
-	failure.Refused = true
+	failure.Refused, failure.Unanswered = true, false
 	return failure
 }
 

@@ -86,6 +86,7 @@ func Run(t *testing.T, subject Subject) {
 		"tags":                   tags,
 		"user data":              userData,
 		"power":                  power,
+		"a lost reboot":          lostReboot,
 		"power off":              powerOff,
 		"amnesia":                amnesia,
 		"retag":                  retag,

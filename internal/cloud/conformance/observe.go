@@ -125,6 +125,27 @@ func power(b *Bench) {
 	Equal(b, "starts and reboots", [2]int{server.Starts, server.Reboots}, [2]int{1, 1})
 }
 
+// A reboot that is unanswered is not sent again, so only its own lost reply may make it that.
+func lostReboot(b *Bench) {
+	id, server := b.Create(b.Spec())
+	b.Fail(simcore.OpPower, simcore.LoseReply)
+	failure := cloud.Classify(b.Driver.Reboot(b.Context(), id))
+	Equal(b, "unanswered, with its reply lost", failure != nil && failure.Unanswered, true)
+	Equal(b, "reboots", b.Server(server.Name).Reboots, 1)
+
+	b.Cloud.Set(func(d *simcore.Dials) {
+		d.Intercept = func(call simcore.Call) simcore.Fault {
+			if call.Op == simcore.OpPower {
+				return simcore.NoFault
+			}
+			return simcore.LoseReply
+		}
+	})
+	b.Driver = b.Connect(simcore.Token)
+	failure = cloud.Classify(b.Driver.Reboot(b.Context(), id))
+	Equal(b, "unanswered, with an earlier reply lost", failure != nil && failure.Unanswered, false)
+}
+
 func powerOff(b *Bench) {
 	id, server := b.Create(b.Spec())
 	bystander, _ := b.Create(b.Spec())

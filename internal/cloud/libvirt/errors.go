@@ -49,7 +49,7 @@ func (h *host) classify(err error, changed bool) *cloud.Error {
 	if isOwn && strings.HasPrefix(words, "instance.") {
 		message = fmt.Sprintf("%s (host %s)", words, h.name)
 	}
-	return &cloud.Error{Class: class, Refused: !changed, Message: sanitize.Message(message)}
+	return &cloud.Error{Class: class, Refused: !changed, Unanswered: changed && !isOwn && !answered(err), Message: sanitize.Message(message)}
 }
 
 // classOf never says NotFound, as only a look at every host can show that.

@@ -197,7 +197,7 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 func (d *driver) amend(ctx context.Context, id string, annotations map[string]*string, spec map[string]bool) error {
 	h, err := d.claimed(ctx, id)
 	if err != nil {
-		return err
+		return cloud.Unsent(err)
 	}
 	return patch(ctx, d, h, annotations, spec)
 }

@@ -63,9 +63,8 @@ func (d *driver) logIn(ctx context.Context) (*login, error) {
 	id := result.Header.Get("X-Subject-Token")
 	if result.ExtractInto(&token) != nil || token.Project.ID == "" || id == "" {
 		failure := classify(wire, result.Err, auth.Password, auth.ApplicationCredentialSecret)
-		// The call that needed the token was never sent.
-		failure.Refused, failure.Message = true, "logging in to Keystone: "+failure.Message
-		return nil, failure
+		failure.Message = "logging in to Keystone: " + failure.Message
+		return nil, cloud.Unsent(failure)
 	}
 	provider.SetToken(id)
 	fresh := &login{provider: provider, project: token.Project.ID, expires: token.Expires, catalog: token.Catalog}
