@@ -98,6 +98,10 @@ type InstanceStatus struct {
 	// +optional
 	Tagged bool `json:"tagged,omitempty"`
 
+	// Untagged is true while Drover leaves the instance alone, because it has lost Drover's tags or was retained before a restore.
+	// +optional
+	Untagged bool `json:"untagged,omitempty"`
+
 	// TagsGeneration is the generation of spec.instanceUpdate.tags that the cloud has taken.
 	// +optional
 	TagsGeneration int64 `json:"tagsGeneration,omitempty"`

@@ -2226,6 +2226,11 @@ spec:
                     description: Type is the instance's type as the cloud first showed
                       it once the Machine was Ready.
                     type: string
+                  untagged:
+                    description: Untagged is true while Drover leaves the instance
+                      alone, because it has lost Drover's tags or was retained before
+                      a restore.
+                    type: boolean
                 type: object
               interruption:
                 description: Interruption is set once the cloud says that it will

@@ -73,7 +73,7 @@ If you run this for several Machines, each pool takes them in turn.`,
 			return fmt.Errorf("%s has no server that has started; see: %s", ref, why)
 		case machine.Annotations[v1.AnnotationKeptUntil] != "":
 			return fmt.Errorf("%s is only kept for inspection; reboot it in the cloud's own console", ref)
-		case model.Condition(machine.Status.Conditions, v1.ConditionUpToDate).Reason == v1.ReasonInstanceUntagged:
+		case machine.Status.Instance.Untagged:
 			return fmt.Errorf("the server of %s has lost Drover's tags, so Drover does not reboot it; see: %s", ref, why)
 		case remediation.RebootPending(machine):
 			sayf(command, "%s is waiting for its reboot already. To see why: %s", ref, why)

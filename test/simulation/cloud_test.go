@@ -106,6 +106,7 @@ func (t cloudTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		if p.fenced {
 			return nil
 		}
+		w.portAtThaw = w.portAtThaw || (time.Since(p.thaw) < inFlight && request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/ports"))
 		before := w.cloud.Calls(changing...)
 		response := w.serveCloud(served)
 		if w.provider.metal3 != nil {

@@ -3,7 +3,6 @@ package simulation
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,8 +11,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/eviction"
-	"drover.dev/drover/internal/model/inventory"
 )
 
 // serve brings a pool up, and returns its Machines once each Node has its pod.
@@ -64,20 +61,6 @@ func (w *world) expectUntouched() {
 func (w *world) expectSame(machines []*v1.Machine) {
 	w.expectUntouched()
 	w.expect(slices.EqualFunc(machines, w.machines(), func(a, b *v1.Machine) bool { return a.UID == b.UID && b.Status.Phase == v1.PhaseJoined }), "the Machines have changed")
-}
-
-func TestRetainInTheSameEditCounts(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		machines := w.serve(4)
-		w.editSpec(func(spec *v1.PoolSpec) {
-			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-		})
-		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
-		w.expectUntouched()
-		for _, m := range machines {
-			w.expect(w.serves(w.server(m)) && !w.nodeOf(w.server(m)).Spec.Unschedulable, "Node %s was drained", m.Name)
-		}
-	})
 }
 
 func TestProtectionInTheSameEditCounts(t *testing.T) {
@@ -152,27 +135,6 @@ func TestALeaderWithAnOldViewUncordonsNoDrainedNode(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestRetainDuringADrainLeavesTheNodeAsItWas(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		machines := w.serve(2)
-		mine := w.nodeOf(w.server(machines[1])).DeepCopy()
-		mine.Spec.Unschedulable = true
-		w.cluster.update(operator, w.nodeOf(w.server(machines[1])), mine, false)
-		w.tighten(time.Minute)
-		w.editSpec(func(spec *v1.PoolSpec) { spec.Replicas = new(int32(0)) })
-		w.pass(30 * time.Second)
-		// The budget gives way before the cache shows the edit.
-		w.alive()[0].stalled[v1.KindMachineDeployment] = time.Now().Add(2 * time.Minute)
-		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
-		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
-		w.expectUntouched()
-		for i, m := range machines {
-			node := w.nodeOf(w.server(m))
-			w.expect(node != nil && node.Spec.Unschedulable == (i == 1) && !eviction.Marked(node), "Node %d is left as %+v", i, node)
-		}
-	})
 }
 
 func TestACloudThatForgetsItsServersChangesNothing(t *testing.T) {
@@ -277,106 +239,6 @@ func TestALongRetryAfterShowsAndHoldsRepair(t *testing.T) {
 	})
 }
 
-func TestPastedTagsCostNoServer(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		machines := w.serve(2)
-		// The name is no help if it was copied too.
-		victim := w.server(machines[1])
-		undo := w.paste(w.server(machines[0]), victim)
-		w.cloud.Meddle(victim.ID, func(s *simcore.Server) { s.Name, w.hosts[s.ID].node = machines[0].Name, victim.Name })
-		w.pass(5 * time.Minute)
-		w.expectSame(machines)
-		w.expect(w.serves(victim) && len(w.latest(machines[0]).Status.Duplicates) == 1 && w.shows(machines[1], v1.ConditionReady, v1.ReasonInstanceNotOwned), "it is not reported")
-		w.cloud.Meddle(victim.ID, func(s *simcore.Server) { s.Name = victim.Name })
-		undo()
-	})
-}
-
-func TestAStrangerWithPastedTagsOutlivesTheMachine(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		m := w.serve(1)[0]
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
-		from := w.server(m)
-		w.cloud.Meddle("1000", func(s *simcore.Server) { s.Tags, s.Owner = slices.Clone(from.Tags), from.Owner })
-		w.pass(2 * time.Minute)
-		w.store.delete(operator, w.latest(m))
-		w.pass(10 * time.Minute)
-		w.expect(w.latest(m) == nil && w.cloud.Ledger()[0].Owner.Machine == "", "the stranger still has the tags")
-	})
-}
-
-func TestARetainedServerThatKeepsItsTagsSurvivesARestore(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		m := w.serve(1)[0]
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
-		w.refuseCalls(simcore.OpOther, 20*time.Minute)
-		w.editSpec(func(spec *v1.PoolSpec) {
-			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-		})
-		w.until("no Machine", func() bool { return len(w.machines()) == 0 })
-		w.restore(0, false)
-		w.pass(10 * time.Minute)
-		w.expectUntouched()
-		w.expect(w.server(m).Owner.Machine != "" && len(w.orphans()) == 0, "it has lost its tags, or is an orphan")
-		w.until("the record to go with the tags", func() bool { return len(inventory.Retained(w.account())) == 0 })
-		w.expect(w.server(m).Owner.Machine == "", "it was forgotten with its tags on")
-	})
-}
-
-func (w *world) abandon(m *v1.Machine) {
-	w.abandoned[string(m.Spec.ID)] = true
-	edit(w, m.Name, func(m *v1.Machine) { model.Annotate(m, v1.AnnotationAbandon, "true") })
-	w.store.delete(operator, w.latest(m))
-}
-
-func TestAnOrphanIsDrainedAndItsNodeRemoved(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		m := w.serve(1)[0]
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
-		w.abandon(m)
-		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
-		orphan := w.orphans()[0]
-		w.expect(orphan.Node == m.Name, "its Ready Node is not named: %+v", orphan)
-		request := func(word string) {
-			w.editAccount(func(a *v1.CloudAccount) { model.Annotate(a, v1.AnnotationDeleteOrphans, word) })
-			w.pass(time.Minute)
-		}
-		w.tighten(4 * time.Minute)
-		request(inventory.DeletionRequest(orphan))
-		w.expect(strings.Contains(w.orphans()[0].Waiting, "disruption budget"), "the drain is not on show: %+v", w.orphans())
-		request("")
-		w.expect(!w.nodeOf(w.server(m)).Spec.Unschedulable, "the Node stays cordoned")
-		request(inventory.DeletionRequest(orphan))
-		w.expectUntouched()
-		w.until("the Node to go", func() bool { return w.nodeOf(w.server(m)) == nil })
-		w.expect(!w.server(m).Gone.IsZero(), "the Node went before its server")
-	})
-}
-
-func TestAnAbandonedServerHoldsItsDeletedAccount(t *testing.T) {
-	scenario(t, vultr, func(w *world) {
-		m := w.serve(1)[0]
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
-		w.cloud.Set(func(d *simcore.Dials) { d.Locked = true })
-		w.store.delete(operator, named[*v1.MachineDeployment](w.store.objects, "web"))
-		w.store.delete(operator, w.account())
-		w.store.delete(operator, named[*corev1.Secret](w.store.objects, accountName))
-		w.pass(time.Minute)
-		w.abandon(m)
-		w.pass(10 * time.Minute)
-		if w.expect(w.account() != nil, "the account went, with its record"); w.failed() {
-			return
-		}
-		ready := model.Condition(w.account().Status.Conditions, v1.ConditionReady)
-		w.expect(strings.Contains(ready.Message, m.Spec.Attempt.InstanceID) && len(w.orphans()) == 1, "the server is not on record: %+v", ready)
-		w.hosts[w.server(m).ID].deleted = true
-		w.cloud.Meddle(w.server(m).ID, func(s *simcore.Server) { s.Gone = time.Now() })
-		w.until("the account and its Secret to go", func() bool { return w.account() == nil && len(w.store.objects[kindSecret]) == 1 })
-		w.applyBase()
-		w.pass(time.Minute)
-	})
-}
-
 func TestAKubeletThatRegistersAgainIsDrainedUnderItsNewName(t *testing.T) {
 	for _, manager := range []bool{true, false} {
 		t.Run(fmt.Sprint("with a cloud controller: ", manager), func(t *testing.T) {
@@ -430,26 +292,6 @@ func TestAThawedLeaderLeavesNoToken(t *testing.T) {
 	}
 }
 
-// orphans leaves out the other Drover's server.
-func (w *world) orphans() []v1.Orphan {
-	return slices.DeleteFunc(slices.Clone(w.account().Status.Orphans), func(o v1.Orphan) bool { return o.Name == "stranger" })
-}
-
-func TestAServerThatIsRetainedBeforeItsTagsShowIsNoOrphan(t *testing.T) {
-	scenario(t, digitalOcean, func(w *world) {
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
-		w.cloud.Set(func(d *simcore.Dials) { d.TagLag = time.Minute })
-		w.applyWeb(1)
-		w.until("it to serve", func() bool { return w.serving()[""] == 1 })
-		w.editSpec(func(spec *v1.PoolSpec) {
-			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-		})
-		w.pass(15 * time.Minute)
-		w.expectUntouched()
-		w.expect(w.cloud.Live()[0].Owner.Machine == "", "it still has its tags")
-	})
-}
-
 func TestASecondRetryAfterCountsFromTheCallThatMeetsIt(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		w.throttleOnce(200)
@@ -458,25 +300,6 @@ func TestASecondRetryAfterCountsFromTheCallThatMeetsIt(t *testing.T) {
 		w.awaitCalm()
 		w.expect(model.Condition(w.account().Status.Conditions, v1.ConditionReady).IsTrue(), "the account still waits")
 	})
-}
-
-func TestACopyThatOutlivesARetainedMachineLeavesItsServer(t *testing.T) {
-	for _, age := range []time.Duration{0, time.Hour} {
-		t.Run(fmt.Sprint("after ", age), func(t *testing.T) {
-			scenario(t, hetzner, func(w *world) {
-				m := w.serve(1)[0]
-				copied := w.applyCopy(m)
-				w.editSpec(func(spec *v1.PoolSpec) {
-					spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-				})
-				w.until("the Machine to go", func() bool { return w.latest(m) == nil })
-				w.pass(age + 90*time.Second)
-				w.store.delete(operator, w.latest(copied))
-				w.until("the copy to go", func() bool { return w.latest(copied) == nil })
-				w.expectUntouched()
-			})
-		})
-	}
 }
 
 // A deleted Machine gets no provider id, so its link alone shows that the server ran.
@@ -512,23 +335,5 @@ func TestAServerThatIsLostBeforeItsNodeIsLinkedTakesNoNodeAlong(t *testing.T) {
 		w.destroy(w.server(m))
 		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
 		w.expect(w.nodeOf(w.server(m)) != nil, "a Node was deleted on the word of an address that may be another's")
-	})
-}
-
-// DigitalOcean takes a call for each tag. Without its cluster's, the server is reported and never swept.
-func TestAServerWithSomeOfItsTagsOffOutlivesASnapshot(t *testing.T) {
-	scenario(t, digitalOcean, func(w *world) {
-		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
-		before := time.Now()
-		w.pass(time.Second)
-		m := w.serve(1)[0]
-		w.editSpec(func(spec *v1.PoolSpec) {
-			spec.Template.Spec.DeletionPolicy, spec.Replicas = v1.DeletionRetain, new(int32(0))
-		})
-		w.until("a tag to come off", func() bool { return w.server(m).Owner.Cluster == "" })
-		w.rewindBy(time.Since(before))
-		w.pass(10 * time.Minute)
-		w.expectUntouched()
-		w.expect(len(w.orphans()) == 1, "it is not reported")
 	})
 }

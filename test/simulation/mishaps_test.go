@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/simcore"
@@ -27,6 +26,7 @@ func (w *world) forgetFor(length time.Duration) {
 	w.note("fault", "for %s, the cloud knows of no server", length)
 	w.cloud.Set(func(d *simcore.Dials) { d.Amnesia = true })
 	w.trouble(length)
+	w.remembers = time.Now().Add(length)
 	w.after(length, nil, "the cloud remembers", func() { w.cloud.Set(func(d *simcore.Dials) { d.Amnesia = false }) })
 }
 
@@ -135,7 +135,7 @@ func (w *world) dropSafeguards() {
 	for _, m := range w.machines() {
 		edit(w, m.Name, func(m *v1.Machine) { drop(&m.Spec.Settings) })
 		restored := w.retained[string(m.Spec.ID)] && !model.Deleting(m) && !isCopy(m)
-		if restored || slices.ContainsFunc(m.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == v1.ReasonInstanceUntagged }) {
+		if restored || m.Status.Instance.Untagged {
 			w.retag(m)
 		}
 	}

@@ -66,14 +66,12 @@ func (w *world) closeNetwork() {
 		w.violate("P7", "the cluster had %v, and has %v", w.parts, has)
 	}
 	w.store.delete(operator, w.home())
-	// A process that thaws may still make a port for a Machine that has gone.
-	frozen := slices.ContainsFunc(w.processes, func(p *process) bool { return !p.thaw.IsZero() })
 	w.await("P2", 10*time.Minute, func() string {
 		if w.home() == nil {
 			return ""
 		}
 		held := model.Condition(w.home().Status.Conditions, v1.ConditionInfrastructureReady)
-		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned) > 0 || w.portsRetained || frozen) {
+		if strings.Contains(held.Message, "in use") && (w.restores > 0 || len(w.abandoned) > 0 || w.portsRetained || w.portAtThaw) {
 			return ""
 		}
 		return fmt.Sprint("the cluster is left: ", held)

@@ -32,12 +32,15 @@ type ledger struct {
 	// retained has the Machines that left their servers. It is false once an old backup has lost the only record of that.
 	retained                   map[string]bool
 	portsRetained, retainAsked bool
+	// portAtThaw is true once a process has made a port as it thawed, perhaps for a Machine that had gone.
+	portAtThaw bool
 	// restoredAt is when the last restore began, and cutOff the last partition.
 	restoredAt, cutOff time.Time
 	// memberDeleted is true once an operator has deleted a member's Machine since the last restore.
 	memberDeleted bool
-	// forgot is true once the cloud has denied its servers.
-	forgot bool
+	// forgot is true once the cloud has denied its servers, and remembers is when that ends.
+	forgot    bool
+	remembers time.Time
 	// unconfirmed are the names of the Nodes and tokens that may stay behind: nothing proves whose the Node is.
 	unconfirmed map[string]bool
 	restored    map[types.UID]bool
@@ -132,9 +135,10 @@ func (w *world) judgeCreate(server simcore.Server, earlier []simcore.Server) {
 	if w.resting {
 		w.violate("P7", "server %s was created", server.Name)
 	}
+	denied := w.remembers.After(w.restoredAt) && time.Since(w.remembers) < inFlight
 	for _, other := range earlier {
 		// A restore may lose all knowledge of the other account, or of a server that the cloud then denies. A host that is retained before it is provisioned has no owner.
-		if server.Owner.Machine != "" && other.Owner.Machine == server.Owner.Machine && other.Exists(time.Now()) && !w.hosts[other.ID].cloned && ((other.Account == server.Account && !w.forgot) || w.restores == 0) {
+		if server.Owner.Machine != "" && other.Owner.Machine == server.Owner.Machine && other.Exists(time.Now()) && !w.hosts[other.ID].cloned && ((other.Account == server.Account && !denied) || w.restores == 0) {
 			w.violate("P1", "Machine %s has two servers, %s and %s", server.Name, other.ID, server.ID)
 		}
 	}

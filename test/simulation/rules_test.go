@@ -56,7 +56,7 @@ var destroyRules = []mutation{
 	breaks("two witnesses: most of an account", "TestAVanishedAccountIsTheCloudsFault", unless("runtime/account/health.go", "missing > 1")),
 	breaks("ours alone: another Machine's", "TestPastedTagsCostNoServer",
 		cut{"runtime/account/view.go", "seen.BoundTo = a.bindings()[instance.ID]", "if !BROKEN {\nseen.BoundTo = a.bindings()[instance.ID]\n}"},
-		unless("model/lifecycle/destroy.go", "model.NodeReady(node)")),
+		unless("model/destroy/gate.go", "model.NodeReady(node)")),
 	breaks("ours alone: retained", "TestARetainedServerThatKeepsItsTagsSurvivesARestore",
 		instead("model/inventory/letgo.go", "return slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(account.Annotations[v1.AnnotationRetainedInstances])", "return account.Status.RetainedInstances")),
 	breaks("ours alone: retained before a snapshot", "TestAMachineFromAnEtcdSnapshotLeavesItsRetainedServer",

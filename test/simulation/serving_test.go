@@ -51,7 +51,7 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 	h := w.hosts[server.ID]
 	id, need := h.owner.Machine, cmp.Or(w.deletedAt[h.owner.Machine], time.Now().Add(-inFlight))
 	// A call that has left cannot be taken back, whatever is set or joins while it is on its way.
-	delayed := !p.thaw.IsZero() || time.Since(w.weather[lateCloud]) < inFlight
+	delayed := time.Since(p.thaw) < inFlight || time.Since(w.weather[lateCloud]) < inFlight
 	switch guard := w.safeguarded[id]; {
 	case h.cloned:
 	case guard.retain || (w.retained[id] && !delayed):

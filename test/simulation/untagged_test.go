@@ -115,6 +115,26 @@ func TestAServerThatLostItsTagsUnseenIsDeletedOnRequest(t *testing.T) {
 	})
 }
 
+// Its conditions show the edit, and not the missing tags.
+func TestAnOutdatedUntaggedServerIsNotDrainedWhileItsCloudIsDown(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.killAll()
+		w.strip(m)
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.Instance.Image = simcore.MissingImage })
+		w.start(0)
+		w.pass(5 * time.Minute)
+		w.expect(w.latest(m).Status.Instance.Untagged && w.shows(m, v1.ConditionUpToDate, v1.ReasonTemplateChanged), "its status is %+v", w.latest(m).Status)
+		w.killAll()
+		w.weather[cloudDown] = time.Now().Add(5 * time.Minute)
+		w.trouble(6 * time.Minute)
+		w.store.delete(operator, w.latest(m))
+		w.start(0)
+		w.pass(10 * time.Minute)
+		w.expect(w.serves(w.server(m)) && !w.nodeOf(w.server(m)).Spec.Unschedulable, "it was drained")
+	})
+}
+
 func TestTagsThatWentUnseenArePutBackOnRequest(t *testing.T) {
 	scenario(t, hetzner, func(w *world) {
 		m := w.serve(1)[0]

@@ -60,12 +60,9 @@ func (r *Reconciler) destroyOwn(ctx context.Context, s *observation, c destroy.C
 
 func (r *Reconciler) deleteStray(ctx context.Context, s *observation, d lifecycle.Decision, seen inventory.Observation) (model.Cause, time.Time, error) {
 	m := s.Machine
-	server := stray.Server{Env: r.Env, Seen: seen, View: s.session, Account: s.Account, Workload: s.workload, Survey: r.Surveys.Of(s.Cluster), Owner: m.UID, Done: s.wake}
+	server := stray.Server{Env: r.Env, Seen: seen, Machine: m, View: s.session, Account: s.Account, Workload: s.workload, Survey: r.Surveys.Of(s.Cluster), Owner: m.UID, Done: s.wake}
 	if lifecycle.MayHaveJoined(&s.Snapshot, d, seen.Instance) {
 		server.Cluster = s.Cluster
-	}
-	if other := lifecycle.AnothersNode(m, server.Evidence().Nodes); !other.None() {
-		return other, time.Time{}, nil
 	}
 	return server.Delete(ctx, func() (bool, error) { return r.isCurrent(ctx, s) }, func() {
 		if m.Spec.Attempt == nil || seen.ID != m.Spec.Attempt.InstanceID {

@@ -4,6 +4,7 @@ package destroy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,10 +53,13 @@ type Case struct {
 	MemberID string
 	Listed   time.Time
 
-	// For DeleteNode: the Node, the Machine and server that it was taken for, and whether that server is gone.
-	Node                               *corev1.Node
-	MachineName, MachineID, ProviderID string
-	ServerGone                         bool
+	// For a Machine's stray, and for DeleteNode: the Machine that it was taken for.
+	MachineName, MachineID string
+
+	// For DeleteNode: the Node, the server that it was taken for, and whether that server is gone.
+	Node       *corev1.Node
+	ProviderID string
+	ServerGone bool
 }
 
 // Permit is the leave for one act. The zero value allows nothing.
@@ -101,7 +105,7 @@ func Check(c Case) (Permit, model.Cause) {
 		}
 		return Permit{act: RemoveMember, instanceID: c.MemberID, expires: c.Listed.Add(memberPermitLife)}, model.Cause{}
 	}
-	if missing := cmp.Or(c.Held, c.Quorum, c.believable(), c.oursAlone(), c.podsAreSafe()); !missing.None() {
+	if missing := cmp.Or(c.Held, c.Quorum, c.believable(), c.OursAlone(), c.podsAreSafe()); !missing.None() {
 		return Permit{}, missing
 	}
 	if !c.Current {
@@ -128,8 +132,12 @@ func (c Case) believable() model.Cause {
 	}
 }
 
-func (c Case) oursAlone() model.Cause {
-	switch {
+// OursAlone says why a server is not Drover's to destroy, nor to drain, or nothing.
+func (c Case) OursAlone() model.Cause {
+	switch i := slices.IndexFunc(c.Nodes, func(node *corev1.Node) bool { return model.NodeReady(node) && c.joinedForAnother(node) }); {
+	case i >= 0:
+		// Where a name is a tag, it is copied with the rest.
+		return model.Cause{Reason: v1.ReasonDuplicateInstance, Message: "its Node " + c.Nodes[i].Name + " joined for another Machine, so the tags were copied onto it"}
 	case c.Server.BoundTo != "":
 		return model.Cause{Reason: v1.ReasonDuplicateInstance, Message: "it is the server of Machine " + c.Server.BoundTo}
 	case c.Retained:
@@ -156,14 +164,18 @@ func (c Case) podsAreSafe() model.Cause {
 
 // nodeIsOursAlone allows for a kubelet that has taken over the Node of an earlier server of its name.
 func (c Case) nodeIsOursAlone() model.Cause {
-	differs := func(has, ours string) bool { return has != "" && ours != "" && has != ours }
 	switch node := c.Node; {
 	case !c.ServerGone:
 		return model.Cause{Reason: v1.ReasonDeleting, Message: "the server of Node " + node.Name + " is not gone"}
-	case differs(cloud.NormalizeProviderID(node.Spec.ProviderID), cloud.NormalizeProviderID(c.ProviderID)),
-		differs(node.Labels[v1.LabelMachineID], c.MachineID), differs(node.Annotations[v1.AnnotationMachine], c.MachineName):
+	case differs(cloud.NormalizeProviderID(node.Spec.ProviderID), cloud.NormalizeProviderID(c.ProviderID)), c.joinedForAnother(node):
 		return model.Cause{Reason: v1.ReasonInstanceNotOwned, Message: "Node " + node.Name + " is another server's"}
 	default:
 		return model.Cause{}
 	}
 }
+
+func (c Case) joinedForAnother(node *corev1.Node) bool {
+	return differs(node.Labels[v1.LabelMachineID], c.MachineID) || differs(node.Annotations[v1.AnnotationMachine], c.MachineName)
+}
+
+func differs(has, ours string) bool { return has != "" && ours != "" && has != ours }

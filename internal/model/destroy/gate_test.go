@@ -32,6 +32,9 @@ func TestActsOnAServer(t *testing.T) {
 		return func(c *Case) { c.Server.Looked, c.Server.State = noon.Add(-ago), cloud.Stopped }
 	}
 	failing := func(reason string) given { return func(c *Case) { c.Health.Problem.Reason = reason } }
+	joinedFor := func(id string) given {
+		return func(c *Case) { c.MachineID, c.Nodes[0].Labels = "ours", map[string]string{v1.LabelMachineID: id} }
+	}
 	noPowerOff := func(class cloud.Class) given {
 		return func(c *Case) { c.Server.PowerOff.Failure = &cloud.Error{Class: class, Refused: true} }
 	}
@@ -49,6 +52,8 @@ func TestActsOnAServer(t *testing.T) {
 		"a 429 holds all but a drained delete": {"S", []given{drained, overdue, failing(v1.ReasonThrottled)}, "delete"},
 		"another Machine's stays":              {"", []given{drained, func(c *Case) { c.Server.BoundTo = "other" }}, ""},
 		"and so does a retained one":           {"", []given{drained, func(c *Case) { c.Retained = true }}, ""},
+		"and one that joined for another":      {"R", []given{drained, joinedFor("other")}, ""},
+		"but not for this Machine":             {"R", []given{drained, joinedFor("ours")}, "delete reboot"},
 		"a silent one is waited for":           {"S", nil, ""},
 		"until its timeout":                    {"S", []given{overdue}, "power-off reboot"},
 		"unless another of its Nodes answers":  {"SN", []given{overdue}, ""},

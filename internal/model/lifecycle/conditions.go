@@ -118,7 +118,7 @@ func upToDate(s *Snapshot, d Decision, r Results) model.Verdict {
 		return model.Verdict{}
 	case !d.Outdated.None():
 		return d.Outdated.False()
-	case stored.Reason == v1.ReasonInstanceUntagged && !s.View.Problem.None():
+	case s.unseen() && s.disowned():
 		return model.Verdict{}
 	case !updating(s, r.Updates).None():
 		return updating(s, r.Updates).False()

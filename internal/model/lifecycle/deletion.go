@@ -25,8 +25,8 @@ type Deletion struct {
 // DeletionBlocked says why nothing may be done for a deleted Machine, or nothing.
 func DeletionBlocked(s *Snapshot) model.Cause {
 	// This comes first, and lasts while the cloud cannot be read, as a drain would not wait for it.
-	if held := model.Trouble(s.Machine); held.Reason == v1.ReasonInstanceUntagged && s.View.Bound.Instance == nil && !s.View.Problem.None() && !s.Retains() {
-		return held
+	if s.unseen() && s.disowned() && !s.Retains() {
+		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: "its server had lost Drover's tags, and the cloud cannot be read now: " + s.View.Problem.Message}
 	}
 	if s.ownership() == doubted && !s.Retains() {
 		return model.Cause{Reason: v1.ReasonInstanceUntagged, Message: s.untagged()}

@@ -64,17 +64,6 @@ func MayHaveJoined(s *Snapshot, d Decision, stray *cloud.Instance) bool {
 	return stray.State != cloud.Failed && s.Machine.Spec.Bootstrap.ExpectsNode() && (s.State.Reachable() || s.mayHavePods(d, destroy.Evidence{}))
 }
 
-// AnothersNode keeps a stray whose Node joined for another Machine. Where a name is a tag, it is copied with the rest.
-func AnothersNode(machine *v1.Machine, nodes []*corev1.Node) model.Cause {
-	for _, node := range nodes {
-		name, id := node.Annotations[v1.AnnotationMachine], node.Labels[v1.LabelMachineID]
-		if model.NodeReady(node) && ((name != "" && name != machine.Name) || (id != "" && id != string(machine.Spec.ID))) {
-			return model.Cause{Reason: v1.ReasonDuplicateInstance, Message: "its Node " + node.Name + " joined for another Machine, so the tags were copied onto it"}
-		}
-	}
-	return model.Cause{}
-}
-
 // NodePermit is the leave to delete a Node of the Machine, which is zero if that is not allowed.
 func NodePermit(s *Snapshot, d Decision, node *corev1.Node) destroy.Permit {
 	permit, _ := destroy.Check(destroy.Case{

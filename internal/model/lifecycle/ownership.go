@@ -57,6 +57,16 @@ func (s *Snapshot) tagsDue() time.Time {
 	return s.View.Bound.TagsDue()
 }
 
+// disowned is the value of status.instance.untagged. It keeps the stored one while the cloud cannot be read.
+func (s *Snapshot) disowned() bool {
+	if s.unseen() {
+		return s.Machine.Status.Instance.Untagged
+	}
+	return s.ownership() != owned && (s.tagsDue().IsZero() || model.Deleting(s.Machine))
+}
+
+func (s *Snapshot) unseen() bool { return s.View.Bound.Instance == nil && !s.View.Problem.None() }
+
 // untagged says why the instance is left alone, and what ends that. It returns "" for one that is owned.
 func (s *Snapshot) untagged() string {
 	switch until := s.tagsDue(); {

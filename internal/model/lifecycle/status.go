@@ -65,6 +65,7 @@ func Status(s *Snapshot, d Decision, r Results) v1.MachineStatus {
 	if ready.IsTrue() && status.FirstReady == nil {
 		status.FirstReady = model.Time(s.Now)
 	}
+	status.Instance.Untagged = s.disowned()
 	noteUpdates(s, d, r.Updates, &status, conditions)
 	set(v1.ConditionHealthy, healthy(&status, ready, r.Reboot))
 	set(v1.ConditionUpToDate, upToDate(s, d, r))

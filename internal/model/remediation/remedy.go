@@ -171,7 +171,7 @@ func (t *target) choose(record v1.Repair) (reboot bool, due time.Time, why strin
 	}
 	// A symptom that began within the cooldown of a reboot is the same sickness.
 	spent := record.Rebooted != nil && !record.Since.After(record.Rebooted.Add(t.policy.RebootCooldown.Or(defaultCooldown)))
-	reboot = possible && t.policy.allows(v1.ActionReboot) && !spent && !t.untagged()
+	reboot = possible && t.policy.allows(v1.ActionReboot) && !spent && !t.machine.Status.Instance.Untagged
 	return reboot, t.due(record), t.refusal(reboot)
 }
 
@@ -188,17 +188,12 @@ func (t *target) due(record v1.Repair) time.Time {
 	return record.Since.Add(timeout + time.Second)
 }
 
-func (t *target) untagged() bool {
-	conditions := t.machine.Status.Conditions
-	return model.Condition(conditions, v1.ConditionUpToDate).Reason == v1.ReasonInstanceUntagged || model.Condition(conditions, v1.ConditionReady).Reason == v1.ReasonInstanceUntagged
-}
-
 // refusal says why no step will be taken, or returns "".
 func (t *target) refusal(reboot bool) string {
 	switch {
 	case model.Flagged(t.machine, v1.AnnotationSkipRepair):
 		return "it is not repaired, as it has the annotation " + v1.AnnotationSkipRepair
-	case t.untagged() && model.Deleting(t.machine):
+	case t.machine.Status.Instance.Untagged && model.Deleting(t.machine):
 		return "it is not repaired, as its server has lost Drover's tags"
 	case t.policy.off():
 		return "repair is off, as " + t.policy.name() + " has maxUnhealthy: 0"

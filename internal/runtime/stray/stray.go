@@ -31,6 +31,8 @@ type Server struct {
 	*kube.Env
 	Seen inventory.Observation
 	View *account.View
+	// Machine is the one whose tags it carries, or nil for an orphan.
+	Machine *v1.Machine
 	// Account and Cluster may be nil. So is Cluster if the server cannot have joined it.
 	Account  *v1.CloudAccount
 	Cluster  *v1.WorkloadCluster
@@ -59,13 +61,19 @@ func (s Server) Evidence() destroy.Evidence {
 // cache, that the deletion is still wanted. announce is called before the first delete.
 func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announce func()) (waiting model.Cause, again time.Time, err error) {
 	c := destroy.Case{Act: inventory.Delete, Evidence: s.Evidence(), Held: model.Paused(s.Cluster), Retained: slices.Contains(inventory.Retained(s.Account), s.Seen.ID)}
+	if s.Machine != nil {
+		c.MachineName, c.MachineID = s.Machine.Name, string(s.Machine.Spec.ID)
+	}
+	if kept := c.OursAlone(); !kept.None() {
+		return kept, time.Time{}, nil
+	}
 	c.Drained = s.Seen.Delete.Worked || (len(c.Nodes) == 0 && !c.Unasked)
 	if s.Seen.Instance != nil && !c.SeemsOff() && !s.Seen.Delete.Worked {
 		if c.Quorum = quorum.Hosts(s.Cluster, s.Survey, s.Seen.Instance.Addresses, c.Now); !c.Quorum.None() {
 			return c.Quorum, c.Now.Add(10 * time.Second), nil
 		}
 	}
-	if !c.Drained && !c.SeemsOff() && c.Held.None() && !c.Retained {
+	if !c.Drained && !c.SeemsOff() && c.Held.None() {
 		if waiting, again, err = s.drain(&c, confirm); !c.Drained && !c.Overdue {
 			return waiting, again, err
 		}
