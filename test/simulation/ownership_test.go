@@ -146,3 +146,16 @@ func TestWhatIsDeletedGoesOnServingItsPools(t *testing.T) {
 		w.pass(time.Minute)
 	})
 }
+
+func TestAMachineWhosePoolTheCacheLacksIsNotTakenForRestored(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.applyWeb(1)
+		w.until("the Machine", func() bool { return len(w.machines()) == 1 })
+		w.killAll()
+		w.start(time.Second, v1.KindMachineDeployment).stalled[v1.KindMachineDeployment] = time.Now().Add(time.Minute)
+		w.pass(30 * time.Second)
+		w.expect(w.machines()[0].Status.RestoredAt == nil, "it reads as restored")
+		w.scaleWeb(0)
+		w.until("the Machine to go", func() bool { return len(w.machines()) == 0 })
+	})
+}

@@ -54,6 +54,9 @@ func (r *Reconciler) read(ctx context.Context, key model.Key) (lifecycle.Objects
 	o.Pool, errs[2] = kube.PoolOf(ctx, r.Client, m, client.UnsafeDisableDeepCopy)
 	if model.Deleting(m) && m.Launched() && errs[2] == nil {
 		o.Pool, o.DeletedAt, errs[2] = r.intent(ctx, m, o.Pool)
+	} else if o.Pool == nil && model.Restored(m) && m.Status.RestoredAt == nil && errs[2] == nil {
+		// A new Machine whose pool the cache lacks would be taken for a restored one, for good.
+		o.Pool, errs[2] = kube.PoolOf(ctx, r.Live, m)
 	}
 	if m.Spec.SetName != "" {
 		o.Set, errs[3] = kube.Peek[v1.MachineSet](ctx, r.Client, model.Sibling(m, m.Spec.SetName))
