@@ -216,6 +216,27 @@ func TestAFirstServerThatShowsTooLateIsNotTakenForTheCluster(t *testing.T) {
 	})
 }
 
+func TestAFirstServerThatOutlivesItsPoolSaysHowItGoes(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.cloudManager = false
+		w.failFirstCreate(simcore.LoseReply, w.settle+time.Minute)
+		w.applyPlane(1)
+		w.until("the init", func() bool { return w.plane.births == 1 })
+		w.pass(5 * time.Second)
+		// A leader that cannot see the Machine takes up the cluster that answers.
+		w.killAll()
+		w.start(time.Hour, v1.KindMachine).stalled[v1.KindMachine] = time.Now().Add(time.Hour)
+		w.store.delete(operator, w.machines()[0])
+		w.pass(20 * time.Second)
+		w.killAll()
+		w.start(0)
+		w.pass(5 * time.Second)
+		w.expect(!model.Unborn(w.home()), "the cluster was not taken up")
+		w.deletePlane()
+		w.until("the way out", w.orphanAwaitsGone)
+	})
+}
+
 func TestAnInitOverwritesNoSecretOfAnothers(t *testing.T) {
 	planeScenario(t, vultr, func(w *world) {
 		w.apply(&corev1.Secret{ObjectMeta: metadata(clusterName + "-sa"), Data: map[string][]byte{"key.json": []byte("another's")}})

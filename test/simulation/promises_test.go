@@ -259,7 +259,8 @@ func (w *world) judgeEnd(m *v1.Machine) {
 		// Both witnesses said that it was gone.
 		w.abandoned[string(m.Spec.ID)] = true
 	}
-	if w.restores > 0 || w.abandoned[string(m.Spec.ID)] {
+	// A clone of a retained server can be taken back under the same id.
+	if w.restores > 0 || w.abandoned[string(m.Spec.ID)] || w.retained[string(m.Spec.ID)] {
 		return
 	}
 	remembered := account.Status.UnsettledCreates

@@ -151,7 +151,7 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 			orphans = slices.Delete(orphans, i, i+1)
 			continue
 		}
-		if evidence.Unasked && !waiting.None() {
+		if (evidence.Unasked && !waiting.None()) || waiting.Reason == v1.ReasonMembersUnknown {
 			waiting.Message += "; if its cluster is gone for good, set the cluster's spec.gone"
 		}
 		orphans[i].Waiting = sanitize.Message(waiting.Message)

@@ -212,6 +212,10 @@ func TestWhatHoldsAServer(t *testing.T) {
 	if Hosts(p.Cluster, p.Survey, p.Machines[1].Status.Addresses, now).None() || !Hosts(p.Cluster, p.Survey, p.Machines[0].Status.Addresses, now).None() {
 		t.Error("an orphan is not held by its member alone")
 	}
+	p = sceneOf(1, "H").plane()
+	if held := Hosts(p.Cluster, p.Survey, p.Machines[0].Status.Addresses, now); !strings.Contains(held.Message, "spec.gone") {
+		t.Errorf("an orphan that is the only member shows no way out: %v", held)
+	}
 }
 
 func TestInitRunsOnce(t *testing.T) {

@@ -69,7 +69,7 @@ func (p *Plane) wayOut(member *v1.Member) string {
 	case !carries(member) || healthy-1 >= majority(voters):
 		return "power its server off, and Drover removes the member"
 	case voters == 1:
-		return "keep its server running, as it is the only one"
+		return "keep its server running, as it is the only one; if the cluster is to end, set its spec.gone"
 	default:
 		return "run etcdctl member remove " + member.ID + " before you stop its server, which the quorum needs until then"
 	}
