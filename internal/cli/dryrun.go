@@ -90,6 +90,9 @@ func applier(object metav1.Object) (manager string) {
 // refusals places the API server's objections to an object in its file.
 func refusals(object manifest.Object, err error) (problems manifest.Problems) {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if apierrors.IsConflict(err) && object.Typed.GetResourceVersion() != "" {
+		return manifest.Problems{object.Problem("metadata.resourceVersion", "is out of date, so kubectl apply would refuse this too; remove it, or get the object again")}
+	}
 	if !answered || !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 		return nil
 	}

@@ -132,12 +132,17 @@ func (o *whyOptions) explainAny(command *cobra.Command, args []string) error {
 		if absence == nil {
 			return o.explain(command, c, object)
 		}
-		if !slices.Contains(t.kinds, v1.KindMachine) || !apierrors.IsNotFound(c.Get(ctx, model.Key{Namespace: c.namespace, Name: t.name}, &v1.Machine{})) {
-			return absence
+		for _, kind := range t.kinds {
+			if !apierrors.IsNotFound(c.Get(ctx, model.Key{Namespace: c.namespace, Name: t.name}, c.newObject(kind))) {
+				return absence
+			}
 		}
-		past, _ := c.past(ctx, false) // Without the right to read it, the Machine is just not there.
+		past, _ := c.past(ctx, false) // Without the right to read it, the object is just not there.
 		gone := past.Gone(t.name)
-		if gone == nil {
+		if gone == nil || !slices.Contains(t.kinds, v1.KindMachine) {
+			if slices.ContainsFunc(past.Entries, func(e explain.Happening) bool { return e.About(t.kinds, t.name) }) {
+				return fmt.Errorf("%s is gone; to see what happened to it: %s", t.name, o.shell(command).Command("drover history "+t.name, c.namespace))
+			}
 			return absence
 		}
 		if err := o.output.print(command.OutOrStdout(), gone, func(terminal.Screen) string { return gone.Text(o.view(command)) }); err != nil || !o.exitCode {

@@ -91,7 +91,9 @@ func (o *sshOptions) route(machine *v1.Machine, home *v1.WorkloadCluster) (argum
 		}
 	}
 	address := explain.Address(machine, order...)
-	if address == "" {
+	if o.private && address != explain.Address(machine, corev1.NodeInternalIP) {
+		return nil, fmt.Errorf("%s has no private address; leave out --private", explain.RefOf(machine))
+	} else if address == "" {
 		return nil, fmt.Errorf("%s has no address yet; drover why says what it waits for", explain.RefOf(machine))
 	}
 	return append(arguments, user+address), nil

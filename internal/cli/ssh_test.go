@@ -29,4 +29,8 @@ func TestOnlyAddressesReachSSH(t *testing.T) {
 			t.Errorf("%+v: got %q and %v, want %s", test, got, err, test.want)
 		}
 	}
+	machine.Status.Addresses = machine.Status.Addresses[:3]
+	if got, err := (&sshOptions{private: true}).route(machine, &v1.WorkloadCluster{}); err == nil || !strings.Contains(err.Error(), "no private address") {
+		t.Errorf("--private with public addresses alone: got %q and %v", got, err)
+	}
 }

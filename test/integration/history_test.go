@@ -58,4 +58,5 @@ func TestHistoryTellsOfANightAfterItsEventsAndMachinesAreGone(t *testing.T) {
 	w.deletePool()
 	w.restart()
 	w.operate("", "history dmd/pool", cli.ExitOK, "template.spec.drainTimeout, in place", "the pool is gone")
+	w.operate("", "why dmd/pool", cli.ExitFailed, "pool is gone", "drover history pool")
 }

@@ -135,6 +135,11 @@ func TestThePlanIsWhatTheControllerThenDoes(t *testing.T) {
 	}
 
 	w.operate(strings.Replace(file.String(), "home", "away", 1), "plan -f -", cli.ExitFailed, "<stdin>:5: MachineDeployment/pool: spec.clusterName: ")
+	stale := w.pool()
+	stale.APIVersion, stale.Kind, stale.ResourceVersion, stale.ManagedFields = v1.GroupVersion.String(), v1.KindMachineDeployment, "1", nil
+	saved, err := json.Marshal(stale)
+	w.must(err)
+	w.operate(string(saved), "plan -f -", cli.ExitFailed, "metadata.resourceVersion: is out of date")
 	w.operate(file.String()+"---\n"+file.String(), "plan -f -", cli.ExitFailed, "is also defined at <stdin>:1")
 
 	node, labels := w.machineNames()[0], map[string]string{"app": "db"}

@@ -74,6 +74,9 @@ func (t *treeTable) tree(node Node, branch, indent string) {
 	if node.Machines != nil {
 		count = node.Machines.String()
 	}
+	if t.Wide && message == node.Version {
+		message = ""
+	}
 	// What an object only quotes from one below it shows there.
 	if strings.HasPrefix(node.by.Kind, v1.KindMachine) && strings.HasPrefix(message, model.Naming(node.by)) && len(node.Children) > 0 {
 		message = ""

@@ -1,6 +1,8 @@
 package preview
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/cost"
 	"drover.dev/drover/internal/cli/explain"
@@ -29,7 +31,6 @@ func (p *Plan) Price(books cost.Books) {
 	}
 }
 
-// purchases takes it that each new server is of the preferred type and capacity type, in the emptiest zone.
 func purchases(fleet *explain.Fleet, pool v1.Pool, blueprint v1.Blueprint, steps []Step) (all []Purchase) {
 	inZone, goes, created := map[string]int{}, map[string]bool{}, 0
 	for _, step := range steps {
@@ -47,6 +48,11 @@ func purchases(fleet *explain.Fleet, pool v1.Pool, blueprint v1.Blueprint, steps
 			all = append(all, Purchase{model.Sibling(m, m.Spec.AccountName), m.Spec.Attempt.Placement, -1})
 		}
 	}
+	return append(all, additions(fleet, pool, blueprint, created, inZone)...)
+}
+
+// additions takes it that each new server is of the preferred type and capacity type, in the emptiest zone.
+func additions(fleet *explain.Fleet, owner metav1.Object, blueprint v1.Blueprint, count int, inZone map[string]int) (all []Purchase) {
 	wanted := blueprint.Instance
 	if len(wanted.Types) == 0 {
 		return all
@@ -55,17 +61,17 @@ func purchases(fleet *explain.Fleet, pool v1.Pool, blueprint v1.Blueprint, steps
 	if len(wanted.CapacityTypes) > 0 {
 		at.CapacityType = wanted.CapacityTypes[0]
 	}
-	if account, exists := fleet.Get(sibling(pool, v1.KindCloudAccount, blueprint.AccountName)).(*v1.CloudAccount); exists {
+	if account, exists := fleet.Get(sibling(owner, v1.KindCloudAccount, blueprint.AccountName)).(*v1.CloudAccount); exists {
 		at.Zone = account.Spec.Region
 	}
-	for range created {
+	for range count {
 		for i, zone := range wanted.Zones {
 			if i == 0 || inZone[zone] < inZone[at.Zone] {
 				at.Zone = zone
 			}
 		}
 		inZone[at.Zone]++
-		all = append(all, Purchase{model.Sibling(pool, blueprint.AccountName), at, 1})
+		all = append(all, Purchase{model.Sibling(owner, blueprint.AccountName), at, 1})
 	}
 	return all
 }

@@ -120,6 +120,8 @@ func Make(stored, applied []metav1.Object, now time.Time) *Plan {
 		o.Warnings = warnings(after, before.Get(o.Ref), object, now)
 		if o.Kind == v1.KindMachine && o.Action == Create {
 			p.Total.Create++
+			machine := object.(*v1.Machine)
+			p.Purchases = append(p.Purchases, additions(after, machine, machine.Spec.Blueprint, 1, map[string]int{})...)
 		} else if o.Kind == v1.KindMachine && o.Action == Update {
 			p.Total.Change++
 		}
@@ -214,6 +216,9 @@ func foresee(fleet *explain.Fleet, of v1.Pool, now time.Time) *Machines {
 			if fields[key] != "" {
 				r.Because = fields[key] + " changed"
 			}
+		}
+		if machine.Status.Instance.Untagged && of.PoolSpec().Template.Spec.DeletionPolicy != v1.DeletionRetain {
+			r.Because += "; the deletion will wait, as its server has lost Drover's tags"
 		}
 		return r
 	}

@@ -149,6 +149,10 @@ func TestPlans(t *testing.T) {
 			},
 			edit: newImage, want: Tally{Create: 1, Held: 2}, words: "Blocked by DisruptionLimit",
 		},
+		"an untagged server": {
+			prepare: func(s *scene) { s.machines[0].Status.Instance.Untagged = true },
+			edit:    newImage, want: Tally{Replace: 3}, words: "m0 (instance.image changed; the deletion will wait",
+		},
 		"a misspelt account": {
 			edit: func(s *v1.MachineDeploymentSpec) { s.Template.Spec.AccountName = "clod" },
 			want: Tally{Replace: 3}, words: "CloudAccount clod is neither in namespace team nor in these files",
@@ -166,5 +170,14 @@ func TestALongRolloutIsCondensed(t *testing.T) {
 	steps, text := plan.Objects[0].Machines.Steps, plan.Text(explain.View{})
 	if plan.Total != (Tally{Replace: 1000}) || len(steps) > 200 || !steps[len(steps)-1].Condensed || strings.Count(text, "\n") > 15 {
 		t.Errorf("%d steps:\n%s", len(steps), text)
+	}
+}
+
+func TestAMachineWithoutAPoolIsPaidFor(t *testing.T) {
+	lone := &v1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "lone"}}
+	lone.Spec.Blueprint = v1.Blueprint{AccountName: "cloud", Instance: v1.Instance{Types: []string{"small"}, Zones: []string{"a"}}}
+	want := Purchase{model.Key{Namespace: "team", Name: "cloud"}, v1.Placement{Type: "small", Zone: "a", CapacityType: v1.OnDemand}, 1}
+	if got := Make(nil, []metav1.Object{lone}, now).Purchases; len(got) != 1 || got[0] != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -134,16 +134,22 @@ const ownManager = "drover"
 
 // Merge returns the latest of the stored and the new entries, oldest first. A write that is repeated adds nothing twice.
 func Merge(stored, fresh []Entry) []Entry {
-	seen := map[Entry]bool{}
-	all := slices.DeleteFunc(slices.Concat(stored, fresh), func(e Entry) bool {
-		e.Time = e.Time.UTC()
-		repeated := seen[e]
-		seen[e] = true
-		return repeated
-	})
+	all := slices.Concat(stored, fresh)
 	slices.SortStableFunc(all, ByTime)
+	seen := map[Entry]time.Time{}
+	all = slices.DeleteFunc(all, func(e Entry) bool {
+		at := e.Time
+		e.Time = time.Time{}
+		last, known := seen[e]
+		seen[e] = at
+		// A pass on a stale cache ends a Machine once more.
+		return known && (at.Equal(last) || (e.Kind == v1.KindMachine && e.Action.Ends() && at.Sub(last) < time.Minute))
+	})
 	return all[max(len(all)-MaxEntries, 0):]
 }
+
+// Ends reports whether the action is the last that happens to a Machine.
+func (a Action) Ends() bool { return a == Deleted || a == Retained || a == Abandoned }
 
 // ByTime puts the oldest first.
 func ByTime(a, b Entry) int { return a.Time.Compare(b.Time) }

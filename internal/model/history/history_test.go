@@ -38,6 +38,18 @@ func TestTheNewestEntriesStayOnceAndInOrder(t *testing.T) {
 	}
 }
 
+func TestAMachineEndsOnce(t *testing.T) {
+	for action, want := range map[Action]int{Retained: 2, Rebooted: 3} {
+		var entries []Entry
+		for _, after := range []time.Duration{0, time.Second, time.Hour} {
+			entries = append(entries, Entry{Time: noon.Add(after), Kind: "Machine", Name: "m", Action: action})
+		}
+		if got := Merge(entries[:1], entries); len(got) != want {
+			t.Errorf("%s: got %v", action, got)
+		}
+	}
+}
+
 func TestAnEditIsThatOfTheFieldsLastManager(t *testing.T) {
 	manager := func(name, field string, minute int) metav1.ManagedFieldsEntry {
 		return metav1.ManagedFieldsEntry{
