@@ -337,3 +337,18 @@ func TestAServerThatIsLostBeforeItsNodeIsLinkedTakesNoNodeAlong(t *testing.T) {
 		w.expect(w.nodeOf(w.server(m)) != nil, "a Node was deleted on the word of an address that may be another's")
 	})
 }
+
+func TestANodeThatJoinedBeforeItsServerShowedIsDrainedAfterAPartition(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.cloudManager = false
+		w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 40*time.Second, 40*time.Second })
+		w.applyWeb(1)
+		w.until("its Node", func() bool { return len(w.cloud.Created()) == 1 && w.nodeOf(w.cloud.Created()[0]) != nil })
+		w.weather[partition] = time.Now().Add(5 * time.Minute)
+		w.after(5*time.Minute, nil, "the partition ends", w.feedWatches)
+		w.trouble(6 * time.Minute)
+		w.scaleWeb(0)
+		w.pass(4 * time.Minute)
+		w.expectUntouched()
+	})
+}

@@ -115,3 +115,20 @@ func TestAServerWithSomeOfItsTagsOffOutlivesASnapshot(t *testing.T) {
 		w.expect(len(w.orphans()) == 1, "it is not reported")
 	})
 }
+
+func TestARetainedServerThatWasTakenForLostIsNoOrphan(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.pass(2 * w.settle)
+		w.forgot = true
+		w.forgetFor(5 * time.Minute)
+		w.setStopped(w.server(m), true)
+		w.until("its loss", func() bool { return w.latest(m).Status.FailureReason == v1.ReasonInstanceLost })
+		w.scaleWeb(0)
+		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
+		w.pass(15 * time.Minute)
+		w.expect(w.server(m).Gone.IsZero() && w.server(m).Owner.Machine == "", "the server is %+v", w.server(m))
+	})
+}

@@ -64,8 +64,9 @@ func Untagging(s *Snapshot, d Decision) bool {
 
 // Retained returns the instances that the account must remember, so that no sweep takes them for orphans.
 func Retained(s *Snapshot, d Decision) []string {
-	// One that was seen with its own tags is the Machine's, whatever has been copied onto it since.
-	if d.Done && (!s.foreign() || !s.everSeen()) {
+	// One that was seen with its own tags is the Machine's, whatever has been copied onto it since. Nor does it
+	// matter that it is lost, as the cloud may show it again.
+	if d.Done && !s.everSeen() {
 		return nil
 	}
 	return append(Copies(s), s.View.Bound.ID)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/model/eviction"
@@ -79,9 +80,11 @@ func (s *Snapshot) drainFrom(d Decision, steps *v1.Deletion) Drain {
 	return p
 }
 
-// everRan counts a Node that was linked during the deletion, and that a cluster which does not answer cannot show.
+// everRan counts a Node that a cluster which does not answer cannot show: one that was linked during the deletion,
+// or that may have joined before the cloud first showed its server.
 func (s *Snapshot) everRan(d Decision, e destroy.Evidence) bool {
-	return s.Machine.Spec.ProviderID != "" || len(e.Nodes) > 0 || d.Facts.NodeRef != nil
+	unasked := e.Unasked && e.Server.Instance != nil && e.Server.Instance.State != cloud.Failed && s.mayHavePods(d, e)
+	return s.Machine.Spec.ProviderID != "" || len(e.Nodes) > 0 || d.Facts.NodeRef != nil || unasked
 }
 
 func (s *Snapshot) drainRunning(e destroy.Evidence, steps *v1.Deletion) Drain {
