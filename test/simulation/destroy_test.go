@@ -352,3 +352,29 @@ func TestANodeThatJoinedBeforeItsServerShowedIsDrainedAfterAPartition(t *testing
 		w.expectUntouched()
 	})
 }
+
+func TestANodeThatJoinsBeforeItsAddressIsKnownIsDrained(t *testing.T) {
+	for name, deleteFirst := range map[string]bool{"before the delete": false, "while the delete waits for its turn": true} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				w.cloudManager = false
+				w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Minute })
+				w.applyWeb(1)
+				w.pass(20 * time.Second)
+				w.tighten(10 * time.Minute)
+				w.throttleOnce(200)
+				if w.pass(20 * time.Second); !deleteFirst {
+					w.until("a pod", func() bool { return w.serves(w.cloud.Created()[0]) })
+				}
+				if w.scaleWeb(0); deleteFirst {
+					// Its kubelet had used the token before that was revoked.
+					w.pass(30 * time.Second)
+					w.join(w.cloud.Created()[0], []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}})
+					w.schedule(w.nodeOf(w.cloud.Created()[0]))
+				}
+				w.pass(6 * time.Minute)
+				w.expectUntouched()
+			})
+		})
+	}
+}

@@ -254,7 +254,7 @@ func (w *world) cure() {
 	for _, server := range w.cloud.Live() {
 		h := w.hosts[server.ID]
 		if h.ailment, h.etcdCrashed = "", false; server.Stopped {
-			h.lastDown = time.Now()
+			h.down, h.lastDown = time.Time{}, time.Now()
 		}
 		w.cloud.Meddle(server.ID, func(s *simcore.Server) { s.Stopped = false })
 		if !h.joined.IsZero() && w.apiIsUp() && !w.blind(server) && server.Running(time.Now()) && w.nodeOf(server) == nil {

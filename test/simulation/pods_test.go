@@ -4,17 +4,17 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 )
 
-// Each Node that Drover has linked runs one pod, under a budget that the weather can exhaust.
+// Each Ready Node runs one pod, whether Drover knows of it or not, under a budget that the weather can exhaust.
 
 func (w *world) podOn(node *corev1.Node) *corev1.Pod {
 	if node == nil {
@@ -32,13 +32,21 @@ func (w *world) playPods() {
 			w.cluster.commit("kubelet", pod, nil)
 		}
 	}
+	if w.plane != nil && !w.plane.answered {
+		// Nobody has a kubeconfig yet.
+		return
+	}
 	for _, node := range all[*corev1.Node](w.cluster.objects) {
-		if w.podOn(node) == nil && model.NodeReady(node) && !node.Spec.Unschedulable && node.Annotations[v1.AnnotationMachine] != "" {
-			pod := &corev1.Pod{ObjectMeta: metadata("app-" + node.Name), Spec: corev1.PodSpec{NodeName: node.Name}}
-			pod.Finalizers = []string{"kubelet"}
-			_, _ = w.cluster.create("scheduler", pod) // There is none of that name.
+		if w.podOn(node) == nil && model.NodeReady(node) && !node.Spec.Unschedulable && time.Since(node.CreationTimestamp.Time) > time.Second {
+			w.schedule(node)
 		}
 	}
+}
+
+func (w *world) schedule(node *corev1.Node) {
+	pod := &corev1.Pod{ObjectMeta: metadata("app-" + node.Name), Spec: corev1.PodSpec{NodeName: node.Name}}
+	pod.Finalizers = []string{"kubelet"}
+	_, _ = w.cluster.create("scheduler", pod) // There is none of that name.
 }
 
 func (w *world) listPods(query url.Values) *corev1.PodList {

@@ -46,7 +46,9 @@ func Spared(s *Snapshot, d Decision) (ids []string) {
 		case s.Paused():
 			ids = append(ids, seen.ID)
 		case s.Owns(seen.ID) && !s.foreign():
-			if c := CaseFor(s, d, inventory.Delete, true); !model.Deleting(s.Machine) || c.Retained || !c.Held.None() {
+			c := CaseFor(s, d, inventory.Delete, true)
+			joined := slices.ContainsFunc(c.Nodes, model.NodeReady) && !PlanDrain(s, d).Waiting.None()
+			if !model.Deleting(s.Machine) || c.Retained || !c.Held.None() || joined {
 				ids = append(ids, seen.ID)
 			}
 		}

@@ -43,9 +43,20 @@ func (s *Snapshot) evidence(node *corev1.Node) destroy.Evidence {
 	if s.running() && (len(e.Nodes) == 0 || e.Silent()) {
 		e.Nodes = append(e.Nodes, destroy.Unlinked(s.Unlinked, string(s.Machine.Spec.ID), s.attempt().Time.Time)...)
 	}
+	if len(e.Nodes) == 0 && s.namedMayBeOurs() {
+		e.Nodes = destroy.Unlinked([]*corev1.Node{s.Named}, string(s.Machine.Spec.ID), s.attempt().Time.Time)
+	}
 	slices.SortFunc(e.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	e.Nodes = slices.CompactFunc(e.Nodes, func(a, b *corev1.Node) bool { return a.UID == b.UID })
 	return e
+}
+
+// namedMayBeOurs reports whether a deleted Machine has only a name to know its Node by. A Node can take pods before the
+// cloud has been seen to give its server an address.
+func (s *Snapshot) namedMayBeOurs() bool {
+	m, instance := s.Machine, s.View.Bound.Instance
+	return s.Named != nil && model.Deleting(m) && m.Launched() && m.Status.NodeRef == nil && m.Status.FailureReason == "" && !s.View.Bound.Delete.Worked &&
+		len(m.Status.Addresses) == 0 && (instance == nil || len(instance.Addresses) == 0) && (s.Named.Spec.ProviderID == "" || s.ProviderID() == "")
 }
 
 // IsLateNode reports whether a Node that registered in the server's last moments is the Machine's.
