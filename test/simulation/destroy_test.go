@@ -378,3 +378,18 @@ func TestANodeThatJoinsBeforeItsAddressIsKnownIsDrained(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatTheCacheLacksIsDrained(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 8 * time.Second })
+		w.applyWeb(1)
+		w.pass(6 * time.Second)
+		w.weather[partition] = time.Now().Add(3 * time.Minute)
+		w.after(3*time.Minute, nil, "the partition ends", w.feedWatches)
+		w.trouble(4 * time.Minute)
+		w.until("a pod", func() bool { return w.serves(w.cloud.Created()[0]) })
+		w.scaleWeb(0)
+		w.pass(2 * time.Minute)
+		w.expectUntouched()
+	})
+}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -40,6 +42,9 @@ func (r *Reconciler) drain(s *observation, d lifecycle.Decision) lifecycle.Drain
 	plan := lifecycle.PlanDrain(&s.Snapshot, d)
 	if plan.Lookup {
 		plan.Wake = s.ask(inventory.Lookup, s.View.Bound.ID)
+	}
+	if plan.Waiting.None() && lifecycle.MayHaveUnseenNode(&s.Snapshot, d) {
+		return plan.AfterLookingForNode(lookForNode(s))
 	}
 	if plan.Look == nil {
 		return plan
@@ -82,4 +87,14 @@ func (r *Reconciler) deleteNodes(s *observation, d lifecycle.Decision, clearing 
 		}),
 	})
 	return reply
+}
+
+func lookForNode(s *observation) (found bool, _ model.Reply) {
+	return workload.Do(s.workload, workload.Call[bool]{
+		Owner: s.Machine.UID, Name: "look for a Node", Recheck: 5 * time.Second, Done: s.wake,
+		Run: func(ctx context.Context, api kubernetes.Interface) (bool, error) {
+			_, err := api.CoreV1().Nodes().Get(ctx, s.Machine.NodeName(), metav1.GetOptions{})
+			return err == nil, client.IgnoreNotFound(err)
+		},
+	})
 }

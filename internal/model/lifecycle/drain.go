@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
-	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/model/eviction"
@@ -78,13 +77,6 @@ func (s *Snapshot) drainFrom(d Decision, steps *v1.Deletion) Drain {
 	}
 	p.Waiting = cmp.Or(p.Waiting, hooks("preTerminate", spec.LifecycleHooks.PreTerminate))
 	return p
-}
-
-// everRan counts a Node that a cluster which does not answer cannot show: one that was linked during the deletion,
-// or that may have joined before the cloud first showed its server.
-func (s *Snapshot) everRan(d Decision, e destroy.Evidence) bool {
-	unasked := e.Unasked && e.Server.Instance != nil && e.Server.Instance.State != cloud.Failed && s.mayHavePods(d, e)
-	return s.Machine.Spec.ProviderID != "" || len(e.Nodes) > 0 || d.Facts.NodeRef != nil || unasked
 }
 
 func (s *Snapshot) drainRunning(e destroy.Evidence, steps *v1.Deletion) Drain {
@@ -187,20 +179,6 @@ func (s *Snapshot) drainPending() model.Cause {
 	cause := s.State.Unreachable(s.Machine.Spec.ClusterName)
 	cause.Message = "cannot drain the Node: " + cause.Message + "; if the cluster is gone for good, set its spec.gone"
 	return cause
-}
-
-// mayHavePods reports whether the Machine has a Node, or may have one in a cluster that cannot be asked.
-func (s *Snapshot) mayHavePods(d Decision, e destroy.Evidence) bool {
-	bootstrap := s.Machine.Spec.Bootstrap
-	switch {
-	case !bootstrap.ExpectsNode(), s.Cluster != nil && s.Cluster.Spec.Gone, model.Unborn(s.Cluster), s.Plane.Ending(), s.isMember() && model.Fencing(s.Cluster):
-		return false
-	case s.State.Reachable():
-		return len(e.Nodes) > 0
-	default:
-		// A token that was never published let nothing join.
-		return d.Facts.NodeRef != nil || s.Machine.Spec.Adoption != nil || s.mayHaveHadToken(d) || !bootstrap.UsesKubeadm()
-	}
 }
 
 // limit bounds the drain, or the wait for volumes. Its deadline is zero if nothing does.
