@@ -219,8 +219,8 @@ func (w *world) mendPlane() {
 			w.violate("P6", "the quorum is lost, and the cluster shows %v", shown)
 		}
 		w.giveUp()
-	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (p.answered && w.strays() == len(p.members))):
-		// The backup was from before the init had ended, or the garbage collector has taken every member's Machine.
+	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (p.answered && w.onlyStrays())):
+		// The backup was from before the init had ended, or no running member has a Machine since its pool was released.
 		w.giveUp()
 	case w.restores > 0 && shown.Reason == v1.ReasonMemberWithoutMachine:
 		w.stopStrays()
@@ -232,14 +232,9 @@ func (w *world) orphanAwaitsGone() bool {
 	return w.dismantled() && len(w.machines()) == 0 && slices.ContainsFunc(w.orphans(), func(o v1.Orphan) bool { return strings.Contains(o.Waiting, "spec.gone") })
 }
 
-// strays counts the members without a Machine.
-func (w *world) strays() (count int) {
-	for _, server := range w.asCreated(w.cloud.Created()) {
-		if w.plane.on(server) != nil && w.machineOf(server) == nil {
-			count++
-		}
-	}
-	return count
+// onlyStrays reports whether no member that exists has a Machine.
+func (w *world) onlyStrays() bool {
+	return !slices.ContainsFunc(w.asCreated(w.cloud.Live()), func(server simcore.Server) bool { return w.plane.on(server) != nil && w.machineOf(server) != nil })
 }
 
 // stopStrays powers off one voter that an old backup has left without a Machine.
