@@ -132,3 +132,18 @@ func TestARetainedServerThatWasTakenForLostIsNoOrphan(t *testing.T) {
 		w.expect(w.server(m).Gone.IsZero() && w.server(m).Owner.Machine == "", "the server is %+v", w.server(m))
 	})
 }
+
+func TestAnOrphanOfAPoolThatRetainsIsOnlyReported(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
+		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+		w.killAll()
+		w.abandoned[string(m.Spec.ID)], w.released[string(m.Spec.ID)] = true, true
+		w.store.commit(restorer, w.latest(m), nil)
+		w.start(0)
+		w.pass(10 * orphanGrace)
+		w.expectUntouched()
+		w.expect(w.ownOrphans() == 1, "the orphans are %v", w.orphans())
+	})
+}

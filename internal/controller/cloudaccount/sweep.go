@@ -66,7 +66,7 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 		}
 	}
 	pools, err := kube.Pools(ctx, r.Client, object.Namespace)
-	found.Restoring = slices.ContainsFunc(pools, func(pool v1.Pool) bool { return model.Restored(pool) })
+	found.Pools, found.Restoring = pools, slices.ContainsFunc(pools, func(pool v1.Pool) bool { return model.Restored(pool) })
 	owned := func(machineID string) bool {
 		has, listErr := r.hasMachine(ctx, live, machineID)
 		err = cmp.Or(err, listErr)

@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/adoption"
 )
 
 const (
@@ -31,6 +32,8 @@ type Unowned struct {
 	Clusters map[string]*v1.WorkloadCluster
 	// Restoring is true while a restored pool may still be waiting for its Machines.
 	Restoring bool
+	// Pools are the namespace's.
+	Pools []v1.Pool
 }
 
 // Sweep is what to do about unowned instances.
@@ -81,7 +84,7 @@ func (s Unowned) Decide() Sweep {
 				// Its objects may be older than the cluster, whose members and pods nothing could then show.
 			case model.Predates(instance, cluster):
 				// Its pool may have yet to be applied again.
-			case s.Now.Sub(orphan.Since.Time) >= grace:
+			case s.Now.Sub(orphan.Since.Time) >= grace && !s.poolRetains(instance):
 				plan.Expired = append(plan.Expired, instance)
 			}
 		}
@@ -98,6 +101,13 @@ func (s Unowned) Decide() Sweep {
 		return cmp.Or(cmp.Compare(b.ClusterName, a.ClusterName), cmp.Compare(a.InstanceID, b.InstanceID))
 	})
 	return plan
+}
+
+// poolRetains reports whether the pool that made the instance has deletionPolicy Retain. A restore may have lost its Machine.
+func (s Unowned) poolRetains(instance *cloud.Instance) bool {
+	return slices.ContainsFunc(s.Pools, func(pool v1.Pool) bool {
+		return pool.PoolSpec().Template.Spec.DeletionPolicy == v1.DeletionRetain && adoption.MadeByNamesake(instance, pool)
+	})
 }
 
 func (s Unowned) late(instance *cloud.Instance) bool {
