@@ -97,13 +97,15 @@ func (w *world) renameNode() {
 	}
 }
 
+const renamedPrefix = "renamed-"
+
 // rename has a kubelet register again under another name. Its first Node falls silent, with its pod still on it.
 func (w *world) rename(server simcore.Server) {
 	h, old := w.hosts[server.ID], w.nodeOf(server)
 	if !model.NodeReady(old) || old.Spec.ProviderID == "" || h.node != "" || !server.Running(time.Now()) {
 		return
 	}
-	h.node, h.harmed = "renamed-"+server.Name, true
+	h.node, h.harmed = renamedPrefix+server.Name, true
 	// Until it is linked, nothing but its running server shows whose it is.
 	w.unconfirmed[h.node] = !w.cloudManager
 	silent := old.DeepCopy()

@@ -210,7 +210,7 @@ func (w *world) mendPlane() {
 			w.destroy(server)
 		}
 	case p.givenUp:
-	case w.orphanAwaitsGone():
+	case w.orphanAwaitsGone(), w.membersLackTheirPool():
 		w.giveUp()
 	case w.lost() && w.rooted() && !w.dismantled():
 		w.pass(5 * time.Minute)
@@ -230,6 +230,12 @@ func (w *world) mendPlane() {
 // orphanAwaitsGone reports whether a server came late, to a control plane that is gone.
 func (w *world) orphanAwaitsGone() bool {
 	return w.dismantled() && len(w.machines()) == 0 && slices.ContainsFunc(w.orphans(), func(o v1.Orphan) bool { return strings.Contains(o.Waiting, "spec.gone") })
+}
+
+// membersLackTheirPool reports whether a restored pool was deleted before it owned its Machines again.
+func (w *world) membersLackTheirPool() bool {
+	return w.restores > 0 && w.plane.deleted && w.store.objects[v1.KindMachineDeployment][planePool] == nil &&
+		slices.ContainsFunc(w.machines(), func(m *v1.Machine) bool { return model.Trouble(m).Reason == v1.ReasonQuorumAtRisk })
 }
 
 // onlyStrays reports whether no member that exists has a Machine.

@@ -246,7 +246,9 @@ func (w *world) judgeEnd(m *v1.Machine) {
 	if w.safeguarded[string(m.Spec.ID)].retain || w.retains(m) {
 		// Its ports stay. So does its Node, unless the server was known to be lost.
 		w.portsRetained = true
-		w.unconfirmed[m.Name] = w.unconfirmed[m.Name] || m.Status.FailureReason != v1.ReasonInstanceLost
+		for _, name := range []string{m.Name, renamedPrefix + m.Name} {
+			w.unconfirmed[name] = w.unconfirmed[name] || m.Status.FailureReason != v1.ReasonInstanceLost
+		}
 	}
 	account := named[*v1.CloudAccount](w.store.objects, accountName)
 	if server, left := w.serverOf(m); left && (server.Owner.Machine == "" || slices.Contains(inventory.Retained(account), m.Spec.Attempt.InstanceID)) {
