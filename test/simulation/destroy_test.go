@@ -393,3 +393,20 @@ func TestANodeThatTheCacheLacksIsDrained(t *testing.T) {
 		w.expectUntouched()
 	})
 }
+
+func TestATokenThatTheStatusLacksIsRevokedWhileADeletionWaits(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Hour })
+		w.applyWeb(1)
+		w.until("a token", func() bool { return len(w.cluster.ofKind(kindSecret)) == 1 })
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 0 })
+		w.killAll()
+		w.expect(w.machines()[0].Status.TokenExpires == nil, "the status has it")
+		w.refuseCalls(simcore.OpDelete, 5*time.Minute)
+		w.store.delete(operator, w.machines()[0])
+		w.scaleWeb(0)
+		w.start(0)
+		w.pass(time.Minute)
+		w.expect(len(w.machines()) == 1 && len(w.cluster.ofKind(kindSecret)) == 0, "the token is left, or the Machine is not")
+	})
+}

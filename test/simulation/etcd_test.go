@@ -268,6 +268,7 @@ func (c etcdClient) Remove(ctx context.Context, _ etcd.Access, through v1.Member
 		}
 		w.note(c.p.name, "REMOVES member %s (%s)", leaving.name, leaving.address)
 		w.judgeRemoval(c.p, leaving)
+		w.hosts[leaving.serverID].harmed = true
 		defer w.hadEffect(c.p)
 		return done, r.remove(leaving)
 	})

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -99,4 +100,28 @@ func TestAnAbandonedServerHoldsItsDeletedAccount(t *testing.T) {
 // orphans leaves out the other Drover's server.
 func (w *world) orphans() []v1.Orphan {
 	return slices.DeleteFunc(slices.Clone(w.account().Status.Orphans), func(o v1.Orphan) bool { return o.Name == "stranger" })
+}
+
+func TestAMachineWithoutItsRecordBindsTheServerOfItsName(t *testing.T) {
+	for own := range 2 {
+		t.Run(fmt.Sprint(own), func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				machines := w.serve(2)
+				w.reportOnly()
+				w.killAll()
+				w.restores++
+				m, other := machines[own], machines[1-own]
+				undo := w.paste(w.server(m), w.server(other))
+				w.store.commit(restorer, w.latest(other), nil)
+				blank := w.latest(m).DeepCopy()
+				blank.Spec.Attempt, blank.Spec.ProviderID, blank.Status = nil, "", v1.MachineStatus{}
+				w.store.commit(restorer, w.latest(m), blank)
+				w.start(0)
+				w.pass(5 * time.Minute)
+				w.expect(isBound(w.latest(m), w.server(m)), "it has bound %v", w.latest(m).Spec.Attempt)
+				w.expectUntouched()
+				undo()
+			})
+		})
+	}
 }

@@ -136,6 +136,11 @@ func (w *world) judgeCreate(server simcore.Server, earlier []simcore.Server) {
 		w.violate("P7", "server %s was created", server.Name)
 	}
 	denied := w.remembers.After(w.restoredAt) && time.Since(w.remembers) < inFlight
+	if w.retained[server.Owner.Machine] && w.restores > 0 {
+		// The first is no longer this Machine's.
+		delete(w.retained, server.Owner.Machine)
+		return
+	}
 	for _, other := range earlier {
 		// A restore may lose all knowledge of the other account, or of a server that the cloud then denies. A host that is retained before it is provisioned has no owner.
 		if server.Owner.Machine != "" && other.Owner.Machine == server.Owner.Machine && other.Exists(time.Now()) && !w.hosts[other.ID].cloned && ((other.Account == server.Account && !denied) || w.restores == 0) {

@@ -172,9 +172,9 @@ func (w *world) ending() bool {
 }
 
 // deletedUnborn reports whether an operator has deleted the control plane or a member, under a backup that shows no
-// cluster for it to stay for.
+// cluster for it to stay for. In its first minute, a cluster also looks like one that has yet to sign with its token.
 func (w *world) deletedUnborn() bool {
-	return w.plane != nil && w.restores > 0 && (w.plane.deleted || w.memberDeleted) && model.Unborn(w.home())
+	return w.plane != nil && w.restores > 0 && (w.plane.deleted || w.memberDeleted || time.Since(w.plane.published) < time.Minute+inFlight) && model.Unborn(w.home())
 }
 
 // dismantled adds that the workers have gone.

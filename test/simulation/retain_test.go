@@ -139,8 +139,8 @@ func TestAnOrphanOfAPoolThatRetainsIsOnlyReported(t *testing.T) {
 		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })
 		w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
 		w.killAll()
-		w.abandoned[string(m.Spec.ID)], w.released[string(m.Spec.ID)] = true, true
 		w.store.commit(restorer, w.latest(m), nil)
+		w.abandoned[string(m.Spec.ID)], w.released[string(m.Spec.ID)] = true, true
 		w.start(0)
 		w.pass(10 * orphanGrace)
 		w.expectUntouched()

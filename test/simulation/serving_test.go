@@ -56,9 +56,11 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 	case h.cloned:
 	case guard.retain || (w.retained[id] && !delayed):
 		w.violate("P8", "server %s was deleted, although it was to be retained", server.Name)
+	case w.retained[id]:
+		// Its Node was uncordoned meanwhile.
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)
-	case guard.noDrain || w.ending() || w.deletedUnborn(), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
+	case guard.noDrain || w.ending() || w.deletedUnborn() || (w.restores > 0 && w.released[id] && h.kubeadm == nil && model.Unborn(w.home())), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
 	case server.Spot && w.wasSilent(p, h):
 		// It cannot be powered off, so this is its fence.
 	case w.serves(server) && !server.Stopped && h.lastDown.Before(need) && (!p.deposed || h.lastDown.IsZero()) && w.restoredAt.Before(need):

@@ -74,6 +74,8 @@ func (s *Snapshot) notOurs(seen inventory.Observation) string {
 	case seen.Instance.Owner.Attempt == string(attempt.ID) && seen.Instance.Name != s.Machine.Name:
 		// One attempt makes one instance, under the Machine's name.
 		return "it has another name, so the tags were copied onto it"
+	case seen.Instance.Owner.Attempt == string(attempt.ID) && s.View.Bound.Instance != nil && s.View.Bound.Instance.Name != s.Machine.Name:
+		return "it has the Machine's name and the bound instance has another, so it may be the original"
 	case slices.Contains(inventory.Retained(s.Account), seen.ID):
 		return "it was retained"
 	default:
@@ -105,7 +107,14 @@ func (s *Snapshot) tagged() []*cloud.Instance {
 			ours = append(ours, instance)
 		}
 	}
-	slices.SortFunc(ours, func(a, b *cloud.Instance) int { return cmp.Compare(a.ID, b.ID) })
+	// A Machine that has lost its record binds the first, and one of another name may only have been given the tags.
+	rank := func(instance *cloud.Instance) int {
+		if instance.Name == s.Machine.Name {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(ours, func(a, b *cloud.Instance) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID)) })
 	return ours
 }
 

@@ -13,7 +13,7 @@ import (
 // TokenPlan is what to do about a Machine's join token.
 type TokenPlan struct {
 	Publish, Revoke bool
-	// Owed is true if a pause puts a revocation off.
+	// Owed is true if a pause or an unreachable cluster puts a revocation off.
 	Owed bool
 	Wake time.Time
 }
@@ -37,10 +37,24 @@ func (s *Objects) Token() (bootstrap.Token, bool) {
 
 // PlanToken keeps the token published while a server may be about to join with it, and revokes it afterwards.
 func PlanToken(s *Snapshot, d Decision) TokenPlan {
-	m, was := s.Machine, &s.Machine.Status
-	if !m.Spec.Bootstrap.UsesToken() || m.Spec.Adoption != nil || !s.State.Reachable() {
+	m := s.Machine
+	if !m.Spec.Bootstrap.UsesToken() || m.Spec.Adoption != nil {
 		return TokenPlan{}
 	}
+	justDeleted := s.justDeletedUnjoined()
+	if !s.State.Reachable() {
+		return TokenPlan{Owed: justDeleted && !model.Unborn(s.Cluster) && s.mayHaveHadToken(d)}
+	}
+	return s.planReachableToken(d, justDeleted)
+}
+
+func (s *Snapshot) justDeletedUnjoined() bool {
+	m := s.Machine
+	return model.Deleting(m) && m.Status.Phase != v1.PhaseDeleting && m.Launched() && m.Status.NodeRef == nil
+}
+
+func (s *Snapshot) planReachableToken(d Decision, justDeleted bool) TokenPlan {
+	m, was := s.Machine, &s.Machine.Status
 	var deadline time.Time
 	if s.attempt() != nil && m.Launched() && !model.Deleting(m) && d.Facts.FailureReason == "" && d.Facts.NodeRef == nil {
 		deadline = s.attempt().Time.Add(bootstrap.TokenDeadline)
@@ -51,7 +65,7 @@ func PlanToken(s *Snapshot, d Decision) TokenPlan {
 		return TokenPlan{Wake: was.TokenExpires.Time}
 	case !s.Now.Before(deadline):
 		// A crash can come between publishing and noting it, so the end of the wait revokes in any case.
-		ended := (was.NodeRef == nil && d.Facts.NodeRef != nil) || was.FailureReason != d.Facts.FailureReason
+		ended := (was.NodeRef == nil && d.Facts.NodeRef != nil) || was.FailureReason != d.Facts.FailureReason || justDeleted
 		return TokenPlan{Revoke: (ended || was.TokenExpires != nil) && !s.Paused(), Owed: ended && s.Paused()}
 	case s.Paused():
 		return TokenPlan{}
