@@ -195,3 +195,21 @@ func TestDeletingACopiedMachineSparesTheServer(t *testing.T) {
 		w.expectSame(machines)
 	})
 }
+
+func TestAHostFromBeforeASnapshotIsLinkedToItsNode(t *testing.T) {
+	scenario(t, metal3, func(w *world) {
+		w.cloudManager = false
+		w.applyWeb(1)
+		w.until("the Machine", func() bool { return len(w.machines()) == 1 })
+		made := time.Now()
+		w.until("its token", func() bool { return len(w.cluster.ofKind(kindSecret)) == 1 })
+		w.killAll()
+		w.pass(time.Minute)
+		w.rewindBy(time.Since(made) - time.Millisecond)
+		w.weather[partition] = time.Now().Add(3 * time.Minute)
+		w.after(3*time.Minute, nil, "the partition ends", w.feedWatches)
+		w.trouble(4 * time.Minute)
+		w.pass(10 * time.Minute)
+		w.expect(len(w.cloud.Created()) == 1 && w.unsettled() == "", "%d hosts; %s", len(w.cloud.Created()), w.unsettled())
+	})
+}

@@ -229,6 +229,10 @@ func notOwned(why string) Step {
 
 // adopt binds an instance that carries the Machine's id but that the record does not lead to.
 func (s *Snapshot) adopt(instance *cloud.Instance) Step {
+	if m := s.Machine; instance.Created.IsZero() && !s.State.Reachable() && m.Spec.Bootstrap.ExpectsNode() && !model.Deleting(m) && !s.restored() && !s.clusterOver() {
+		// Only its Node can say how old it is.
+		return Step{Verdict: s.State.Unreachable(m.Spec.ClusterName).False()}
+	}
 	// Listings do not all tell capacity types apart, so the preferred one is assumed.
 	placement := v1.Placement{Type: instance.Type, Zone: instance.Zone, CapacityType: v1.OnDemand}
 	if preferred := s.Machine.Spec.Instance.CapacityTypes; len(preferred) > 0 {
