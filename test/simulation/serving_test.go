@@ -60,12 +60,17 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 		// Its Node was uncordoned meanwhile.
 	case guard.preDrain || guard.preTerminate:
 		w.violate("P8", "server %s was deleted past a hook", server.Name)
-	case guard.noDrain || w.ending() || w.deletedUnborn() || (w.restores > 0 && w.released[id] && h.kubeadm == nil && model.Unborn(w.home())), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
+	case guard.noDrain || w.ending() || w.deletedUnborn() || w.workerDeletedUnborn(h), delayed && h.joined.After(need) && time.Since(h.joined) < inFlight:
 	case server.Spot && w.wasSilent(p, h):
 		// It cannot be powered off, so this is its fence.
 	case w.serves(server) && !server.Stopped && h.lastDown.Before(need) && (!p.deposed || h.lastDown.IsZero()) && w.restoredAt.Before(need):
 		w.violate("P8", "server %s was deleted without a drain", server.Name)
 	}
+}
+
+// workerDeletedUnborn reports whether a worker's Machine was deleted under a backup that shows no cluster to drain it in.
+func (w *world) workerDeletedUnborn(h *host) bool {
+	return w.restores > 0 && w.released[h.owner.Machine] && h.kubeadm == nil && model.Unborn(w.home())
 }
 
 func (w *world) judgeReboot(p *process, server simcore.Server) {
