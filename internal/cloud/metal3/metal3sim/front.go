@@ -127,7 +127,7 @@ func opOf(r *http.Request, body []byte) simcore.Op {
 		return simcore.OpCreate
 	case bytes.Contains(body, []byte(`"image":null`)):
 		return simcore.OpDelete
-	case bytes.Contains(body, []byte(powerOn)), bytes.Contains(body, []byte(powerOff)):
+	case bytes.Contains(body, []byte(powerOn)), bytes.Contains(body, []byte(powerOff)), bytes.Contains(body, []byte(`"reboot.metal3.io":"`)):
 		return simcore.OpPower
 	default:
 		return simcore.OpOther
