@@ -70,6 +70,12 @@ func bring(kind weather) func(*world) {
 	}
 }
 
+func (w *world) partitionFor(length time.Duration) {
+	w.weather[partition] = time.Now().Add(length)
+	w.after(length, nil, "the partition ends", w.feedWatches)
+	w.trouble(length + time.Minute)
+}
+
 func (w *world) sellOut() {
 	zone, serverType := oneOf(w, w.provider.zones...), oneOf(w, append([]string{""}, w.provider.types...)...)
 	w.cloud.Set(func(d *simcore.Dials) {

@@ -65,8 +65,7 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 			found.Clusters[string(cluster.Spec.ID)] = cluster
 		}
 	}
-	pools, err := kube.Pools(ctx, r.Client, object.Namespace)
-	found.Pools, found.Restoring = pools, slices.ContainsFunc(pools, func(pool v1.Pool) bool { return model.Restored(pool) })
+	found.Pools, err = kube.Pools(ctx, r.Client, object.Namespace)
 	owned := func(machineID string) bool {
 		has, listErr := r.hasMachine(ctx, live, machineID)
 		err = cmp.Or(err, listErr)
@@ -74,7 +73,7 @@ func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, l
 	}
 	view := live.Peek("")
 	_, always := cloud.PreparerFor(view.Driver, v1.Instance{})
-	found.usesResources = !always && view.Driver != nil && (view.Pursued() || found.UsesResources(view.Driver, pools))
+	found.usesResources = !always && view.Driver != nil && (view.Pursued() || found.UsesResources(view.Driver, found.Pools))
 	bindings := sync.OnceValue(live.Bindings)
 	for _, instance := range live.Tagged() {
 		if found.Clusters[instance.Owner.Cluster] != nil {

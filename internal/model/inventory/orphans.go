@@ -30,8 +30,6 @@ type Unowned struct {
 	Account *v1.CloudAccount
 	// Clusters are those of the account's namespace, by id.
 	Clusters map[string]*v1.WorkloadCluster
-	// Restoring is true while a restored pool may still be waiting for its Machines.
-	Restoring bool
 	// Pools are the namespace's.
 	Pools []v1.Pool
 }
@@ -56,6 +54,8 @@ func (s Unowned) Decide() Sweep {
 	}
 	grace, limit := OrphanLimits(s.Account.Spec.Orphans)
 	ours, retained, abandoned := 0, Retained(s.Account), Abandoned(s.Account)
+	// A restored pool may still be waiting for its Machines.
+	restoring := slices.ContainsFunc(s.Pools, func(pool v1.Pool) bool { return model.Restored(pool) })
 	for _, instance := range s.Instances {
 		cluster := s.Clusters[instance.Owner.Cluster]
 		paused := !model.Paused(cluster).None()
@@ -71,14 +71,14 @@ func (s Unowned) Decide() Sweep {
 			plan.Late, plan.Orphans = append(plan.Late, instance), append(plan.Orphans, orphan)
 			continue
 		}
-		if cluster == nil && orphan.Abandoned && DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring {
+		if cluster == nil && orphan.Abandoned && DeletionRequested(s.Account.Annotations, orphan) && !restoring {
 			plan.Requested = append(plan.Requested, instance)
 		}
 		if cluster != nil {
 			ours++
 			switch {
 			case paused || !model.Stamped(cluster):
-			case DeletionRequested(s.Account.Annotations, orphan) && !s.Restoring:
+			case DeletionRequested(s.Account.Annotations, orphan) && !restoring:
 				plan.Requested = append(plan.Requested, instance)
 			case model.Unborn(cluster):
 				// Its objects may be older than the cluster, whose members and pods nothing could then show.
@@ -90,7 +90,7 @@ func (s Unowned) Decide() Sweep {
 		}
 		plan.Orphans = append(plan.Orphans, orphan)
 	}
-	if s.Account.Spec.Orphans.Policy != v1.OrphanDelete || s.Restoring || ours > limit {
+	if s.Account.Spec.Orphans.Policy != v1.OrphanDelete || restoring || ours > limit {
 		plan.Expired = nil
 	}
 	for _, list := range [][]*cloud.Instance{plan.Late, plan.Expired} {
