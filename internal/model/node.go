@@ -51,3 +51,10 @@ func Resembles(node *corev1.Node, wanted *v1.NodeLikeness) bool {
 		return err == nil && slices.Contains(wanted.Addresses, address.String())
 	})
 }
+
+// HasAddress reports whether a Node has one of the addresses.
+func HasAddress(node *corev1.Node, addresses []corev1.NodeAddress) bool {
+	return slices.ContainsFunc(node.Status.Addresses, func(has corev1.NodeAddress) bool {
+		return slices.ContainsFunc(addresses, func(a corev1.NodeAddress) bool { return a.Address == has.Address })
+	})
+}

@@ -54,6 +54,12 @@ func (w *world) afflict(m *v1.Machine, ailment corev1.ConditionStatus) {
 	h.ailment, h.hung, h.harmed = ailment, true, true
 }
 
+// joinLate gives a server a Node with a pod, as if its kubelet had used the token before that was revoked.
+func (w *world) joinLate(server simcore.Server) {
+	w.join(server, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}})
+	w.schedule(w.nodeOf(server))
+}
+
 func (w *world) expectUntouched() {
 	w.expect(w.cloud.Calls(simcore.OpDelete, simcore.OpPower) == 0, "%d deletes and %d power calls", w.cloud.Calls(simcore.OpDelete), w.cloud.Calls(simcore.OpPower))
 }
@@ -365,10 +371,8 @@ func TestANodeThatJoinsBeforeItsAddressIsKnownIsDrained(t *testing.T) {
 					w.until("a pod", func() bool { return w.serves(w.cloud.Created()[0]) })
 				}
 				if w.scaleWeb(0); deleteFirst {
-					// Its kubelet had used the token before that was revoked.
 					w.pass(30 * time.Second)
-					w.join(w.cloud.Created()[0], []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}})
-					w.schedule(w.nodeOf(w.cloud.Created()[0]))
+					w.joinLate(w.cloud.Created()[0])
 				}
 				w.pass(6 * time.Minute)
 				w.expectUntouched()

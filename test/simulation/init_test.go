@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -190,6 +191,24 @@ func TestABackupFromDuringTheInitCostsNoClusterThatIsCutOff(t *testing.T) {
 		w.pass(45 * time.Minute)
 		w.expectUntouched()
 		w.expect(w.planeSays().Reason == v1.ReasonInitHeld, "the cluster shows %v", w.planeSays())
+	})
+}
+
+func TestAWorkerFromABackupOfTheInitIsStillDrained(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.applyWeb(1)
+		w.applyPlane(1)
+		w.until("both creates", func() bool { return len(w.cloud.Created()) == 2 })
+		w.expect(model.Unborn(w.home()), "the cluster has answered already")
+		moment := time.Now()
+		w.converge()
+		w.partitionFor(12 * time.Minute)
+		w.restore(time.Since(moment), false)
+		w.pass(3 * time.Minute)
+		worker := w.machines()[slices.IndexFunc(w.machines(), func(m *v1.Machine) bool { return !m.IsMember() })]
+		w.store.delete(operator, worker)
+		w.pass(5 * time.Minute)
+		w.expectUntouched()
 	})
 }
 

@@ -369,3 +369,45 @@ func TestAnUpgradeBearsASecondEditInTheMiddleOfAJoin(t *testing.T) {
 		})
 	}
 }
+
+func TestAMemberWhoseNodeRegistersAsItLeavesIsDrained(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.servePlane(3)
+		w.plane.nodeFirst, w.plane.nodeLag = false, time.Hour
+		w.scalePlane(5)
+		k := w.awaitJoiner(started)
+		w.until("its vote", func() bool { return k.phase == voting })
+		server := w.cloud.Created()[3]
+		m := w.machineOf(server)
+		w.tighten(6 * time.Minute)
+		w.store.delete(operator, m)
+		w.until("its leave", func() bool { return model.Either(w.latest(m).Status.Deletion, &v1.Deletion{}).Leaving })
+		// The next process acts on the stored status, as its cache has no later one.
+		w.killAll()
+		w.register(server, k)
+		w.plane.nodeLag = 0
+		w.pass(time.Minute)
+		w.start(0, v1.KindMachine).stalled[v1.KindMachine] = time.Now().Add(time.Minute)
+		w.pass(3 * time.Minute)
+		w.expect(w.plane.on(server) != nil, "its member was removed")
+	})
+}
+
+func TestAMemberWhoseServerNeverShowsIsDrained(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.cloudManager = false
+		w.servePlane(3)
+		w.pass(4 * w.settle)
+		w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 4*w.settle, 4*w.settle })
+		w.tighten(3 * w.settle)
+		w.trouble(5 * w.settle)
+		w.scalePlane(5)
+		w.until("its server", func() bool { return len(w.cloud.Created()) == 4 })
+		server := w.cloud.Created()[3]
+		w.until("its pod", func() bool { return w.serves(server) })
+		m := w.machineOf(server)
+		w.until("its deletion", func() bool { return model.Deleting(w.latest(m)) })
+		w.cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = 0, 0 })
+		w.until("its member to leave", func() bool { return w.plane.on(server) == nil })
+	})
+}

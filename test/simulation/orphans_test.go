@@ -125,3 +125,40 @@ func TestAMachineWithoutItsRecordBindsTheServerOfItsName(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOrphanWhoseNodeTheCacheLacksIsDrained(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Minute })
+		w.applyWeb(1)
+		w.pass(10 * time.Second)
+		w.abandon(w.machines()[0])
+		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
+		w.pass(2 * time.Minute)
+		server := w.cloud.Created()[0]
+		w.partitionFor(3 * time.Minute)
+		w.joinLate(server)
+		w.editAccount(func(a *v1.CloudAccount) { model.Annotate(a, v1.AnnotationDeleteOrphans, inventory.DeletionRequest(w.orphans()[0])) })
+		w.pass(2 * time.Minute)
+		w.expectUntouched()
+	})
+}
+
+func TestAnOrphanThatIsListedAsStartingIsDrained(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		w.cloudManager = false
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 4 * time.Minute })
+		w.applyWeb(1)
+		w.pass(10 * time.Second)
+		w.scaleWeb(0)
+		w.abandon(w.machines()[0])
+		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
+		w.tighten(2 * time.Minute)
+		w.joinLate(w.cloud.Created()[0])
+		w.editAccount(func(a *v1.CloudAccount) { model.Annotate(a, v1.AnnotationDeleteOrphans, inventory.DeletionRequest(w.orphans()[0])) })
+		w.pass(time.Minute)
+		w.expectUntouched()
+		w.until("the orphan to go", func() bool { return len(w.orphans()) == 0 })
+	})
+}

@@ -38,6 +38,8 @@ type ledger struct {
 	restoredAt, cutOff time.Time
 	// memberDeleted is true once an operator has deleted a member's Machine since the last restore.
 	memberDeleted bool
+	// rewound is true if the last restore was of an etcd snapshot.
+	rewound bool
 	// forgot is true once the cloud has denied its servers, and remembers is when that ends.
 	forgot    bool
 	remembers time.Time

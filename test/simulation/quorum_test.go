@@ -136,8 +136,8 @@ func (w *world) judgeDeparture(server simcore.Server, leaving *member) {
 		w.violate("P9", "member %s was cleared while it joined", server.Name)
 	case !unwanted && leaving.votes() && ((m != nil && w.restores == 0) || (leaving.up && !recovered && time.Since(h.lastSilent) > removalLag)):
 		w.violate("P9", "member %s was removed, and nobody had deleted its Machine", server.Name)
-	case !w.deletedAt[h.owner.Machine].IsZero() && h.joined.After(w.deletedAt[h.owner.Machine]), m != nil && m.Status.FailureReason == v1.ReasonCreateUnconfirmed:
-		// Its removal may have been decided before its Node registered, or while the cloud denied its server.
+	case time.Since(h.joined) < removalLag:
+		// Its Node registered while the removal was on its way.
 	case leaving.up && w.serves(server) && h.lastSilent.Before(h.joined) && h.ailment == "" && !w.ending() && !w.safeguarded[h.owner.Machine].noDrain:
 		w.violate("P9", "member %s was removed before its drain, which its kubelet can no longer see", server.Name)
 	}

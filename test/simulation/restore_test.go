@@ -57,6 +57,7 @@ func (w *world) restore(age time.Duration, withOwners bool) {
 	backup := w.asOf(age)
 	w.note(restorer, "of a backup from %s ago; with owner references: %t", age, withOwners)
 	w.loseStore(restoreTakes)
+	w.rewound = false
 	for _, object := range slices.DeleteFunc(backup.everything(), func(object client.Object) bool { return leaving(backup, object) }) {
 		if object = clone(object); !withOwners {
 			object.SetOwnerReferences(nil)
@@ -101,6 +102,7 @@ func (w *world) rewindBy(age time.Duration) {
 	}
 	downtime := max(dials.ListLag, dials.TagLag) + 5*time.Second
 	w.loseStore(downtime)
+	w.rewound = true
 	for _, object := range snapshot.everything() {
 		w.store.commit(restorer, nil, clone(object))
 	}

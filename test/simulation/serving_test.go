@@ -68,9 +68,10 @@ func (w *world) judgeLoss(p *process, server simcore.Server) {
 	}
 }
 
-// workerDeletedUnborn reports whether a worker's Machine was deleted under a backup that shows no cluster to drain it in.
+// workerDeletedUnborn reports whether a worker's Machine was deleted under an etcd snapshot that shows no cluster to drain it in.
+// Nothing tells that from a cluster that has yet to come up.
 func (w *world) workerDeletedUnborn(h *host) bool {
-	return w.restores > 0 && w.released[h.owner.Machine] && h.kubeadm == nil && model.Unborn(w.home())
+	return w.rewound && w.released[h.owner.Machine] && h.kubeadm == nil && model.Unborn(w.home())
 }
 
 func (w *world) judgeReboot(p *process, server simcore.Server) {

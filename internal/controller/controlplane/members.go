@@ -64,6 +64,12 @@ func (r *Reconciler) remove(s *observation, access etcd.Access) (done result) {
 	if done.again = again; member == nil {
 		return done
 	}
+	if name := s.UndrainedNode(member); name != "" {
+		node, reply := workload.FindNode(s.workload, s.Cluster.UID, name, s.wake)
+		if !destroy.AwaitsNode(model.NodeReady(node), reply).None() {
+			return result{again: model.Earliest(again, reply.Again)}
+		}
+	}
 	m, heir := s.Machine(member.Machine), s.Heir(member)
 	job := background.Job[struct{}]{
 		Owner: s.Cluster.UID, Name: "remove a member", Recheck: time.Second, Retry: time.Second, LongestRetry: 10 * time.Second, Timeout: 30 * time.Second, Done: s.wake,

@@ -2,15 +2,10 @@ package machine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -44,7 +39,7 @@ func (r *Reconciler) drain(s *observation, d lifecycle.Decision) lifecycle.Drain
 		plan.Wake = s.ask(inventory.Lookup, s.View.Bound.ID)
 	}
 	if plan.Waiting.None() && lifecycle.MayHaveUnseenNode(&s.Snapshot, d) {
-		return plan.AfterLookingForNode(lookForNode(s))
+		return plan.AfterLookingForNode(workload.FindNode(s.workload, s.Machine.UID, s.Machine.NodeName(), s.wake))
 	}
 	if plan.Look == nil {
 		return plan
@@ -70,11 +65,9 @@ func (r *Reconciler) deleteNodes(s *observation, d lifecycle.Decision, clearing 
 			nodes := slices.Clone(clearing.Nodes)
 			if clearing.Late {
 				// It may not be in the cache yet.
-				switch late, err := api.CoreV1().Nodes().Get(ctx, s.Machine.NodeName(), metav1.GetOptions{}); {
-				case apierrors.IsNotFound(err):
-				case err != nil:
-					return fmt.Errorf("looking for Node %s: %w", s.Machine.Name, err)
-				case lifecycle.IsLateNode(&s.Snapshot, d, late):
+				if late, err := workload.GetNode(ctx, api, s.Machine.NodeName()); err != nil {
+					return err
+				} else if late != nil && lifecycle.IsLateNode(&s.Snapshot, d, late) {
 					nodes = append(nodes, late)
 				}
 			}
@@ -87,14 +80,4 @@ func (r *Reconciler) deleteNodes(s *observation, d lifecycle.Decision, clearing 
 		}),
 	})
 	return reply
-}
-
-func lookForNode(s *observation) (found bool, _ model.Reply) {
-	return workload.Do(s.workload, workload.Call[bool]{
-		Owner: s.Machine.UID, Name: "look for a Node", Recheck: 5 * time.Second, Done: s.wake,
-		Run: func(ctx context.Context, api kubernetes.Interface) (bool, error) {
-			_, err := api.CoreV1().Nodes().Get(ctx, s.Machine.NodeName(), metav1.GetOptions{})
-			return err == nil, client.IgnoreNotFound(err)
-		},
-	})
 }

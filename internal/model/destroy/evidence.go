@@ -100,3 +100,24 @@ func Unlinked(nodes []*corev1.Node, machineID string, created time.Time) []*core
 		return (id != "" && id != machineID) || node.CreationTimestamp.Unix() < created.Unix()
 	})
 }
+
+// MayRunOn reports whether a Node without a provider id may be that of a server that no Machine is bound to. A Node
+// can take pods before the cloud has been seen to give its server an address, and byName allows for that.
+func MayRunOn(node *corev1.Node, server *cloud.Instance, byName bool) bool {
+	if node == nil || node.Spec.ProviderID != "" || len(Unlinked([]*corev1.Node{node}, server.Owner.Machine, server.Created)) == 0 {
+		return false
+	}
+	if len(server.Addresses) == 0 {
+		return byName && node.Name == server.Name
+	}
+	return (server.State == cloud.Running || server.State == cloud.Starting) && model.HasAddress(node, server.Addresses)
+}
+
+// AwaitsNode holds an act until the cluster itself has said that the server has no Node to drain. If it refuses the
+// question, it can be reached, and the cache will do.
+func AwaitsNode(found bool, reply model.Reply) model.Cause {
+	if refused := !reply.Problem.None() && reply.Problem.Reason != v1.ReasonClusterSlow; found || (!reply.Done && !refused) {
+		return model.Cause{Reason: v1.ReasonDeleting, Message: "confirming that no Node has joined"}
+	}
+	return model.Cause{}
+}

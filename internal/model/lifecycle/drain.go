@@ -69,7 +69,7 @@ func (s *Snapshot) drainFrom(d Decision, steps *v1.Deletion) Drain {
 	}
 	p := Drain{Steps: steps, Drained: true}
 	switch {
-	case d.Done || d.Gone || !s.mayHavePods(d, e):
+	case (d.Done || d.Gone) && (len(e.Nodes) == 0 || e.Silent() || !s.runsMember()), !s.mayHavePods(d, e):
 	case e.SeemsOff() && (steps == nil || steps.DrainEnded == nil || steps.VolumesDetached == nil):
 		p = s.drainOff(e, cmp.Or(steps, &v1.Deletion{DrainStarted: model.Time(s.Now)}))
 	default:

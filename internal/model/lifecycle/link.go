@@ -46,6 +46,9 @@ func (s *Snapshot) evidence(node *corev1.Node) destroy.Evidence {
 	if len(e.Nodes) == 0 && s.namedMayBeOurs() {
 		e.Nodes = destroy.Unlinked([]*corev1.Node{s.Named}, string(s.Machine.Spec.ID), s.attempt().Time.Time)
 	}
+	if len(e.Nodes) == 0 && s.Named != nil && model.Deleting(s.Machine) && s.runsMember() && !model.NodeSilent(s.Named) {
+		e.Nodes = append(e.Nodes, s.Named)
+	}
 	slices.SortFunc(e.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	e.Nodes = slices.CompactFunc(e.Nodes, func(a, b *corev1.Node) bool { return a.UID == b.UID })
 	return e
@@ -96,7 +99,7 @@ func proof(machine *v1.Machine, status *v1.MachineStatus, providerID string, run
 		return provenByLink
 	case node.Spec.ProviderID != "" && cloud.NormalizeProviderID(node.Spec.ProviderID) == cloud.NormalizeProviderID(providerID):
 		return provenByProviderID
-	case model.Identifies(node, machine.Name, id), running && model.Identifies(node, node.Name, id) && hasAddress(node, status.Addresses):
+	case model.Identifies(node, machine.Name, id), running && model.Identifies(node, node.Name, id) && model.HasAddress(node, status.Addresses):
 		return provenByMachineID
 	case (running || (status.NodeRef == nil && status.FailureReason == "")) && model.Resembles(node, likeness(machine, status.Addresses)):
 		// Once an instance is lost, or has had a Node and stopped running, its name and address may be another's.
@@ -104,12 +107,6 @@ func proof(machine *v1.Machine, status *v1.MachineStatus, providerID string, run
 	default:
 		return 0
 	}
-}
-
-func hasAddress(node *corev1.Node, addresses []corev1.NodeAddress) bool {
-	return slices.ContainsFunc(node.Status.Addresses, func(has corev1.NodeAddress) bool {
-		return slices.ContainsFunc(addresses, func(a corev1.NodeAddress) bool { return a.Address == has.Address })
-	})
 }
 
 // likeness is what a Node must match that has neither a provider id nor the Machine's id. It is nil before the first attempt.

@@ -14,7 +14,18 @@ func (s *Objects) isMember() bool { return s.Machine.IsMember() && s.Plane != ni
 
 // clusterOver reports whether the cluster will never answer again, or never has.
 func (s *Objects) clusterOver() bool {
-	return s.Cluster != nil && (s.Cluster.Spec.Gone || model.Unborn(s.Cluster) || (s.isMember() && s.Plane.Dismantling()))
+	return s.Cluster != nil && (s.Cluster.Spec.Gone || s.neverJoined() || (s.isMember() && s.Plane.Dismantling()))
+}
+
+// neverJoined reports whether there has been no cluster to join. A restored worker's may be younger than the backup.
+// The record of init guards the members.
+func (s *Objects) neverJoined() bool {
+	return model.Unborn(s.Cluster) && (s.Machine.IsMember() || (!s.restored() && s.Machine.Status.RestoredAt == nil))
+}
+
+// runsMember reports whether etcd shows that the server runs, whatever the cloud says.
+func (s *Objects) runsMember() bool {
+	return s.isMember() && model.Either(s.Plane.MemberOf(s.Machine), &v1.Member{}).Healthy
 }
 
 // needed says why a deleted member is not even drained yet, or nothing.

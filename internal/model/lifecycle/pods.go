@@ -1,7 +1,8 @@
 package lifecycle
 
 import (
-	v1 "drover.dev/drover/api/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/destroy"
@@ -28,7 +29,7 @@ func (s *Snapshot) mayHavePods(d Decision, e destroy.Evidence) bool {
 }
 
 func (s *Snapshot) needsNoDrain() bool {
-	return !s.Machine.Spec.Bootstrap.ExpectsNode() || (s.Cluster != nil && s.Cluster.Spec.Gone) || model.Unborn(s.Cluster) || s.Plane.Ending() ||
+	return !s.Machine.Spec.Bootstrap.ExpectsNode() || (s.Cluster != nil && s.Cluster.Spec.Gone) || s.neverJoined() || s.Plane.Ending() ||
 		(s.isMember() && model.Fencing(s.Cluster))
 }
 
@@ -41,11 +42,9 @@ func MayHaveUnseenNode(s *Snapshot, d Decision) bool {
 }
 
 // AfterLookingForNode holds a drain until the cluster itself has said that it has no Node of the Machine's name.
-// If it refuses the question, it can be reached, and the cache will do.
-func (p Drain) AfterLookingForNode(found bool, reply model.Reply) Drain {
-	if refused := !reply.Problem.None() && reply.Problem.Reason != v1.ReasonClusterSlow; found || (!reply.Done && !refused) {
-		p.Drained, p.Waiting = false, model.Cause{Reason: v1.ReasonDeleting, Message: "confirming that no Node has joined"}
-		p.Wake = model.Earliest(p.Wake, reply.Again)
+func (p Drain) AfterLookingForNode(found *corev1.Node, reply model.Reply) Drain {
+	if waiting := destroy.AwaitsNode(found != nil, reply); !waiting.None() {
+		p.Drained, p.Waiting, p.Wake = false, waiting, model.Earliest(p.Wake, reply.Again)
 	}
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/model"
 )
 
 // clockSkew is how far a cloud's clock may be behind ours.
@@ -28,6 +29,6 @@ func (s *Snapshot) runsNamedNode(instance *cloud.Instance) bool {
 	case node.Spec.ProviderID != "":
 		return s.View.Driver.InstanceID(node.Spec.ProviderID, s.Machine.Spec.Instance) == instance.ID
 	default:
-		return !node.CreationTimestamp.Time.Before(s.attempt().Time.Truncate(time.Second)) && hasAddress(node, instance.Addresses)
+		return !node.CreationTimestamp.Time.Before(s.attempt().Time.Truncate(time.Second)) && model.HasAddress(node, instance.Addresses)
 	}
 }

@@ -251,6 +251,15 @@ func (p *Plane) Departure() (next *v1.Member, again time.Time) {
 	return next, again
 }
 
+// UndrainedNode returns the name of the Node that a leaving member may have registered since its Machine found
+// none to drain, or "". Once the member is removed, its kubelet would see no eviction.
+func (p *Plane) UndrainedNode(member *v1.Member) string {
+	if m := p.Machine(member.Machine); m != nil && member.Healthy && m.Status.Deletion.DrainEnded == nil && !p.Ending() && !model.Fencing(p.Cluster) {
+		return nodeName(m)
+	}
+	return ""
+}
+
 // Heir returns the member that should lead once another has left: a healthy voter that stays, and that was made last.
 func (p *Plane) Heir(leaving *v1.Member) (heir *v1.Member) {
 	var best time.Time

@@ -46,15 +46,40 @@ type Server struct {
 // Evidence returns what the cloud and the cluster say of the server.
 func (s Server) Evidence() destroy.Evidence {
 	e := destroy.Evidence{Now: s.Clock.Now(), Server: s.Seen}
-	if s.Cluster == nil || s.Cluster.Spec.Gone || s.Cluster.Spec.ClusterUID == "" || s.Seen.Instance == nil || s.View.Driver == nil {
+	if !s.mayHaveJoined() {
 		return e
 	}
 	state, nodes := s.Workload.Observe()
-	e.Unasked, e.Nodes = !state.Reachable(), nodes.WithProviderID(s.View.Driver.ProviderID(s.Seen.ID, s.Seen.Instance.Zone))
-	if s.Seen.Instance.State == cloud.Running {
-		e.Nodes = append(e.Nodes, destroy.Unlinked(nodes.Unlinked(s.Seen.Instance.Addresses), s.Seen.Instance.Owner.Machine, s.Seen.Instance.Created)...)
+	e.Unasked, e.Nodes = !state.Reachable(), nodes.WithProviderID(s.providerID())
+	for _, node := range append(nodes.Unlinked(s.Seen.Instance.Addresses), nodes.Named(s.Seen.Instance.Name)) {
+		if s.mayRun(node) && !slices.Contains(e.Nodes, node) {
+			e.Nodes = append(e.Nodes, node)
+		}
 	}
 	return e
+}
+
+func (s Server) mayHaveJoined() bool {
+	return s.Cluster != nil && !s.Cluster.Spec.Gone && (s.Cluster.Spec.ClusterUID != "" || s.Machine != nil) && s.Seen.Instance != nil && s.View.Driver != nil
+}
+
+func (s Server) providerID() string {
+	return cloud.NormalizeProviderID(s.View.Driver.ProviderID(s.Seen.ID, s.Seen.Instance.Zone))
+}
+
+// mayRun reports whether a Node, which may be nil, may be the server's. A duplicate shares its name with the Machine's own server.
+func (s Server) mayRun(node *corev1.Node) bool {
+	duplicate := s.Machine != nil && s.Machine.Spec.Attempt != nil && s.Machine.Spec.Attempt.Outcome == v1.OutcomeAccepted
+	return node != nil && (cloud.NormalizeProviderID(node.Spec.ProviderID) == s.providerID() || destroy.MayRunOn(node, s.Seen.Instance, !duplicate))
+}
+
+// awaitsNode holds the delete of a server that only the cache shows to have no Node.
+func (s Server) awaitsNode(c destroy.Case) (model.Cause, time.Time) {
+	if !c.Drained || !s.mayHaveJoined() || s.Seen.Delete.Worked || s.Seen.Delete.Busy {
+		return model.Cause{}, time.Time{}
+	}
+	node, reply := workload.FindNode(s.Workload, s.calls(), s.Seen.Instance.Name, s.Done)
+	return destroy.AwaitsNode(s.mayRun(node), reply), reply.Again
 }
 
 // Delete takes the server one step toward being gone, and says what that waits for. confirm must show, past the
@@ -73,7 +98,14 @@ func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announ
 			return c.Quorum, c.Now.Add(10 * time.Second), nil
 		}
 	}
+	if unseen, again := s.awaitsNode(c); !unseen.None() {
+		return unseen, again, nil
+	}
 	if !c.Drained && !c.SeemsOff() && c.Held.None() {
+		if slices.ContainsFunc(c.Nodes, func(node *corev1.Node) bool { return model.NodeReady(node) && !node.Spec.Unschedulable }) {
+			// It has joined while its delete waited in line.
+			s.View.Withdraw(s.Seen.ID)
+		}
 		if waiting, again, err = s.drain(&c, confirm); !c.Drained && !c.Overdue {
 			return waiting, again, err
 		}
@@ -129,10 +161,12 @@ func (s Server) confirmed(ctx context.Context, confirm func() (bool, error)) (bo
 
 // leaveNodes has the WorkloadCluster delete the server's Nodes once they fall silent, which outlasts a crash.
 func (s Server) leaveNodes(ctx context.Context, nodes []*corev1.Node) error {
+	if s.Cluster != nil {
+		s.Workload.ForgetCalls(s.calls())
+	}
 	if len(nodes) == 0 {
 		return nil
 	}
-	s.Workload.ForgetCalls(s.calls())
 	cluster := s.Cluster.DeepCopy()
 	return kube.PatchStatus(ctx, s.Client, cluster, func() {
 		for _, node := range nodes {

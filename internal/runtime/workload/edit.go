@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,6 +47,26 @@ func UpdateNode(c *Cluster, owner types.UID, node, wanted *corev1.Node, done fun
 		Run:  Errand(func(ctx context.Context, api kubernetes.Interface) error { return PatchNode(ctx, api, node, wanted) }),
 	})
 	return reply
+}
+
+// FindNode asks the cluster itself for a Node, in the background. The cache stands still for the first seconds of a partition.
+func FindNode(c *Cluster, owner types.UID, name string, done func()) (*corev1.Node, model.Reply) {
+	return Do(c, Call[*corev1.Node]{
+		Owner: owner, Name: "look for a Node", Goal: name, Recheck: 5 * time.Second, Done: done,
+		Run: func(ctx context.Context, api kubernetes.Interface) (*corev1.Node, error) { return GetNode(ctx, api, name) },
+	})
+}
+
+// GetNode returns the Node of that name, or nil.
+func GetNode(ctx context.Context, api kubernetes.Interface, name string) (*corev1.Node, error) {
+	switch node, err := api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("looking for Node %s: %w", name, err)
+	default:
+		return node, nil
+	}
 }
 
 // DeleteNode deletes the very Node of a permit, and spares a later one of the same name.
