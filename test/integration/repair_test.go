@@ -106,11 +106,11 @@ func TestImageThatNeverJoinsForADay(t *testing.T) {
 	for range 3 {
 		// A restart can leave a create in doubt, which the hours after it settle.
 		w.restart()
-		w.advance(8*time.Hour, 20*time.Minute)
+		w.advance(8*time.Hour, 30*time.Minute)
 	}
 	replacements := len(w.cloud.Created()) - size
 	atMost(w, "replacements", replacements, 39)
-	if replacements < 3 {
+	if replacements < 12 {
 		t.Errorf("only %d replacements in a day", replacements)
 	}
 	atMost(w, "servers at once", w.cloud.Peak(), size+1)

@@ -23,11 +23,24 @@ import (
 // advance lets time pass in steps, and the controller settle before each and after the last.
 func (w *world) advance(total, step time.Duration) {
 	w.Helper()
+	// A long jump leaves the listing overdue, and a status or a repair that waits some seconds then starts over.
+	// So each ends with those seconds, or else the wait would never end.
+	const tail = 10 * time.Second
 	for w.catchUp(0); total > 0; total -= step {
-		sleepers := w.clock.Sleepers()
-		w.clock.Jump(min(step, total))
-		w.catchUp(sleepers)
+		length := min(step, total)
+		if length >= time.Minute {
+			w.jump(length - tail)
+			length = tail
+		}
+		w.jump(length)
 	}
+}
+
+func (w *world) jump(length time.Duration) {
+	w.Helper()
+	sleepers := w.clock.Sleepers()
+	w.clock.Jump(length)
+	w.catchUp(sleepers)
 }
 
 // catchUp returns once the controller has dealt with all that has happened: its background loops are asleep again,
