@@ -53,7 +53,9 @@ func UpdateNode(c *Cluster, owner types.UID, node, wanted *corev1.Node, done fun
 func FindNode(c *Cluster, owner types.UID, name string, done func()) (*corev1.Node, model.Reply) {
 	return Do(c, Call[*corev1.Node]{
 		Owner: owner, Name: "look for a Node", Goal: name, Recheck: 5 * time.Second, Done: done,
-		Run: func(ctx context.Context, api kubernetes.Interface) (*corev1.Node, error) { return GetNode(ctx, api, name) },
+		Run: func(ctx context.Context, api kubernetes.Interface) (*corev1.Node, error) {
+			return GetNode(ctx, api, name)
+		},
 	})
 }
 
