@@ -221,6 +221,9 @@ type Leftover struct {
 	// the server is deleted, and the Node goes once it has stopped reporting.
 	// +optional
 	WhenSilent bool `json:"whenSilent,omitempty"`
+	// Retained is the Node of a server that was retained. It stays, and loses Drover's cordon and other marks.
+	// +optional
+	Retained *NodeRef `json:"retained,omitempty"`
 
 	// ProviderID finds a Node that joined unseen.
 	// +optional

@@ -1388,6 +1388,11 @@ func (in *Leftover) DeepCopyInto(out *Leftover) {
 		*out = new(NodeRef)
 		**out = **in
 	}
+	if in.Retained != nil {
+		in, out := &in.Retained, &out.Retained
+		*out = new(NodeRef)
+		**out = **in
+	}
 	if in.Likeness != nil {
 		in, out := &in.Likeness, &out.Likeness
 		*out = new(NodeLikeness)

@@ -2401,6 +2401,21 @@ spec:
                     providerID:
                       description: ProviderID finds a Node that joined unseen.
                       type: string
+                    retained:
+                      description: Retained is the Node of a server that was retained.
+                        It stays, and loses Drover's cordon and other marks.
+                      properties:
+                        name:
+                          description: Name of the Node.
+                          type: string
+                        uid:
+                          description: UID of the Node, which tells it from a later
+                            one of the same name.
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      type: object
                     whenSilent:
                       description: |-
                         WhenSilent is set for the Node of an orphan or a duplicate, which has no MachineID. It is recorded before

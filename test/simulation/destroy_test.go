@@ -168,6 +168,20 @@ func TestAReadyNodeOutweighsTheCloud(t *testing.T) {
 	})
 }
 
+func TestANodeThatIsNotReadyOutweighsTheCloud(t *testing.T) {
+	scenario(t, vultr, func(w *world) {
+		m := w.serve(1)[0]
+		w.tighten(10 * time.Minute)
+		w.afflict(m, corev1.ConditionFalse)
+		w.scaleWeb(0)
+		w.pass(time.Minute)
+		w.forgetFor(3 * time.Minute)
+		w.pass(5 * time.Minute)
+		w.expect(w.latest(m) != nil && w.serves(w.server(m)), "the Machine or its pod has gone")
+		w.until("the Machine to go", func() bool { return w.latest(m) == nil })
+	})
+}
+
 func TestWithoutANodeGoneMustLast(t *testing.T) {
 	scenario(t, vultr, func(w *world) {
 		m := w.serve(1)[0]

@@ -212,6 +212,41 @@ func TestAWorkerFromABackupOfTheInitIsStillDrained(t *testing.T) {
 	})
 }
 
+func TestARestoredWorkerGoesOnceAnotherInitHasBegun(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 100 * time.Hour })
+		w.applyWeb(1)
+		w.applyPlane(1)
+		w.until("both creates", func() bool { return len(w.cloud.Created()) == 2 })
+		w.pass(10 * time.Second)
+		w.restore(0, false)
+		w.pass(90 * time.Second)
+		w.store.delete(operator, w.web())
+		w.until("the pool to go", func() bool { return w.web() == nil })
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 3 * time.Second })
+	})
+}
+
+func TestNoRequestDeletesTheOrphansOfAClusterThatHasYetToAnswer(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.applyPlane(1)
+		w.until("the create", func() bool { return len(w.cloud.Created()) == 1 })
+		moment := time.Now()
+		w.converge()
+		w.applyWeb(1)
+		w.converge()
+		w.partitionFor(100 * time.Second)
+		w.rewindBy(time.Since(moment))
+		w.pass(time.Minute)
+		w.requestOrphans()
+		w.pass(30 * time.Second)
+		w.expect(len(w.orphans()) == 1, "the orphans are %+v", w.orphans())
+		w.expectUntouched()
+		w.withdrawRequests()
+	})
+}
+
 func TestAClusterThatItsObjectsPredateLosesNoServerToTheSweep(t *testing.T) {
 	planeScenario(t, vultr, func(w *world) {
 		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanDelete })

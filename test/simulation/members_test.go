@@ -411,3 +411,20 @@ func TestAMemberWhoseServerNeverShowsIsDrained(t *testing.T) {
 		w.until("its member to leave", func() bool { return w.plane.on(server) == nil })
 	})
 }
+
+func TestAMachineThatIsGivenAnOrphansNameLeavesItsMemberAlone(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
+		w.servePlane(1)
+		w.scalePlane(3)
+		moment := time.Now()
+		w.awaitJoiner(checked).next = time.Now().Add(40 * time.Second)
+		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = time.Minute })
+		orphan := w.cloud.Created()[1]
+		w.rewindBy(time.Since(moment))
+		w.until("its vote", func() bool { return w.plane.on(orphan) != nil && w.plane.on(orphan).votes() })
+		w.expect(w.cloud.Created()[2].Name == orphan.Name, "the name was not used again")
+		w.pass(6 * time.Minute)
+		w.expect(w.serves(orphan) && w.plane.on(orphan) != nil, "the orphan was drained, or its member removed")
+	})
+}

@@ -138,9 +138,7 @@ func TestAnOrphanWhoseNodeTheCacheLacksIsDrained(t *testing.T) {
 		server := w.cloud.Created()[0]
 		w.partitionFor(3 * time.Minute)
 		w.joinLate(server)
-		w.editAccount(func(a *v1.CloudAccount) {
-			model.Annotate(a, v1.AnnotationDeleteOrphans, inventory.DeletionRequest(w.orphans()[0]))
-		})
+		w.requestOrphans()
 		w.pass(2 * time.Minute)
 		w.expectUntouched()
 	})
@@ -158,9 +156,7 @@ func TestAnOrphanThatIsListedAsStartingIsDrained(t *testing.T) {
 		w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
 		w.tighten(2 * time.Minute)
 		w.joinLate(w.cloud.Created()[0])
-		w.editAccount(func(a *v1.CloudAccount) {
-			model.Annotate(a, v1.AnnotationDeleteOrphans, inventory.DeletionRequest(w.orphans()[0]))
-		})
+		w.requestOrphans()
 		w.pass(time.Minute)
 		w.expectUntouched()
 		w.until("the orphan to go", func() bool { return len(w.orphans()) == 0 })

@@ -157,6 +157,8 @@ func (w *world) judgeDelete(server simcore.Server) {
 	case w.resting:
 		w.violate("P7", "server %s was deleted", server.Name)
 	case w.released[server.Owner.Machine]:
+	case w.restores > 0 && slices.ContainsFunc(w.machines(), func(m *v1.Machine) bool { return isBound(m, server) && w.released[string(m.Spec.ID)] }):
+		// Its Machine was taken back while the server had another's tags, and so has another id.
 	case m == nil && w.restores > 0 && w.abandoned[server.Owner.Machine] && (w.nodeOf(server) == nil || w.nodeOf(server).Annotations[v1.AnnotationMachine] == ""):
 		// With another's name and tags, no Machine and no mark on its Node, nothing tells it from a duplicate.
 	case m == nil && w.restores > 0 && account != nil && account.Spec.Orphans.Policy == v1.OrphanDelete && time.Now().After(w.wholeSince):

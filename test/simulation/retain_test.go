@@ -147,3 +147,27 @@ func TestAnOrphanOfAPoolThatRetainsIsOnlyReported(t *testing.T) {
 		w.expect(w.ownOrphans() == 1, "the orphans are %v", w.orphans())
 	})
 }
+
+func TestARetainedNodeIsUncordonedOnceTheClusterAllows(t *testing.T) {
+	for name, hinder := range map[string]func(*world){
+		"after a partition": func(w *world) { w.partitionFor(5 * time.Minute) },
+		"after a refusal":   func(w *world) { w.refuse("edit", "Node") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				m := w.serve(1)[0]
+				w.tighten(10 * time.Minute)
+				w.scaleWeb(0)
+				w.pass(time.Minute)
+				hinder(w)
+				w.pass(time.Minute)
+				w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DeletionPolicy = v1.DeletionRetain })
+				w.pass(2 * time.Minute)
+				w.expect(w.latest(m) == nil && w.nodeOf(w.server(m)).Spec.Unschedulable, "the Machine waits, or nothing was in the way")
+				w.policy = nil
+				w.pass(4 * time.Minute)
+				w.expect(!w.nodeOf(w.server(m)).Spec.Unschedulable && len(w.home().Status.Leftovers) == 0, "the Node stays cordoned")
+			})
+		})
+	}
+}

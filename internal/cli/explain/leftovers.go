@@ -101,6 +101,8 @@ func (f *Fleet) Orphans(accounts []*v1.CloudAccount, force bool, now time.Time) 
 				o.Kept = "its cluster is paused"
 			case restoring || (cluster != nil && !model.Stamped(cluster)):
 				o.Kept = "a restore is under way"
+			case inventory.AwaitsCluster(cluster, found):
+				o.Kept = "its cluster has yet to answer, so nothing shows what runs on it; if you are sure, delete it at the cloud's console"
 			case blind:
 				o.Kept = "the account cannot be listed"
 			case force || o.Requested:

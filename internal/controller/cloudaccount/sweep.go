@@ -141,7 +141,7 @@ func (r *Reconciler) keepUnowned(ctx context.Context, swept sweepResult, live *a
 				}
 			})
 		} else {
-			again, err = server.Spare(nodes, confirm)
+			again, err = server.Spare(ctx, nodes, confirm)
 		}
 		if next, errs = model.Earliest(next, again), errors.Join(errs, err); i < 0 {
 			continue

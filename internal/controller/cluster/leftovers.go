@@ -7,12 +7,14 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/clusters"
 	"drover.dev/drover/internal/model/destroy"
+	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -28,6 +30,7 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 	}
 	var ready []v1.Leftover
 	var permits [][]destroy.Permit
+	var retained []*corev1.Node
 	var again time.Time
 	for _, leftover := range all {
 		name := cmp.Or(model.Either(leftover.Likeness, &v1.NodeLikeness{}).Name, model.Either(leftover.NodeRef, &v1.NodeRef{}).Name)
@@ -36,6 +39,7 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 			again = s.Now.Add(5 * time.Second)
 		} else {
 			ready, permits = append(ready, leftover), append(permits, left)
+			retained = append(retained, s.RetainedNode(leftover, nodes.Named(model.Either(leftover.Retained, &v1.NodeRef{}).Name)))
 		}
 	}
 	if len(ready) == 0 || !s.State.Reachable() {
@@ -55,6 +59,9 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 				}
 				for _, permit := range permits[i] {
 					errs = append(errs, workload.DeleteNode(ctx, api, permit))
+				}
+				if node := retained[i]; node != nil {
+					errs = append(errs, workload.PatchNode(ctx, api, node, lifecycle.ReleasedNode(node)))
 				}
 				if err := errors.Join(errs...); err != nil {
 					return cleared, err

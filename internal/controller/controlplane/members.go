@@ -67,7 +67,10 @@ func (r *Reconciler) remove(s *observation, access etcd.Access) (done result) {
 	if name := s.UndrainedNode(member); name != "" {
 		node, reply := workload.FindNode(s.workload, s.Cluster.UID, name, s.wake)
 		if !destroy.AwaitsNode(model.NodeReady(node), reply).None() {
-			return result{again: model.Earliest(again, reply.Again)}
+			if done.again = model.Earliest(again, reply.Again); model.NodeReady(node) {
+				done.trouble = model.Cause{Reason: v1.ReasonMemberLeaving, Message: "Node " + name + " is Ready and has not been drained, so its member stays; if its server is an orphan, power that off"}
+			}
+			return done
 		}
 	}
 	m, heir := s.Machine(member.Machine), s.Heir(member)

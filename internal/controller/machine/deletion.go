@@ -71,7 +71,7 @@ func (r *Reconciler) destroy(ctx context.Context, s *observation, d lifecycle.De
 	if result, err = r.cleanUp(ctx, s, d); !result.Finished {
 		return result, err
 	}
-	return r.clearCluster(ctx, s, d)
+	return r.clearCluster(ctx, s, d, false)
 }
 
 // retain lets go of the instance. Drover's tags come off, or else it would count as an orphan.
@@ -83,20 +83,22 @@ func (r *Reconciler) retain(ctx context.Context, s *observation, d lifecycle.Dec
 		result.Waiting = model.Cause{Reason: v1.ReasonDeleting, Message: "removing Drover's tags from the instance, which is retained"}
 		return result, nil
 	}
+	marked := false
 	if d.Node != nil {
 		switch reply := r.patchNode(s, d.Node, lifecycle.ReleasedNode(d.Node)); {
 		case reply.Done:
 		case reply.Problem.None() || reply.Problem.Reason == v1.ReasonClusterSlow:
 			return s.awaiting(reply), nil
 		default:
-			r.Warn(s.Machine, reply.Problem.Reason, "Its Node keeps Drover's marks: "+reply.Problem.Message)
+			marked = true
+			r.Warn(s.Machine, reply.Problem.Reason, "Its Node keeps Drover's marks for now: "+reply.Problem.Message)
 		}
 	}
 	// Listings can show the tags for a while yet, and the account tries again if they did not come off.
 	if err := r.letGo(ctx, s, v1.AnnotationRetainedInstances, lifecycle.Retained(&s.Snapshot, d)...); err != nil {
 		return result, err
 	}
-	return r.clearCluster(ctx, s, d)
+	return r.clearCluster(ctx, s, d, marked)
 }
 
 func (r *Reconciler) letGo(ctx context.Context, s *observation, annotation string, instanceIDs ...string) error {
@@ -132,8 +134,8 @@ func (r *Reconciler) abandon(ctx context.Context, s *observation, d lifecycle.De
 }
 
 // clearCluster removes the token and the Node.
-func (r *Reconciler) clearCluster(ctx context.Context, s *observation, d lifecycle.Decision) (lifecycle.Deletion, error) {
-	clearing := lifecycle.PlanClearing(&s.Snapshot, d)
+func (r *Reconciler) clearCluster(ctx context.Context, s *observation, d lifecycle.Decision, marked bool) (lifecycle.Deletion, error) {
+	clearing := lifecycle.PlanClearing(&s.Snapshot, d, marked)
 	if clearing.Leftover != nil {
 		return lifecycle.Deletion{Finished: true}, r.leaveBehind(ctx, s, *clearing.Leftover)
 	}
@@ -154,7 +156,11 @@ func (s *observation) awaiting(reply model.Reply) lifecycle.Deletion {
 
 func (r *Reconciler) leaveBehind(ctx context.Context, s *observation, leftover v1.Leftover) error {
 	if len(s.Cluster.Status.Leftovers) >= v1.MaxRemembered {
-		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node is left in the cluster, which is unreachable; delete it by hand")
+		message := "Its Node is left in the cluster, which is unreachable; delete it by hand"
+		if leftover.Retained != nil {
+			message = "Its Node keeps Drover's marks; if it is cordoned, uncordon it by hand"
+		}
+		r.Warn(s.Machine, v1.ReasonClusterUnreachable, message)
 		return nil
 	}
 	cluster := s.Cluster.DeepCopy()

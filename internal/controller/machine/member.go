@@ -18,7 +18,7 @@ func (r *Reconciler) readPlane(ctx context.Context, m *v1.Machine, cluster *v1.W
 	if !model.Made(cluster) || (!m.IsMember() && !model.Deleting(m)) {
 		return nil, nil
 	}
-	if !m.IsMember() {
+	if !m.IsMember() && !model.Unborn(cluster) {
 		// That takes every Machine of the cluster, which most deletions can do without.
 		pools, err := kube.Pools(ctx, r.Client, m.Namespace)
 		if err != nil || slices.ContainsFunc(pools, func(pool v1.Pool) bool {

@@ -30,9 +30,7 @@ func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, name
 		claiming = append(slices.Clone(claiming), named)
 	}
 	for _, node := range claiming {
-		if slices.ContainsFunc(s.Machines, func(m v1.Machine) bool {
-			return m.Status.NodeRef != nil && m.Status.NodeRef.UID == node.UID && string(m.Spec.ID) != leftover.MachineID
-		}) {
+		if s.linkedByAnother(node, leftover) {
 			continue
 		}
 		gone := !leftover.WhenSilent || model.NodeSilent(node)
@@ -42,4 +40,18 @@ func (s *Snapshot) LeftNodes(leftover v1.Leftover, claiming []*corev1.Node, name
 		permits, early = append(permits, permit), early || !gone
 	}
 	return permits, early
+}
+
+// RetainedNode returns the Node that a leftover is to take Drover's marks off, or nil. named has its name, and may be nil.
+func (s *Snapshot) RetainedNode(leftover v1.Leftover, named *corev1.Node) *corev1.Node {
+	if leftover.Retained == nil || named == nil || named.UID != leftover.Retained.UID || s.linkedByAnother(named, leftover) {
+		return nil
+	}
+	return named
+}
+
+func (s *Snapshot) linkedByAnother(node *corev1.Node, leftover v1.Leftover) bool {
+	return slices.ContainsFunc(s.Machines, func(m v1.Machine) bool {
+		return m.Status.NodeRef != nil && m.Status.NodeRef.UID == node.UID && string(m.Spec.ID) != leftover.MachineID
+	})
 }

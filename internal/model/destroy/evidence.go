@@ -77,6 +77,8 @@ func (e Evidence) Doubt() (why string, until time.Time) {
 	switch {
 	case e.ready():
 		return "its Node is Ready", until
+	case len(e.answering()) > 0:
+		return "its Node still reports", until
 	case e.Vanishing && e.Unasked:
 		return fault, until
 	case e.Vanishing && len(e.Nodes) == 0:

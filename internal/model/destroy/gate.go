@@ -167,11 +167,16 @@ func (c Case) nodeIsOursAlone() model.Cause {
 	switch node := c.Node; {
 	case !c.ServerGone:
 		return model.Cause{Reason: v1.ReasonDeleting, Message: "the server of Node " + node.Name + " is not gone"}
-	case differs(cloud.NormalizeProviderID(node.Spec.ProviderID), cloud.NormalizeProviderID(c.ProviderID)), c.joinedForAnother(node):
+	case c.IsAnothers(node):
 		return model.Cause{Reason: v1.ReasonInstanceNotOwned, Message: "Node " + node.Name + " is another server's"}
 	default:
 		return model.Cause{}
 	}
+}
+
+// IsAnothers reports whether anything on a Node refers to another server or Machine.
+func (c Case) IsAnothers(node *corev1.Node) bool {
+	return differs(cloud.NormalizeProviderID(node.Spec.ProviderID), cloud.NormalizeProviderID(c.ProviderID)) || c.joinedForAnother(node)
 }
 
 func (c Case) joinedForAnother(node *corev1.Node) bool {

@@ -77,11 +77,11 @@ func (s Unowned) Decide() Sweep {
 		if cluster != nil {
 			ours++
 			switch {
-			case paused || !model.Stamped(cluster):
+			case paused || !model.Stamped(cluster) || AwaitsCluster(cluster, orphan):
 			case DeletionRequested(s.Account.Annotations, orphan) && !restoring:
 				plan.Requested = append(plan.Requested, instance)
 			case model.Unborn(cluster):
-				// Its objects may be older than the cluster, whose members and pods nothing could then show.
+				// Only a request lifts that hold.
 			case model.Predates(instance, cluster):
 				// Its pool may have yet to be applied again.
 			case s.Now.Sub(orphan.Since.Time) >= grace && !s.poolRetains(instance):
@@ -101,6 +101,12 @@ func (s Unowned) Decide() Sweep {
 		return cmp.Or(cmp.Compare(b.ClusterName, a.ClusterName), cmp.Compare(a.InstanceID, b.InstanceID))
 	})
 	return plan
+}
+
+// AwaitsCluster reports whether an orphan stays, even on request, until its cluster has answered. The objects may be older
+// than the cluster, whose members and pods nothing could then show. An abandoned first member would hold every later init.
+func AwaitsCluster(cluster *v1.WorkloadCluster, orphan v1.Orphan) bool {
+	return model.Unborn(cluster) && !cluster.Spec.Gone && (!orphan.Abandoned || model.Either(cluster.Spec.Init, &v1.Init{}).Machine != orphan.Name)
 }
 
 // poolRetains reports whether the pool that made the instance has deletionPolicy Retain. A restore may have lost its Machine.

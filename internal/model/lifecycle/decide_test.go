@@ -196,7 +196,7 @@ func TestClearing(t *testing.T) {
 		"an outage leaves it for later": {given: []given{booted, unreachable}, leftover: true},
 	} {
 		s := snapshot(append(test.given, deleted)...)
-		if got := PlanClearing(s, Decide(s)); len(got.Nodes) != test.nodes || got.Late != test.late || (got.Leftover != nil) != test.leftover {
+		if got := PlanClearing(s, Decide(s), false); len(got.Nodes) != test.nodes || got.Late != test.late || (got.Leftover != nil) != test.leftover {
 			t.Errorf("%s: got %+v", rule, got)
 		}
 	}

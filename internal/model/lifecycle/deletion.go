@@ -102,18 +102,19 @@ type Clearing struct {
 	// Nodes are those in sight. Late is true if one may have registered in the server's last moments.
 	Nodes []*corev1.Node
 	Late  bool
-	// Leftover is set instead while the cluster is unreachable, and leaves the work to the WorkloadCluster.
+	// Leftover is set instead while the cluster is unreachable or refuses, and leaves the work to the WorkloadCluster.
 	Leftover *v1.Leftover
 }
 
-// PlanClearing returns what is left in the cluster. A retained instance keeps its Node.
-func PlanClearing(s *Snapshot, d Decision) Clearing {
+// PlanClearing returns what is left in the cluster. A retained instance keeps its Node, and marked is true if the
+// cluster has refused to take Drover's marks off it.
+func PlanClearing(s *Snapshot, d Decision, marked bool) Clearing {
 	m := s.Machine
 	if m.Spec.Attempt == nil || !m.Spec.Bootstrap.ExpectsNode() || s.Cluster == nil || s.clusterOver() {
 		return Clearing{}
 	}
 	withNode := (!s.Retains() || serverGone(s, d)) && s.ProviderID() != "" && !s.foreign()
-	if !s.State.Reachable() {
+	if !s.State.Reachable() || marked {
 		return Clearing{Leftover: s.leftover(d, withNode)}
 	}
 	clearing := Clearing{Token: m.Spec.Bootstrap.UsesToken() && (m.Status.TokenExpires != nil || m.Status.NodeRef == nil), Late: withNode && d.Node == nil}
@@ -127,8 +128,11 @@ func PlanClearing(s *Snapshot, d Decision) Clearing {
 
 func (s *Snapshot) leftover(d Decision, withNode bool) *v1.Leftover {
 	leftover := &v1.Leftover{MachineID: string(s.Machine.Spec.ID)}
+	if s.Retains() && !serverGone(s, d) {
+		leftover.Retained = d.Facts.NodeRef
+	}
 	switch {
-	case s.Cluster.Spec.ClusterUID == "", !withNode && !s.mayHaveHadToken(d):
+	case s.Cluster.Spec.ClusterUID == "", !withNode && leftover.Retained == nil && !s.mayHaveHadToken(d):
 		return nil
 	case slices.ContainsFunc(s.Cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.MachineID == leftover.MachineID }):
 		return nil

@@ -25,7 +25,7 @@ func TestTheTokenOfARefusedCreateIsLeftToAClusterThatIsAway(t *testing.T) {
 		s.Machine.CreationTimestamp, s.Cluster.Spec.ClusterUID = metav1.Unix(born, 0), "uid"
 		s.Machine.Spec.Attempt = &v1.Attempt{Number: test.attempt, Time: metav1.MicroTime(metav1.Unix(sent, 0)), Outcome: v1.OutcomeRefused}
 		s.Cluster.Status.Conditions = []metav1.Condition{{Type: v1.ConditionReachable, Status: metav1.ConditionFalse, LastTransitionTime: metav1.Unix(test.awaySince, 0)}}
-		if got := PlanClearing(&s, Decision{}).Leftover != nil; got != test.want {
+		if got := PlanClearing(&s, Decision{}, false).Leftover != nil; got != test.want {
 			t.Errorf("%s: a leftover is %t", name, got)
 		}
 	}

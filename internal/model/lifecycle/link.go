@@ -46,7 +46,7 @@ func (s *Snapshot) evidence(node *corev1.Node) destroy.Evidence {
 	if len(e.Nodes) == 0 && s.namedMayBeOurs() {
 		e.Nodes = destroy.Unlinked([]*corev1.Node{s.Named}, string(s.Machine.Spec.ID), s.attempt().Time.Time)
 	}
-	if len(e.Nodes) == 0 && s.Named != nil && model.Deleting(s.Machine) && s.runsMember() && !model.NodeSilent(s.Named) {
+	if len(e.Nodes) == 0 && s.namedIsMembers() {
 		e.Nodes = append(e.Nodes, s.Named)
 	}
 	slices.SortFunc(e.Nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
@@ -60,6 +60,12 @@ func (s *Snapshot) namedMayBeOurs() bool {
 	m, instance := s.Machine, s.View.Bound.Instance
 	return s.Named != nil && model.Deleting(m) && m.Launched() && m.Status.NodeRef == nil && m.Status.FailureReason == "" && !s.View.Bound.Delete.Worked &&
 		len(m.Status.Addresses) == 0 && (instance == nil || len(instance.Addresses) == 0) && (s.Named.Spec.ProviderID == "" || s.ProviderID() == "")
+}
+
+// namedIsMembers reports whether etcd leads a deleted Machine to its Node, where the cloud may have shown nothing.
+func (s *Snapshot) namedIsMembers() bool {
+	return s.Named != nil && model.Deleting(s.Machine) && s.runsMember() && !model.NodeSilent(s.Named) &&
+		!destroy.Case{MachineName: s.Machine.Name, MachineID: string(s.Machine.Spec.ID), ProviderID: s.ProviderID()}.IsAnothers(s.Named)
 }
 
 // IsLateNode reports whether a Node that registered in the server's last moments is the Machine's.

@@ -17,10 +17,21 @@ func (s *Objects) clusterOver() bool {
 	return s.Cluster != nil && (s.Cluster.Spec.Gone || s.neverJoined() || (s.isMember() && s.Plane.Dismantling()))
 }
 
-// neverJoined reports whether there has been no cluster to join. A restored worker's may be younger than the backup.
-// The record of init guards the members.
+// neverJoined reports whether there has been no cluster to join. A restored worker's may be younger than the backup,
+// until an init has begun since. The record of init guards the members.
 func (s *Objects) neverJoined() bool {
-	return model.Unborn(s.Cluster) && (s.Machine.IsMember() || (!s.restored() && s.Machine.Status.RestoredAt == nil))
+	if !model.Unborn(s.Cluster) || s.Machine.IsMember() || !wasRestored(s.Machine, s.Pool) {
+		return model.Unborn(s.Cluster)
+	}
+	if s.Plane == nil || s.Plane.Pool == nil {
+		return false
+	}
+	first := s.Plane.Initializer()
+	return first != nil && !wasRestored(first, s.Plane.Pool)
+}
+
+func wasRestored(m *v1.Machine, pool v1.Pool) bool {
+	return model.MachineRestored(m, pool) || m.Status.RestoredAt != nil
 }
 
 // runsMember reports whether etcd shows that the server runs, whatever the cloud says.

@@ -83,13 +83,26 @@ func (p *Plane) match(member v1.Member) string {
 	for _, m := range p.Machines {
 		switch {
 		case !m.Launched() || m.Spec.Attempt == nil:
-		case member.Name == nodeName(m):
+		case member.Name == nodeName(m) && !p.namesake(member, m):
 			return m.Name
 		case hasAddress(m.Status.Addresses, member.Address) && (newest == nil || newest.Spec.Attempt.Time.Before(&m.Spec.Attempt.Time)):
 			newest = m
 		}
 	}
 	return model.Either(newest, &v1.Machine{}).Name
+}
+
+// namesake reports whether a member of a Machine's name runs on another server, as when a restore has made the pool
+// use a name again. Its address shows that only where the cloud is seen to report those of members.
+func (p *Plane) namesake(member v1.Member, m *v1.Machine) bool {
+	if m.Status.NodeRef != nil || len(m.Status.Addresses) == 0 || hasAddress(m.Status.Addresses, member.Address) {
+		return false
+	}
+	return slices.ContainsFunc(p.Survey.Members, func(other v1.Member) bool {
+		return slices.ContainsFunc(p.Machines, func(m *v1.Machine) bool {
+			return other.Name == nodeName(m) && hasAddress(m.Status.Addresses, other.Address)
+		})
+	})
 }
 
 func nodeName(m *v1.Machine) string {

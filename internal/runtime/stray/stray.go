@@ -60,17 +60,17 @@ func (s Server) Evidence() destroy.Evidence {
 }
 
 func (s Server) mayHaveJoined() bool {
-	return s.Cluster != nil && !s.Cluster.Spec.Gone && (s.Cluster.Spec.ClusterUID != "" || s.Machine != nil) && s.Seen.Instance != nil && s.View.Driver != nil
+	return s.Cluster != nil && !s.Cluster.Spec.Gone && (!model.Unborn(s.Cluster) || s.Machine != nil) && s.Seen.Instance != nil && s.View.Driver != nil
 }
 
 func (s Server) providerID() string {
-	return cloud.NormalizeProviderID(s.View.Driver.ProviderID(s.Seen.ID, s.Seen.Instance.Zone))
+	return s.View.Driver.ProviderID(s.Seen.ID, s.Seen.Instance.Zone)
 }
 
 // mayRun reports whether a Node, which may be nil, may be the server's. A duplicate shares its name with the Machine's own server.
 func (s Server) mayRun(node *corev1.Node) bool {
 	duplicate := s.Machine != nil && s.Machine.Spec.Attempt != nil && s.Machine.Spec.Attempt.Outcome == v1.OutcomeAccepted
-	return node != nil && (cloud.NormalizeProviderID(node.Spec.ProviderID) == s.providerID() || destroy.MayRunOn(node, s.Seen.Instance, !duplicate))
+	return node != nil && (cloud.NormalizeProviderID(node.Spec.ProviderID) == cloud.NormalizeProviderID(s.providerID()) || destroy.MayRunOn(node, s.Seen.Instance, !duplicate))
 }
 
 // awaitsNode holds the delete of a server that only the cache shows to have no Node.
@@ -110,18 +110,29 @@ func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announ
 			return waiting, again, err
 		}
 	}
-	missing, due, err := s.View.Destroy(c, func() (bool, error) {
-		current, err := s.confirmed(ctx, confirm)
-		if current && c.Act == inventory.Delete && s.Seen.Delete.Due.IsZero() {
-			announce()
-			err = s.leaveNodes(ctx, c.Nodes)
-		}
-		return current, err
-	}, s.Done)
+	missing, due, err := s.destroy(ctx, c, confirm, announce)
 	if failure := s.Seen.Call(c.Act).Failure; failure != nil && failure.Class != cloud.NotFound {
 		missing = model.Cause{Reason: failure.Class.Reason(), Message: "the cloud refused, and will be asked again: " + failure.Message}
 	}
 	return cmp.Or(missing, waiting), model.Earliest(again, due), err
+}
+
+func (s Server) destroy(ctx context.Context, c destroy.Case, confirm func() (bool, error), announce func()) (model.Cause, time.Time, error) {
+	return s.View.Destroy(c, func() (bool, error) {
+		current, err := s.confirmed(ctx, confirm)
+		if !current || c.Act != inventory.Delete {
+			return current, err
+		}
+		if err := s.leaveNodes(ctx, c.Evidence); err != nil {
+			return false, err
+		}
+		if s.Seen.Delete.Due.IsZero() {
+			if announce(); s.Cluster != nil {
+				s.Workload.ForgetCalls(s.calls())
+			}
+		}
+		return true, nil
+	}, s.Done)
 }
 
 // drain moves the case on to Drained or, for a Node that has long been silent, to a power-off.
@@ -140,7 +151,10 @@ func (s Server) drain(c *destroy.Case, confirm func() (bool, error)) (waiting mo
 	seen, reply := drain.Pursue(s.Workload, s.Clock, s.calls(), look, s.Done)
 	waiting = cmp.Or(reply.Problem, seen.Pods, seen.Volumes)
 	c.Drained = reply.Done && seen.Pods.None() && seen.Volumes.None()
-	if reply.Done && !c.Drained && c.Silent() && !all.MostlySilent() && c.Now.Sub(model.NodeCondition(c.Nodes[0], corev1.NodeReady).LastTransitionTime.Time) > silentFor {
+	switch silent := reply.Done && !c.Drained && c.Silent(); {
+	case silent && all.MostlySilent():
+		waiting.Message += "; its Node is silent, as are most of the cluster's, so it is not powered off; if that is no partition, stop it at the cloud's console"
+	case silent && c.Now.Sub(model.NodeCondition(c.Nodes[0], corev1.NodeReady).LastTransitionTime.Time) > silentFor:
 		if c.Overdue = true; !c.CannotPowerOff() {
 			c.Act = inventory.PowerOff
 		}
@@ -159,29 +173,9 @@ func (s Server) confirmed(ctx context.Context, confirm func() (bool, error)) (bo
 	}), err
 }
 
-// leaveNodes has the WorkloadCluster delete the server's Nodes once they fall silent, which outlasts a crash.
-func (s Server) leaveNodes(ctx context.Context, nodes []*corev1.Node) error {
-	if s.Cluster != nil {
-		s.Workload.ForgetCalls(s.calls())
-	}
-	if len(nodes) == 0 {
-		return nil
-	}
-	cluster := s.Cluster.DeepCopy()
-	return kube.PatchStatus(ctx, s.Client, cluster, func() {
-		for _, node := range nodes {
-			ref := v1.NodeRef{Name: node.Name, UID: node.UID}
-			known := slices.ContainsFunc(cluster.Status.Leftovers, func(l v1.Leftover) bool { return l.NodeRef != nil && *l.NodeRef == ref })
-			if node.Spec.ProviderID != "" && !known {
-				cluster.Status.Leftovers = append(cluster.Status.Leftovers, v1.Leftover{NodeRef: &ref, WhenSilent: true})
-			}
-		}
-	})
-}
-
 // Spare undoes a drain and withdraws a delete that are no longer wanted, and returns when to try again. confirm must show,
 // past the cache, that the server has no Machine, whose drain this may be.
-func (s Server) Spare(nodes []*corev1.Node, confirm func() (bool, error)) (again time.Time, _ error) {
+func (s Server) Spare(ctx context.Context, nodes []*corev1.Node, confirm func() (bool, error)) (again time.Time, _ error) {
 	s.View.Withdraw(s.Seen.ID)
 	for _, node := range nodes {
 		if eviction.Marked(node) && model.Paused(s.Cluster).None() {
@@ -193,7 +187,10 @@ func (s Server) Spare(nodes []*corev1.Node, confirm func() (bool, error)) (again
 			again = model.Earliest(again, workload.UpdateNode(s.Workload, s.calls(), node, wanted, s.Done).Again)
 		}
 	}
-	return again, nil
+	if s.Seen.Delete.Busy || s.Seen.Instance == nil || s.Seen.Instance.State == cloud.Deleting {
+		return again, nil
+	}
+	return again, s.keepNodes(ctx, nodes)
 }
 
 func (s Server) calls() types.UID { return s.Owner + "/" + types.UID(s.Seen.ID) }
