@@ -194,18 +194,8 @@ func (s *site) destroy(ctx context.Context, t teardown) error {
 		if slices.ContainsFunc(explain.All[*v1.WorkloadCluster](fleet), leaseUndecided) {
 			return false, nil
 		}
-		doomed, orphans := fleet.NextToDelete(func(id string) bool {
-			return slices.ContainsFunc(t.doomed, func(server cloud.Instance) bool { return server.ID == id })
-		})
-		for account, request := range orphans {
-			if err := s.home.annotate(ctx, account, v1.AnnotationDeleteOrphans, request); err != nil {
-				return false, err
-			}
-		}
-		for _, object := range doomed {
-			if err := client.IgnoreNotFound(s.home.Delete(ctx, object.(client.Object))); err != nil {
-				return false, err
-			}
+		if err := s.deleteNext(ctx, fleet, t); err != nil {
+			return false, err
 		}
 		if len(explain.All[*v1.Machine](fleet)) > 0 {
 			return false, nil
@@ -217,6 +207,31 @@ func (s *site) destroy(ctx context.Context, t teardown) error {
 		return err
 	}
 	return s.confirmGone(ctx, t)
+}
+
+func (s *site) deleteNext(ctx context.Context, fleet *explain.Fleet, t teardown) error {
+	doomed, orphans := fleet.NextToDelete(func(id string) bool {
+		return slices.ContainsFunc(t.doomed, func(server cloud.Instance) bool { return server.ID == id })
+	})
+	for account, request := range orphans {
+		if err := s.home.annotate(ctx, account, v1.AnnotationDeleteOrphans, request); err != nil {
+			return err
+		}
+	}
+	for _, object := range doomed {
+		if err := client.IgnoreNotFound(s.home.Delete(ctx, object.(client.Object))); err != nil {
+			return err
+		}
+	}
+	for _, cluster := range fleet.ToDeclareGone() {
+		if err := s.home.change(ctx, cluster, func(latest client.Object) error {
+			latest.(*v1.WorkloadCluster).Spec.Gone = true
+			return nil
+		}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func leaseUndecided(cluster *v1.WorkloadCluster) bool {

@@ -199,6 +199,7 @@ func TestOrphansThatMayNotBeDestroyed(t *testing.T) {
 		"grace period": {func(s *scene) { s.account.Spec.Orphans.GracePeriod = "3h" }, true},
 		"more than 1":  {func(s *scene) { s.account.Spec.Orphans.MaxDeletes = 1 }, true},
 		"no cluster":   {func(s *scene) { s.account.Status.Orphans[0].ClusterName = "" }, false},
+		"to answer":    {func(s *scene) { s.cluster.Spec.ControlPlane, s.cluster.Spec.ClusterUID = &v1.ControlPlane{}, "" }, false},
 		"paused":       {func(s *scene) { s.cluster.Spec.Paused = true }, false},
 		"restore":      {func(s *scene) { model.Annotate(s.pool, v1.AnnotationUID, "another") }, false},
 	} {

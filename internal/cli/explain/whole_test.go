@@ -81,3 +81,27 @@ func TestAClusterIsDeletedOnlyOnceItsOrphansAreGone(t *testing.T) {
 		}
 	}
 }
+
+func TestAClusterThatNeverAnsweredIsDeclaredGoneOnlyForItsLastOrphans(t *testing.T) {
+	for name, test := range map[string]struct {
+		request, uid   string
+		machines, gone bool
+	}{
+		"only they are left": {request: "agreed@7", gone: true},
+		"a Machine is left":  {request: "agreed@7", machines: true},
+		"it has answered":    {request: "agreed@7", uid: "answered"},
+		"none is asked for":  {},
+	} {
+		w := newWholeCluster()
+		w.account.Status.Orphans = []v1.Orphan{{InstanceID: "agreed", ClusterName: "prod", Since: metav1.Unix(7, 0)}}
+		model.Annotate(&w.account, v1.AnnotationDeleteOrphans, test.request)
+		w.cluster.Spec.ClusterUID = test.uid
+		fleet := NewFleet([]metav1.Object{&w.account, &w.cluster})
+		if test.machines {
+			fleet = w.fleet()
+		}
+		if got := len(fleet.ToDeclareGone()) == 1; got != test.gone {
+			t.Errorf("%s: gone is %t", name, got)
+		}
+	}
+}
