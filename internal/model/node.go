@@ -22,6 +22,9 @@ func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.Nod
 // NodeReady reports whether a Node, which may be nil, reads Ready.
 func NodeReady(node *corev1.Node) bool { return readyIs(node, corev1.ConditionTrue) }
 
+// NodeNotReady reports whether a Node's kubelet says so itself, which shows that its server runs.
+func NodeNotReady(node *corev1.Node) bool { return readyIs(node, corev1.ConditionFalse) }
+
 // NodeSilent reports whether a Node's kubelet has stopped reporting. Its pods may still be running.
 func NodeSilent(node *corev1.Node) bool { return readyIs(node, corev1.ConditionUnknown) }
 

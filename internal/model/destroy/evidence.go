@@ -77,7 +77,7 @@ func (e Evidence) Doubt() (why string, until time.Time) {
 	switch {
 	case e.ready():
 		return "its Node is Ready", until
-	case len(e.answering()) > 0:
+	case slices.ContainsFunc(e.Nodes, model.NodeNotReady):
 		return "its Node still reports", until
 	case e.Vanishing && e.Unasked:
 		return fault, until

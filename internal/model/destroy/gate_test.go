@@ -117,6 +117,8 @@ func TestHowLongGoneMustLast(t *testing.T) {
 	}{
 		"a silent Node agrees":       {Evidence{Nodes: nodes("S")}, 0},
 		"a Ready one does not":       {Evidence{Nodes: nodes("SR")}, never},
+		"nor one that is NotReady":   {Evidence{Nodes: nodes("N")}, never},
+		"one that never reported":    {Evidence{Nodes: []*corev1.Node{{}}}, 0},
 		"no Node":                    {Evidence{}, 2 * time.Minute},
 		"none to ask":                {Evidence{Unasked: true}, 2 * time.Minute},
 		"most of an account, silent": {Evidence{Vanishing: true, Nodes: nodes("S")}, 2 * time.Minute},
