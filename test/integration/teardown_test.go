@@ -192,7 +192,7 @@ func TestNodeThatRegistersLateIsRemoved(t *testing.T) {
 		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: server.Address}}},
 	})
 	w.clock.Jump(10 * time.Minute)
-	w.awaitReady(0)
+	w.awaitSkipping(30*time.Second, "the Machine to go", func() bool { return len(w.machines()) == 0 })
 	w.wantNothingLeft()
 }
 
