@@ -172,7 +172,7 @@ func (w *world) fault(call simcore.Call) simcore.Fault {
 	luck, fault := w.fraction(fmt.Sprint(call.Op, call.Number)), simcore.NoFault
 	flaky := []simcore.Fault{simcore.LoseRequest, simcore.LoseReply, simcore.FailBefore, simcore.FailAfter, simcore.Garble, simcore.Empty}
 	switch {
-	case w.retryAfter > 0:
+	case w.retryAfter > 0 && (w.throttled == "" || w.throttled == call.Op):
 		fault = simcore.Throttle
 	case w.is(cloudDown), time.Now().Before(w.refused[call.Op]):
 		fault = simcore.FailBefore

@@ -54,6 +54,13 @@ func (w *world) afflict(m *v1.Machine, ailment corev1.ConditionStatus) {
 	h.ailment, h.hung, h.harmed = ailment, true, true
 }
 
+func (w *world) uncordon(m *v1.Machine) {
+	node := w.nodeOf(w.server(m)).DeepCopy()
+	node.Spec.Unschedulable = false
+	w.cluster.update(operator, w.nodeOf(w.server(m)), node, false)
+	w.playPods()
+}
+
 // joinLate gives a server a Node with a pod, as if its kubelet had used the token before that was revoked.
 func (w *world) joinLate(server simcore.Server) {
 	w.join(server, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}})
@@ -101,6 +108,10 @@ func TestADeleteThatWaitsForItsTurnIsWithdrawn(t *testing.T) {
 			w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.LifecycleHooks.PreTerminate = []v1.Hook{{Name: "backup"}} })
 		},
 		"a pause": func(w *world) { edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true }) },
+		"a pod": func(w *world) {
+			w.tighten(11 * time.Minute)
+			w.uncordon(w.machines()[0])
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, vultr, func(w *world) {
@@ -284,10 +295,7 @@ func TestANodeThatIsUncordonedIsDrainedAgain(t *testing.T) {
 		w.until("the hook", func() bool { return w.shows(m, v1.ConditionReady, v1.ReasonWaitingForHook) })
 		w.pass(time.Minute)
 		w.tighten(3 * time.Minute)
-		node := w.nodeOf(w.server(m)).DeepCopy()
-		node.Spec.Unschedulable = false
-		w.cluster.update(operator, w.nodeOf(w.server(m)), node, false)
-		w.playPods()
+		w.uncordon(m)
 		edit(w, m.Name, func(m *v1.Machine) { m.Spec.LifecycleHooks.PreTerminate = nil })
 		w.pass(time.Minute)
 		w.expectUntouched()

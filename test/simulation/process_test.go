@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -250,7 +251,10 @@ func waiting(ctx context.Context) (end func()) {
 // recorder puts Events in the trace.
 type recorder struct{ p *process }
 
-func (r recorder) Eventf(regarding, _ runtime.Object, _, reason, _, note string, arguments ...any) {
+func (r recorder) Eventf(regarding, _ runtime.Object, kind, reason, _, note string, arguments ...any) {
+	if kind == corev1.EventTypeWarning {
+		r.p.world.warnings = append(r.p.world.warnings, fmt.Sprintf(note, arguments...))
+	}
 	w := r.p.world
 	if w.plane != nil {
 		w.judgeText("an Event", fmt.Sprintf(note, arguments...))

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type admission struct {
 	policy func(verb string, object client.Object) error
 	// requests counts those to the management cluster, and refusals the writes that either cluster refused.
 	requests, refusals int
+	// warnings are the notes of Warning Events.
+	warnings []string
 }
 
 const policyWords = "the lab's policy says no"
@@ -289,4 +292,51 @@ func TestRefusedLeftoversShowAndCostOneProbe(t *testing.T) {
 		w.pass(35 * time.Second)
 		w.expect(len(w.home().Status.Leftovers) == 0, "%d leftovers stay", len(w.home().Status.Leftovers))
 	})
+}
+
+func TestNoFailureToRecordALeftoverKeepsAMachineFromGoing(t *testing.T) {
+	for name, test := range map[string]struct {
+		refusal   error
+		lasting   time.Duration
+		leftovers int
+	}{
+		"a policy":           {apierrors.NewBadRequest(policyWords), time.Hour, 0},
+		"a dead webhook":     {apierrors.NewInternalError(errors.New(policyWords)), time.Hour, 0},
+		"an error that ends": {apierrors.NewInternalError(errors.New(policyWords)), 10 * time.Second, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				m := w.serve(1)[0]
+				w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DrainTimeout = "0s" })
+				w.pass(time.Minute)
+				w.partitionFor(5 * time.Minute)
+				w.pass(time.Minute)
+				var first time.Time
+				w.policy = func(verb string, object client.Object) error {
+					if cluster, is := object.(*v1.WorkloadCluster); !is || verb != "status" || len(cluster.Status.Leftovers) == 0 {
+						return nil
+					}
+					if first = cmp.Or(first, time.Now()); time.Since(first) < test.lasting {
+						return test.refusal
+					}
+					return nil
+				}
+				w.scaleWeb(0)
+				w.pass(3 * time.Minute)
+				w.expect(w.refusals > 0 && w.latest(m) == nil, "the Machine stays, after %d refusals", w.refusals)
+				w.expect(len(w.home().Status.Leftovers) == test.leftovers, "the leftovers are %+v", w.home().Status.Leftovers)
+				w.expectAdviceToDelete(m, test.leftovers == 0)
+				w.pass(3 * time.Minute)
+			})
+		})
+	}
+}
+
+// expectAdviceToDelete checks whether an Event has asked for a Node to be deleted by hand, and follows it.
+func (w *world) expectAdviceToDelete(m *v1.Machine, expected bool) {
+	advised := slices.ContainsFunc(w.warnings, func(note string) bool { return strings.Contains(note, "delete it by hand") })
+	w.expect(advised == expected, "the warnings are %q", w.warnings)
+	if w.policy = nil; advised {
+		w.cluster.delete(operator, w.nodeOf(w.server(m)))
+	}
 }

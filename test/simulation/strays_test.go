@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,13 +29,17 @@ func (w *world) withdrawRequests() {
 }
 
 // serveOrphan leaves one of a pool's servers an orphan, and returns the Machine that it had.
-func (w *world) serveOrphan(replicas int32) *v1.Machine {
-	m := w.serve(replicas)[0]
+func (w *world) serveOrphan(replicas int32) *v1.Machine { return w.serveOrphans(replicas, 1)[0] }
+
+func (w *world) serveOrphans(replicas int32, count int) []*v1.Machine {
+	machines := w.serve(replicas)[:count]
 	w.editAccount(func(a *v1.CloudAccount) { a.Spec.Orphans.Policy = v1.OrphanReport })
-	w.abandon(m)
-	w.until("the orphan", func() bool { return len(w.orphans()) == 1 })
+	for _, m := range machines {
+		w.abandon(m)
+	}
+	w.until("the orphans", func() bool { return len(w.orphans()) == count })
 	w.pass(time.Minute)
-	return m
+	return machines
 }
 
 func TestAnOrphanGoesAlthoughTheClustersStatusIsRefused(t *testing.T) {
@@ -44,9 +50,48 @@ func TestAnOrphanGoesAlthoughTheClustersStatusIsRefused(t *testing.T) {
 		before := w.requests
 		w.pass(2 * time.Minute)
 		w.expect(len(w.orphans()) == 0 && w.requests-before < 30, "%d requests leave %+v", w.requests-before, w.orphans())
-		w.policy = nil
-		w.cluster.delete(operator, w.nodeOf(w.server(m)))
+		w.expectAdviceToDelete(m, true)
 	})
+}
+
+// The first delete meets a 429, and those behind it wait for their turns. The account makes no sweep meanwhile.
+func TestAnOrphansDeleteThatWaitsForItsTurnIsWithdrawn(t *testing.T) {
+	for name, forbid := range map[string]func(*world, []*v1.Machine){
+		"no request": func(w *world, _ []*v1.Machine) { w.withdrawRequests() },
+		"a pause": func(w *world, _ []*v1.Machine) {
+			edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = true })
+		},
+		"pods": func(w *world, machines []*v1.Machine) {
+			w.tighten(10 * time.Minute)
+			for _, m := range machines {
+				w.uncordon(m)
+			}
+		},
+	} {
+		for _, seconds := range []int{20, 200} {
+			t.Run(fmt.Sprintf("%s within %d s", name, seconds), func(t *testing.T) {
+				scenario(t, vultr, func(w *world) {
+					machines := w.serveOrphans(12, 12)
+					w.throttled = simcore.OpDelete
+					w.requestOrphans()
+					// All drains end during a first wait, so that one pass asks for every delete.
+					for _, wait := range []int{5, seconds} {
+						w.throttleOnce(wait)
+						w.until("the 429", func() bool { return w.retryAfter == 0 })
+					}
+					w.pass(5 * time.Second)
+					sent := w.cloud.Calls(simcore.OpDelete)
+					w.expect(sent > 0 && sent < len(machines), "%d deletes were sent", sent)
+					forbid(w, slices.DeleteFunc(machines, func(m *v1.Machine) bool { return w.nodeOf(w.server(m)) == nil }))
+					w.pass(4 * time.Minute)
+					w.expect(w.cloud.Calls(simcore.OpDelete) == sent, "%d more were sent", w.cloud.Calls(simcore.OpDelete)-sent)
+					edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Spec.Paused = false })
+					w.requestOrphans()
+					w.until("all to go", func() bool { return len(w.orphans()) == 0 })
+				})
+			})
+		}
+	}
 }
 
 func TestAnOrphanWhoseRequestIsWithdrawnKeepsItsNode(t *testing.T) {

@@ -62,8 +62,9 @@ type world struct {
 	// ambush strikes the process that has the last of a number of effects.
 	ambush  func(*process)
 	effects int
-	// retryAfter is what the cloud's next answer asks for, in seconds, or 0.
+	// retryAfter is what the cloud's next answer asks for, in seconds, or 0. throttled, if set, is the call that gets it.
 	retryAfter int
+	throttled  simcore.Op
 	// refused is until when each kind of call fails. Listings get no answer until listsHang.
 	refused   map[simcore.Op]time.Time
 	listsHang time.Time

@@ -115,6 +115,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 		}
 		swept.writeTo(status)
 		status.Instances += inventory.Unlisted(machines, live.Tagged())
+	} else {
+		withdrawDeletes(live)
 	}
 	if err := kube.Patch(ctx, r.Client, object, func() {
 		if account.SetLetGo(object, v1.AnnotationRetainedInstances, status.RetainedInstances); health.Problem.None() {

@@ -54,6 +54,15 @@ func (r *Reconciler) sweep(ctx context.Context, object *v1.CloudAccount, live *a
 	return result, errors.Join(err, r.findResources(ctx, &result, live))
 }
 
+// withdrawDeletes is for a pass without a sweep. Nothing would notice that a delete is forbidden while it waits for its turn.
+func withdrawDeletes(live *account.Account) {
+	for _, instance := range live.Tagged() {
+		if !live.Followed(instance.Owner.Machine) {
+			live.Peek(instance.ID).Withdraw(instance.ID)
+		}
+	}
+}
+
 func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, live *account.Account) (found sweepResult, err error) {
 	found.Unowned = inventory.Unowned{Now: r.Clock.Now(), Account: object, Clusters: map[string]*v1.WorkloadCluster{}}
 	var clusters v1.WorkloadClusterList

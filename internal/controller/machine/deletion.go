@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
@@ -11,7 +12,6 @@ import (
 	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/account"
-	"drover.dev/drover/internal/runtime/kube"
 )
 
 // tearDown takes a deleted Machine one step toward being gone.
@@ -155,14 +155,13 @@ func (s *observation) awaiting(reply model.Reply) lifecycle.Deletion {
 }
 
 func (r *Reconciler) leaveBehind(ctx context.Context, s *observation, leftover v1.Leftover) error {
-	if len(s.Cluster.Status.Leftovers) >= v1.MaxRemembered {
-		message := "Its Node is left in the cluster, which is unreachable; delete it by hand"
-		if leftover.Retained != nil {
-			message = "Its Node keeps Drover's marks; if it is cordoned, uncordon it by hand"
-		}
-		r.Warn(s.Machine, v1.ReasonClusterUnreachable, message)
-		return nil
+	unrecorded, err := r.RecordLeftovers(ctx, s.Cluster, append(slices.Clone(s.Cluster.Status.Leftovers), leftover))
+	switch {
+	case unrecorded == "":
+	case leftover.Retained != nil:
+		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node keeps Drover's marks; if it is cordoned, uncordon it by hand: "+unrecorded)
+	default:
+		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node is left in the cluster, which is unreachable; delete it by hand: "+unrecorded)
 	}
-	cluster := s.Cluster.DeepCopy()
-	return kube.PatchStatus(ctx, r.Client, cluster, func() { cluster.Status.Leftovers = append(cluster.Status.Leftovers, leftover) })
+	return err
 }

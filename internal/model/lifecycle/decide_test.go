@@ -67,6 +67,19 @@ func TestAPassThatFoundNoAccountUsesNoDriver(t *testing.T) {
 	}
 }
 
+func TestADuplicatesDeleteIsWithdrawnUnlessItIsDecidedAgain(t *testing.T) {
+	s := snapshot(serving, another("before"))
+	s.View.Tagged[0].Delete.Busy = true
+	d := Decide(s)
+	if spared := Spared(s, d); len(spared) > 0 {
+		t.Errorf("%v are spared, and %v to be destroyed", spared, d.Destroy)
+	}
+	d.Destroy = nil
+	if spared := Spared(s, d); !reflect.DeepEqual(spared, []string{"i2"}) {
+		t.Errorf("%v are spared", spared)
+	}
+}
+
 func TestPreflight(t *testing.T) {
 	joinable := func(s *Snapshot) { s.Machine.Spec.Bootstrap = &v1.Bootstrap{None: &v1.NoBootstrap{}} }
 	for rule, test := range map[string]struct {

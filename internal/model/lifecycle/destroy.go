@@ -43,7 +43,7 @@ func Spared(s *Snapshot, d Decision) (ids []string) {
 	for _, seen := range slices.Concat(s.View.Tagged, []inventory.Observation{s.View.Bound}) {
 		switch {
 		case !seen.Delete.Busy:
-		case s.Paused():
+		case s.Paused(), !s.Owns(seen.ID) && !slices.Contains(d.Destroy, seen.ID):
 			ids = append(ids, seen.ID)
 		case s.Owns(seen.ID) && !s.foreign():
 			c := CaseFor(s, d, inventory.Delete, true)

@@ -37,7 +37,8 @@ const trustFor = 30 * time.Second
 func Pursue(cluster *workload.Cluster, clock clock.PassiveClock, owner types.UID, look eviction.Look, done func()) (eviction.Progress, model.Reply) {
 	goal := fmt.Sprint(look.Purpose, look.Pods, look.Volumes, look.OutOfService)
 	for _, node := range look.Nodes {
-		goal += string(node.UID)
+		// What was found before the Node was uncordoned does not count.
+		goal += fmt.Sprint(node.UID, node.Spec.Unschedulable)
 	}
 	seen, reply := workload.Do(cluster, workload.Call[eviction.Progress]{
 		Owner: owner, Name: "drain a Node", Goal: goal, Recheck: look.Recheck, Done: done,

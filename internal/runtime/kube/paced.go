@@ -35,6 +35,8 @@ type refusal struct {
 	model.Cause
 	// unsure is true if the write may have landed all the same.
 	unsure bool
+	// lasting is false for the first few of the server's errors, which may pass by themselves.
+	lasting bool
 }
 
 func (r *refusal) Error() string { return r.Message }
@@ -51,6 +53,11 @@ func IgnoreRefusal(err error) error {
 		return nil
 	}
 	return err
+}
+
+func refusalLasts(err error) bool {
+	refused, is := errors.AsType[*refusal](err)
+	return is && refused.lasting
 }
 
 // MayHaveLanded reports whether a write that failed may have had its effect.

@@ -16,6 +16,8 @@ const (
 	firstAfterRefusal, firstAfterError, longestRetry = 5 * time.Second, time.Second, 30 * time.Second
 	// tolerated is how many objects in a row may each be refused for a fault of their own, before the rest wait too.
 	tolerated = 3
+	// passingErrors is how many of the server's errors in a row, over half a minute, may be a restart or an overload.
+	passingErrors = 5
 	// lapse is how long a write stays in line once passes have stopped asking for it. Some passes end early.
 	lapse = 2 * time.Second
 )
@@ -139,7 +141,7 @@ func (r *Refusals) admit(p *pass, s sort, name string) (probe bool, _ error) {
 	if i == 0 && !r.env.Clock.Now().Before(l.due) {
 		return true, nil
 	}
-	return false, &refusal{Cause: l.last.Cause}
+	return false, &refusal{Cause: l.last.Cause, lasting: l.last.lasting}
 }
 
 // refused puts a write at the end of its line, and reports whether that is news.
@@ -160,6 +162,7 @@ func (r *Refusals) refused(p *pass, s sort, name string, why *refusal) bool {
 		l.due = now.Add(model.Backoff(first, longestRetry, 2, l.failures))
 		l.failures++
 	}
+	why.lasting = !why.unsure || l.failures > passingErrors
 	l.leave(name)
 	r.lines[s], l.last, l.waiting = l, why, append(l.waiting, &waiter{name: name, by: p})
 	return news

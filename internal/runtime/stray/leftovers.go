@@ -22,31 +22,33 @@ func (s Server) leaveNodes(ctx context.Context, e destroy.Evidence) error {
 			left = append(left, v1.Leftover{NodeRef: &v1.NodeRef{Name: node.Name, UID: node.UID}, WhenSilent: true})
 		}
 	}
-	if len(left) == 0 || len(s.Cluster.Status.Leftovers)+len(left) > v1.MaxRemembered {
+	if len(left) == 0 {
 		return nil
 	}
-	err := s.replaceLeftovers(ctx, e.Nodes, left)
-	if kube.IsRefusal(err) {
-		s.Warn(s.Cluster, v1.ReasonDeleting, "The Node of instance "+s.Seen.ID+" will be left; delete it by hand: "+err.Error())
-		return nil
+	unrecorded, err := s.RecordLeftovers(ctx, s.Cluster, append(s.otherLeftovers(e.Nodes), left...))
+	if unrecorded != "" {
+		s.Warn(s.Cluster, v1.ReasonDeleting, "The Node of instance "+s.Seen.ID+" will be left; delete it by hand: "+unrecorded)
 	}
 	return err
 }
 
 // keepNodes undoes leaveNodes for a server that stays. Its Node would be deleted when it next fell silent.
 func (s Server) keepNodes(ctx context.Context, nodes []*corev1.Node) error {
-	if !s.mayHaveJoined() || len(s.Cluster.Status.Leftovers) == 0 {
+	if !s.mayHaveJoined() {
 		return nil
 	}
-	return kube.IgnoreRefusal(s.replaceLeftovers(ctx, nodes, nil))
+	others := s.otherLeftovers(nodes)
+	if len(others) == len(s.Cluster.Status.Leftovers) {
+		return nil
+	}
+	_, err := s.RecordLeftovers(ctx, s.Cluster, others)
+	return kube.IgnoreRefusal(err)
 }
 
-func (s Server) replaceLeftovers(ctx context.Context, nodes []*corev1.Node, with []v1.Leftover) error {
-	cluster := s.Cluster.DeepCopy()
-	return kube.PatchStatus(ctx, s.Client, cluster, func() {
-		cluster.Status.Leftovers = append(slices.DeleteFunc(cluster.Status.Leftovers, func(l v1.Leftover) bool {
-			return l.WhenSilent && (l.ProviderID == s.providerID() ||
-				slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return l.NodeRef != nil && l.NodeRef.UID == node.UID }))
-		}), with...)
+// otherLeftovers returns the cluster's leftovers without this server's.
+func (s Server) otherLeftovers(nodes []*corev1.Node) []v1.Leftover {
+	return slices.DeleteFunc(slices.Clone(s.Cluster.Status.Leftovers), func(l v1.Leftover) bool {
+		return l.WhenSilent && (l.ProviderID == s.providerID() ||
+			slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return l.NodeRef != nil && l.NodeRef.UID == node.UID }))
 	})
 }

@@ -90,11 +90,13 @@ func (s Server) Delete(ctx context.Context, confirm func() (bool, error), announ
 		c.MachineName, c.MachineID = s.Machine.Name, string(s.Machine.Spec.ID)
 	}
 	if kept := c.OursAlone(); !kept.None() {
+		s.View.Withdraw(s.Seen.ID)
 		return kept, time.Time{}, nil
 	}
 	c.Drained = s.Seen.Delete.Worked || (len(c.Nodes) == 0 && !c.Unasked)
 	if s.Seen.Instance != nil && !c.SeemsOff() && !s.Seen.Delete.Worked {
 		if c.Quorum = quorum.Hosts(s.Cluster, s.Survey, s.Seen.Instance.Addresses, c.Now); !c.Quorum.None() {
+			s.View.Withdraw(s.Seen.ID)
 			return c.Quorum, c.Now.Add(10 * time.Second), nil
 		}
 	}

@@ -89,6 +89,9 @@ func Do[T any](c *Cluster, wanted Call[T]) (value T, reply model.Reply) {
 	if answered {
 		value, _ = last.value.(T)
 		reply.Done, reply.Problem, due = last.failures == 0, last.refusal, last.due(wanted.Version, wanted.Recheck)
+	} else {
+		// The result is out of date, even if its goal comes back before the next run ends.
+		last.ended = time.Time{}
 	}
 	idle := last.asked.IsZero()
 	switch {

@@ -152,6 +152,27 @@ func TestSlowWritesTakeTurnsAndSaySo(t *testing.T) {
 	})
 }
 
+func TestAResultDoesNotCountAgainWhenItsGoalComesBack(t *testing.T) {
+	connected(t, "first", func(t *testing.T, s *scripted) {
+		ask := func(goal string) bool {
+			_, reply := Do(s.Cluster, Call[struct{}]{Name: "look", Goal: goal, Done: func() {}, Run: Errand(func(context.Context, kubernetes.Interface) error {
+				time.Sleep(time.Second)
+				return nil
+			})})
+			return reply.Done
+		}
+		for i, step := range []struct {
+			after time.Duration
+			goal  string
+			done  bool
+		}{{0, "a", false}, {time.Second, "a", true}, {0, "b", false}, {0, "a", false}, {time.Second, "a", false}, {time.Second, "a", true}} {
+			if pass(step.after); ask(step.goal) != step.done {
+				t.Errorf("step %d: want %+v", i, step)
+			}
+		}
+	})
+}
+
 func TestAnOutageIsLoggedOnce(t *testing.T) {
 	connected(t, "first", func(t *testing.T, s *scripted) {
 		s.silent.Store(true)
