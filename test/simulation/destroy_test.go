@@ -302,6 +302,30 @@ func TestANodeThatIsUncordonedIsDrainedAgain(t *testing.T) {
 	})
 }
 
+func TestADrainThatEndedBeforeAPartitionDoesNotCountDuringIt(t *testing.T) {
+	for name, timeout := range map[string]v1.Duration{"by default": "", "until its timeout": "4m"} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, vultr, func(w *world) {
+				m := w.serve(1)[0]
+				w.editSpec(func(spec *v1.PoolSpec) { spec.Template.Spec.DrainTimeout = timeout })
+				w.refuseCalls(simcore.OpDelete, 90*time.Second)
+				w.scaleWeb(0)
+				w.pass(30 * time.Second)
+				w.partitionFor(10 * time.Minute)
+				if w.pass(time.Minute); timeout == "" {
+					w.uncordon(m)
+				}
+				w.pass(2 * time.Minute)
+				w.expect(w.shows(m, v1.ConditionReady, v1.ReasonClusterUnreachable), "it does not wait for the cluster")
+				w.pass(5 * time.Minute)
+				w.expect((w.latest(m) == nil) == (timeout != ""), "the timeout does not decide")
+				w.pass(5 * time.Minute)
+				w.expect(w.latest(m) == nil, "it stays")
+			})
+		})
+	}
+}
+
 func TestAThawedLeaderLeavesNoToken(t *testing.T) {
 	for after := range 8 {
 		t.Run(fmt.Sprint("frozen after effect ", after), func(t *testing.T) {

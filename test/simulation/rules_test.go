@@ -53,6 +53,8 @@ var destroyRules = []mutation{
 		unless("controller/cloudaccount/sweep.go", "!live.Followed(instance.Owner.Machine)")),
 	breaks("drain first: again once uncordoned", "TestAnOrphansDeleteThatWaitsForItsTurnIsWithdrawn",
 		cut{"runtime/drain/drain.go", "node.UID, node.Spec.Unschedulable", "node.UID, !BROKEN && node.Spec.Unschedulable"}),
+	breaks("drain first: not on a drain from before a partition", "TestADrainThatEndedBeforeAPartitionDoesNotCountDuringIt",
+		unless("model/lifecycle/drain.go", "e.Unasked && s.running()")),
 	breaks("fresh evidence: off by a lookup", "TestAServerThatWasSeenStoppedIsStillDrained", instead(evidenceFile, "looked := e.Server.Looked", "return e.SeemsOff()")),
 	breaks("fresh evidence: an overdue listing", "TestALongRetryAfterShowsAndHoldsRepair", instead("runtime/account/health.go", "if !s.budget.resumes().After(since) {", "return")),
 	breaks("two witnesses: a Ready Node", "TestAReadyNodeOutweighsTheCloud", cut{evidenceFile, "case e.ready():", "case !BROKEN && e.ready():"}, unless(evidenceFile, "slices.ContainsFunc(e.Nodes, model.NodeNotReady)")),

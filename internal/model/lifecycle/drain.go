@@ -46,11 +46,21 @@ func PlanDrain(s *Snapshot, d Decision) Drain {
 		return s.drainFrom(d, steps)
 	}
 	// Someone has uncordoned the Node, or it is a new one. A hook's owner may have, just before it let go.
-	unhooked := s.unhooked(steps)
-	if slices.ContainsFunc(s.evidence(d.Node).ToDrain(), func(node *corev1.Node) bool { return !node.Spec.Unschedulable || (unhooked && model.NodeReady(node)) }) {
+	unhooked, e := s.unhooked(steps), s.evidence(d.Node)
+	if slices.ContainsFunc(e.ToDrain(), func(node *corev1.Node) bool { return !node.Spec.Unschedulable || (unhooked && model.NodeReady(node)) }) {
 		steps.DrainEnded, steps.VolumesDetached = nil, nil
 	}
-	return s.drainFrom(d, steps)
+	p, limit := s.drainFrom(d, steps), limitFrom("drainTimeout", s.Machine.Spec.DrainTimeout, steps.DrainStarted)
+	if p.Waiting.None() && s.mayHaveNewPods(d, e) && !limit.passedBy(model.Time(s.Now)) {
+		return Drain{Steps: steps, Waiting: limit.on(s.drainPending()), Wake: limit.deadline}
+	}
+	return p
+}
+
+// mayHaveNewPods reports whether pods may have come back unseen since the drain. A member does not wait to find out,
+// as it has left etcd, and its server may be why the cluster does not answer.
+func (s *Snapshot) mayHaveNewPods(d Decision, e destroy.Evidence) bool {
+	return e.Unasked && s.running() && !e.Server.Delete.Worked && !s.isMember() && s.mayHavePods(d, e)
 }
 
 // unhooked reports whether the last pre-terminate hook has just gone, with time left to drain.
