@@ -110,7 +110,8 @@ func Do[T any](c *Cluster, wanted Call[T]) (value T, reply model.Reply) {
 			current.calls.dispatch(now)
 		}
 	}
-	slow := answered && last.slow
+	// Nothing would take back what is said of a call that is not made again.
+	slow := answered && last.slow && !due.IsZero()
 	if !last.asked.IsZero() && !reply.Done && reply.Problem.None() {
 		reply.Since = last.asked
 		if overdue := last.asked.Add(slowAfter); now.Before(overdue) {

@@ -152,6 +152,22 @@ func TestSlowWritesTakeTurnsAndSaySo(t *testing.T) {
 	})
 }
 
+func TestASlowCallIsATroubleOnlyWhileItIsRepeated(t *testing.T) {
+	for recheck, want := range map[time.Duration]string{0: "", time.Minute: v1.ReasonClusterSlow} {
+		connected(t, "first", func(t *testing.T, s *scripted) {
+			call := Call[struct{}]{Name: "look", Recheck: recheck, Done: func() {}, Run: Errand(func(context.Context, kubernetes.Interface) error {
+				time.Sleep(2 * slowAfter)
+				return nil
+			})}
+			Do(s.Cluster, call)
+			pass(2 * slowAfter)
+			if _, reply := Do(s.Cluster, call); !reply.Done || reply.Problem.Reason != want {
+				t.Errorf("with a recheck of %s, got %+v, want it done with the reason %q", recheck, reply, want)
+			}
+		})
+	}
+}
+
 func TestAResultDoesNotCountAgainWhenItsGoalComesBack(t *testing.T) {
 	connected(t, "first", func(t *testing.T, s *scripted) {
 		ask := func(goal string) bool {
