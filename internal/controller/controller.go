@@ -192,7 +192,7 @@ func Wire(ctx context.Context, host kube.Host, env *kube.Env, local *rest.Config
 	repairs := &health.Reconciler{Env: env, Loop: loop(""), Machines: machines.Loop}
 
 	jobs := background.NewRunner(options.Clock)
-	planes := &controlplane.Reconciler{Env: env, Loop: loop(""), Jobs: jobs, Surveys: &etcd.Surveys{}}
+	planes := &controlplane.Reconciler{Env: env, Loop: loop(""), Jobs: jobs, Surveys: &etcd.Surveys{Clock: options.Clock}}
 	planes.Etcd, planes.Surveyed = cmp.Or(options.Etcd, etcd.NewClient(options.Clock)), func(plane *quorum.Plane) {
 		for _, m := range plane.Machines {
 			machines.Loop.Wake(model.KeyOf(m))

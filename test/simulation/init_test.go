@@ -212,6 +212,42 @@ func TestAWorkerFromABackupOfTheInitIsStillDrained(t *testing.T) {
 	})
 }
 
+func TestASnapshotFromDuringTheInitCostsNoClusterThatIsCutOff(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.applyWeb(1)
+		w.applyPlane(1)
+		w.until("both creates", func() bool { return len(w.cloud.Created()) == 2 })
+		w.pass(time.Second)
+		w.expect(model.Unborn(w.home()), "the cluster has answered already")
+		moment := time.Now()
+		w.converge()
+		w.pass(time.Hour)
+		w.partitionFor(time.Hour)
+		w.rewindBy(time.Since(moment))
+		w.pass(40 * time.Minute)
+		w.expectUntouched()
+		w.expect(w.planeSays().Reason == v1.ReasonInitHeld, "the cluster shows %v", w.planeSays())
+		w.store.delete(operator, w.machines()[slices.IndexFunc(w.machines(), func(m *v1.Machine) bool { return !m.IsMember() })])
+		w.pass(5 * time.Minute)
+		w.expectUntouched()
+	})
+}
+
+func TestAFailedInitThatDroverDidNotSeeWaitsToBeDeleted(t *testing.T) {
+	planeScenario(t, vultr, func(w *world) {
+		w.plane.doom = &doom{phase: booted}
+		w.applyPlane(1)
+		w.awaitFirstServer()
+		w.killAll()
+		w.pass(10 * time.Minute)
+		w.start(0)
+		w.pass(40 * time.Minute)
+		w.expectUntouched()
+		w.deleteMembers()
+		w.expectPlane(1, 1)
+	})
+}
+
 func TestARestoredWorkerGoesOnceAnotherInitHasBegun(t *testing.T) {
 	planeScenario(t, vultr, func(w *world) {
 		w.cloud.Set(func(d *simcore.Dials) { d.BootTime = 100 * time.Hour })

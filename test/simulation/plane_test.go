@@ -219,6 +219,8 @@ func (w *world) mendPlane() {
 			w.violate("P6", "the quorum is lost, and the cluster shows %v", shown)
 		}
 		w.giveUp()
+	case !p.answered && strings.Contains(shown.Message, "Drover did not see Machine"):
+		w.deleteMembers()
 	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (p.answered && w.onlyStrays())):
 		// The backup was from before the init had ended, or no running member has a Machine since its pool was released.
 		w.giveUp()

@@ -20,8 +20,11 @@ func (s *Objects) clusterOver() bool {
 // neverJoined reports whether there has been no cluster to join. A restored worker's may be younger than the backup,
 // until an init has begun since. The record of init guards the members.
 func (s *Objects) neverJoined() bool {
-	if !model.Unborn(s.Cluster) || s.Machine.IsMember() || !wasRestored(s.Machine, s.Pool) {
+	if !model.Unborn(s.Cluster) || s.Machine.IsMember() {
 		return model.Unborn(s.Cluster)
+	}
+	if !wasRestored(s.Machine, s.Pool) {
+		return !s.Plane.Unwatched()
 	}
 	if s.Plane == nil || s.Plane.Pool == nil {
 		return false

@@ -95,7 +95,7 @@ func (t Token) expires(s *Snapshot) *metav1.Time {
 // mayHaveHadToken is false only if no token can have been published. The status may lag behind one, unless the
 // cluster has been unreachable since before the first create.
 func (s *Snapshot) mayHaveHadToken(d Decision) bool {
-	if d.Facts.TokenExpires != nil || d.Facts.RestoredAt != nil || s.Cluster == nil {
+	if d.Facts.TokenExpires != nil || d.Facts.RestoredAt != nil || s.Cluster == nil || s.Plane.Unwatched() {
 		return true
 	}
 	if s.attempt() == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,6 +29,42 @@ func (p *Plane) Initializer() *v1.Machine {
 	return nil
 }
 
+// tooYoung is the age until which a first server can hold no cluster that is in use.
+const tooYoung = 5 * time.Minute
+
+// Unwatched reports whether an init that shows no result began long before this Drover did. Nothing else gives away an
+// etcd snapshot of the management cluster from the minutes of that init. The plane may be nil.
+func (p *Plane) Unwatched() bool {
+	first := p.pendingInit()
+	return first != nil && p.Survey.Watched.After(first.Spec.Attempt.Time.Add(tooYoung))
+}
+
+// pendingInit returns the first member of a cluster that has never answered, if it may have a server and is to keep it.
+func (p *Plane) pendingInit() *v1.Machine {
+	if p == nil || !model.Unborn(p.Cluster) {
+		return nil
+	}
+	if first := p.Initializer(); first != nil && !model.Deleting(first) && first.Spec.Attempt != nil && first.Status.FailureReason == "" {
+		return first
+	}
+	return nil
+}
+
+// MayExist says why the first server may run a cluster that is in use, although its objects show none, or nothing.
+func (p *Plane) MayExist() model.Cause {
+	const advice = "so its server may run a cluster that does not answer now; if its init is known to have failed, delete it"
+	switch first := p.pendingInit(); {
+	case first == nil || first.Spec.ProviderID == "" || model.Condition(first.Status.Conditions, v1.ConditionInstanceReady).Reason == v1.ReasonInstanceStarting:
+		return model.Cause{}
+	case first.Status.RestoredAt != nil:
+		return initHeld("Machine %s was restored, %s", first.Name, advice)
+	case p.Unwatched():
+		return initHeld("Drover did not see Machine %s start, %s", first.Name, advice)
+	default:
+		return model.Cause{}
+	}
+}
+
 // Founder returns the Machine whose turn it is to record an init, if the cluster has yet to answer and its
 // objects show nothing against one. The cause says how far the cluster is.
 func (p *Plane) Founder() (*v1.Machine, model.Cause) {
@@ -36,9 +73,8 @@ func (p *Plane) Founder() (*v1.Machine, model.Cause) {
 	switch {
 	case first != nil && model.Deleting(first):
 		return nil, model.Trouble(first).Via(v1.KindMachine, first.Name)
-	case first != nil && first.Status.RestoredAt != nil && model.Condition(first.Status.Conditions, v1.ConditionInstanceReady).IsTrue():
-		// The backup may be from the minutes of the init, and the cluster long in use.
-		return nil, initHeld("Machine %s was restored, and its server may run a cluster that does not answer now; if its init is known to have failed, delete it", first.Name)
+	case !p.MayExist().None():
+		return nil, p.MayExist()
 	case first != nil:
 		return nil, cmp.Or(model.Trouble(first), waiting("it runs kubeadm init")).Via(v1.KindMachine, first.Name)
 	case init != nil && init.State != v1.InitGone:

@@ -23,6 +23,8 @@ type Survey struct {
 	Alarms  []string
 	// DownSince is, by id, since when a member has not been a healthy voter in any survey.
 	DownSince map[string]time.Time
+	// Watched is when this Drover began to watch over control planes. It is set even before the first question.
+	Watched time.Time
 }
 
 // majority is how many of that many voters make a quorum.

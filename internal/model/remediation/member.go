@@ -57,10 +57,17 @@ func (s *Snapshot) addMembers(targets []*target) {
 
 // holdUnborn repairs no member while the cluster may exist, and its objects be older than it.
 func (s *Snapshot) holdUnborn(targets []*target) {
-	held := model.Condition(s.Cluster.Status.Conditions, v1.ConditionControlPlaneReady)
+	held := model.Condition(s.Cluster.Status.Conditions, v1.ConditionControlPlaneReady).Cause
+	if held.Reason != v1.ReasonInitHeld {
+		// The status may be older than this Drover.
+		held = s.Plane.MayExist()
+	}
 	for _, t := range targets {
-		if t.machine.IsMember() && held.Reason == v1.ReasonInitHeld {
-			t.unknown = cmp.Or(t.unknown, held.Via(v1.KindWorkloadCluster, s.Name))
+		if t.machine.IsMember() {
+			t.watchedSince = model.Latest(t.watchedSince, s.Plane.Survey.Watched)
+			if !held.None() {
+				t.unknown = cmp.Or(t.unknown, held.Via(v1.KindWorkloadCluster, s.Name))
+			}
 		}
 	}
 }

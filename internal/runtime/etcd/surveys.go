@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -14,10 +16,14 @@ import (
 )
 
 // Surveys passes the latest survey of each cluster to the controllers that decide on it. A status could not tell
-// them how old it is without a write for each. The zero value is empty.
+// them how old it is without a write for each.
 type Surveys struct {
+	Clock clock.PassiveClock
+
 	mu        sync.Mutex
 	byCluster map[types.UID]quorum.Survey
+	// watched is set on first use, as a standby watches over nothing.
+	watched time.Time
 }
 
 // Of returns the latest survey of a cluster, which may be nil.
@@ -27,7 +33,12 @@ func (s *Surveys) Of(cluster *v1.WorkloadCluster) quorum.Survey {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.byCluster[cluster.UID]
+	if s.watched.IsZero() {
+		s.watched = s.Clock.Now()
+	}
+	survey := s.byCluster[cluster.UID]
+	survey.Watched = s.watched
+	return survey
 }
 
 // Set records a survey. The zero one forgets the cluster.
