@@ -221,12 +221,18 @@ func (w *world) mendPlane() {
 		w.giveUp()
 	case !p.answered && strings.Contains(shown.Message, "Drover did not see Machine"):
 		w.deleteMembers()
-	case w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute && (shown.Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (p.answered && w.onlyStrays())):
-		// The backup was from before the init had ended, or no running member has a Machine since its pool was released.
+	case w.restoredInVain():
 		w.giveUp()
 	case w.restores > 0 && shown.Reason == v1.ReasonMemberWithoutMachine:
 		w.stopStrays()
 	}
+}
+
+// restoredInVain reports whether the backup was from before the init had ended, or no running member has a Machine
+// since its pool was released.
+func (w *world) restoredInVain() bool {
+	return w.restores > 0 && time.Since(w.restoredAt) > 10*time.Minute &&
+		(w.planeSays().Reason == v1.ReasonInitHeld || !model.Unidentified(w.home()).None() || (w.plane.answered && w.onlyStrays()))
 }
 
 // orphanAwaitsGone reports whether a server came late, to a control plane that is gone.
