@@ -161,13 +161,21 @@ func (f *Fleet) NextToDelete(agreed func(instanceID string) bool) (objects []met
 
 // ToDeclareGone returns the clusters whose teardown only waits for orphans that stay until the cluster answers, which it no longer will.
 func (f *Fleet) ToDeclareGone() []*v1.WorkloadCluster {
-	return slices.DeleteFunc(All[*v1.WorkloadCluster](f), func(cluster *v1.WorkloadCluster) bool {
-		return len(All[*v1.Machine](f)) > 0 || !slices.ContainsFunc(All[*v1.CloudAccount](f), func(account *v1.CloudAccount) bool {
-			return slices.ContainsFunc(account.Status.Orphans, func(orphan v1.Orphan) bool {
-				return orphan.ClusterName == cluster.Name && inventory.DeletionRequested(account.Annotations, orphan) && inventory.AwaitsCluster(cluster, orphan)
-			})
-		})
-	})
+	if len(All[*v1.Machine](f)) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(All[*v1.WorkloadCluster](f), func(cluster *v1.WorkloadCluster) bool { return !f.orphanAwaits(cluster) })
+}
+
+func (f *Fleet) orphanAwaits(cluster *v1.WorkloadCluster) bool {
+	for _, account := range All[*v1.CloudAccount](f) {
+		for _, orphan := range account.Status.Orphans {
+			if orphan.ClusterName == cluster.Name && inventory.DeletionRequested(account.Annotations, orphan) && inventory.AwaitsCluster(cluster, orphan) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // InfrastructureOf names what Drover builds for a cluster, or returns "".

@@ -28,9 +28,8 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 	case !model.Paused(s.Cluster).None():
 		return clusters.Leftovers{Remaining: all}, time.Time{}
 	}
-	var ready []v1.Leftover
-	var permits [][]destroy.Permit
-	var retained []*corev1.Node
+	var ready []cleanup
+	var goal string
 	var again time.Time
 	for _, leftover := range all {
 		name := cmp.Or(model.Either(leftover.Likeness, &v1.NodeLikeness{}).Name, model.Either(leftover.NodeRef, &v1.NodeRef{}).Name)
@@ -38,8 +37,8 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 			// A Node's changes do not wake its cluster.
 			again = s.Now.Add(5 * time.Second)
 		} else {
-			ready, permits = append(ready, leftover), append(permits, left)
-			retained = append(retained, s.RetainedNode(leftover, nodes.Named(model.Either(leftover.Retained, &v1.NodeRef{}).Name)))
+			retained := s.RetainedNode(leftover, nodes.Named(model.Either(leftover.Retained, &v1.NodeRef{}).Name))
+			ready, goal = append(ready, cleanup{leftover, left, retained}), goal+model.Digest(leftover)
 		}
 	}
 	if len(ready) == 0 || !s.State.Reachable() {
@@ -48,25 +47,14 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 	// A call ends at its first refusal, and starts anywhere, so that one which is always refused holds up no other.
 	first := int(r.Random.Fraction() * float64(len(ready)))
 	cleared, reply := workload.Do(live, workload.Call[map[string]bool]{
-		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: model.Digest(ready), Done: r.Loop.Waker(s.Cluster),
+		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: goal, Done: r.Loop.Waker(s.Cluster),
 		Run: func(ctx context.Context, api kubernetes.Interface) (map[string]bool, error) {
 			cleared := map[string]bool{}
-			for n := range ready {
-				i := (first + n) % len(ready)
-				var errs []error
-				if ready[i].MachineID != "" {
-					errs = append(errs, workload.RevokeToken(ctx, api, ready[i].MachineID))
-				}
-				for _, permit := range permits[i] {
-					errs = append(errs, workload.DeleteNode(ctx, api, permit))
-				}
-				if node := retained[i]; node != nil {
-					errs = append(errs, workload.PatchNode(ctx, api, node, lifecycle.ReleasedNode(node)))
-				}
-				if err := errors.Join(errs...); err != nil {
+			for _, next := range slices.Concat(ready[first:], ready[:first]) {
+				if err := next.run(ctx, api); err != nil {
 					return cleared, err
 				}
-				cleared[model.Digest(ready[i])] = true
+				cleared[model.Digest(next.leftover)] = true
 			}
 			return cleared, nil
 		},
@@ -76,4 +64,26 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 		result.Problem = reply.Problem
 	}
 	return result, model.Earliest(again, reply.Again)
+}
+
+// cleanup is the work that one leftover needs.
+type cleanup struct {
+	leftover v1.Leftover
+	permits  []destroy.Permit
+	// retained is the Node to take Drover's marks off, or nil.
+	retained *corev1.Node
+}
+
+func (c cleanup) run(ctx context.Context, api kubernetes.Interface) error {
+	var errs []error
+	if c.leftover.MachineID != "" {
+		errs = append(errs, workload.RevokeToken(ctx, api, c.leftover.MachineID))
+	}
+	for _, permit := range c.permits {
+		errs = append(errs, workload.DeleteNode(ctx, api, permit))
+	}
+	if c.retained != nil {
+		errs = append(errs, workload.PatchNode(ctx, api, c.retained, lifecycle.ReleasedNode(c.retained)))
+	}
+	return errors.Join(errs...)
 }

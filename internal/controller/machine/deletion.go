@@ -161,7 +161,7 @@ func (r *Reconciler) leaveBehind(ctx context.Context, s *observation, leftover v
 	case leftover.Retained != nil:
 		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node keeps Drover's marks; if it is cordoned, uncordon it by hand: "+unrecorded)
 	default:
-		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node is left in the cluster, which is unreachable; delete it by hand: "+unrecorded)
+		r.Warn(s.Machine, v1.ReasonClusterUnreachable, "Its Node is left in the cluster; delete it by hand: "+unrecorded)
 	}
 	return err
 }
