@@ -119,7 +119,8 @@ func (w *world) judgeRemoval(by *process, leaving *member) {
 	switch {
 	case w.resting:
 		w.violate("P7", "the member of server %s was removed", server.Name)
-	case leaving.votes() && p.others(leaving, removalLag) < majority(p.voters()-1):
+	case leaving.votes() && p.others(leaving, removalLag) < majority(p.voters()-1) && !w.dismantled():
+		// Once the whole cluster is deleted, the other servers may go while a removal is on its way.
 		w.violate("P9", "the removal of member %s leaves %d of %d voters up", server.Name, p.others(leaving, 0), p.voters()-1)
 	case leaving == p.leader && time.Since(p.elected) > removalLag:
 		w.violate("P9", "member %s was removed while it led", server.Name)
