@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -98,10 +99,6 @@ func (c *cluster) save(ctx context.Context, ref explain.Ref) (*corev1.Secret, er
 	if err := c.Get(ctx, model.Key{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil || !model.Deleting(object) {
 		return nil, client.IgnoreNotFound(err)
 	}
-	// Admission comes before the check of the name, so this tells whether it would let the object back in.
-	if err := c.Create(ctx, anew(object), client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
-		return nil, fmt.Errorf("it could not be made again, so it is left as it is: %w", err)
-	}
 	saved := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: "drover-undelete-" + string(object.GetUID()), Labels: map[string]string{v1.LabelUndelete: "true"}}}
 	return saved, c.store(ctx, saved, object)
 }
@@ -123,6 +120,9 @@ func (c *cluster) revive(command *cobra.Command, saved *corev1.Secret) error {
 	if err := object.UnmarshalJSON(saved.Data[savedKey]); err != nil || object.GetNamespace() != saved.Namespace ||
 		(object.GroupVersionKind().Group != v1.GroupVersion.Group && object.GetKind() != kube.KindSecret) {
 		return fmt.Errorf("the Secret %s holds no object of Drover's; take its label %s off", saved.Name, v1.LabelUndelete)
+	}
+	if err := c.checkAdmission(ctx, saved, object); err != nil {
+		return err
 	}
 	err := onConflict(func() error {
 		current := object.DeepCopy()
@@ -159,6 +159,20 @@ func (c *cluster) revive(command *cobra.Command, saved *corev1.Secret) error {
 	}
 	sayf(command, "%s %s is no longer deleted", object.GetKind(), object.GetName())
 	return client.IgnoreNotFound(c.Delete(ctx, saved))
+}
+
+// checkAdmission drops the copy of an object that is still there, unless the object could be made again. It runs once
+// the copy exists, as that counts against a quota on Secrets.
+func (c *cluster) checkAdmission(ctx context.Context, saved *corev1.Secret, object *unstructured.Unstructured) error {
+	current := object.DeepCopy()
+	if err := c.Get(ctx, model.KeyOf(object), current); err != nil || current.GetUID() != object.GetUID() {
+		return client.IgnoreNotFound(err)
+	}
+	// Admission comes before the check of the name, so this tells whether it would let the object back in.
+	if err := c.Create(ctx, anew(current), client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
+		return errors.Join(fmt.Errorf("%s %s could not be made again, so it is left as it is: %s", object.GetKind(), object.GetName(), err.Error()), c.Delete(ctx, saved))
+	}
+	return nil
 }
 
 func idOf(object *unstructured.Unstructured) string {

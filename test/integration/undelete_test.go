@@ -10,7 +10,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	v1 "drover.dev/drover/api/v1"
@@ -73,4 +75,29 @@ func TestTheCommandThatWhyGivesCancelsADeletion(t *testing.T) {
 	equal(w, "what the account remembers", len(get[v1.CloudAccount](w, accountName).Status.UnsettledCreates), 1)
 	equal(w, "Secrets", w.kubectl("", "get", "secrets", "--output", "jsonpath={.items[*].metadata['name','deletionTimestamp']}"), "cloud files "+key.Name)
 	equal(w, "creates and deletes", w.cloud.Calls(simcore.OpCreate, simcore.OpDelete), 3)
+}
+
+func TestUndeleteKeepsASecretThatAQuotaWouldNotLetBackIn(t *testing.T) {
+	w := newWorld(t)
+	w.up(1)
+	w.await("the finalizer", func() bool { return model.HasFinalizer(get[corev1.Secret](w, accountName)) })
+	secret := get[corev1.Secret](w, accountName)
+	w.delete(secret)
+
+	// The lab has no quota controller, so what is used only grows.
+	quota := &corev1.ResourceQuota{ObjectMeta: w.meta("secrets"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("3")}}}
+	w.create(quota)
+	setUsed := func(used string, room bool) {
+		quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse(used)}}
+		w.must(admin.Status().Update(w.ctx, quota))
+		w.await("the quota", func() bool {
+			return (admin.Create(w.ctx, &corev1.Secret{ObjectMeta: w.meta("probe")}, client.DryRunAll) == nil) == room
+		})
+	}
+	setUsed("3", false)
+	setUsed("2", true)
+
+	w.operate("", "undelete dmd/pool", cli.ExitFailed, "left as it is", "exceeded quota")
+	equal(w, "the Secret", get[corev1.Secret](w, accountName).UID, secret.UID)
+	equal(w, "the copy", find[corev1.Secret](w, "drover-undelete-"+string(secret.UID)) == nil, true)
 }
