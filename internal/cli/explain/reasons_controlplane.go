@@ -11,7 +11,7 @@ var controlPlaneTopic = topic{"A control plane", []entry{
 	{v1.ReasonInitializing, "The first control-plane server has not started the cluster yet.",
 		"It asks the endpoint every second. A first server that has not answered within nodeStartupTimeout is deleted, and the next one runs init.",
 		steps(say("Wait. If this lasts, check that the endpoint leads to port 6443 of that server, from the server itself and from Drover."), seeConsole)},
-	{v1.ReasonInitHeld, "The cluster may exist already, so kubeadm init could make a second one.", "It runs no init until the cause is gone.",
+	{v1.ReasonInitHeld, "The cluster may exist already, so kubeadm init could make a second one.", "It runs no init, and repairs no member, until the cause is gone.",
 		steps(say("Do what the message says. After a restore of the management cluster, finish that first."))},
 	{v1.ReasonNoControlPlane, "No MachineDeployment with role: ControlPlane names the cluster.", "It does not add or repair members, and removes no healthy one.",
 		steps(say("Apply such a pool. One with the former name takes its Machines back."))},
