@@ -117,17 +117,21 @@ func listAll(ctx context.Context, driver cloud.Driver) (all []cloud.Instance, _ 
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	budget := rate.NewLimiter(rate.Limit(driver.Traits().Rate), driver.Traits().Burst)
-	for page, first := (cloud.Page{}), true; first || page.Next != ""; first = false {
-		err := budget.Wait(ctx)
-		if err == nil {
-			page, err = driver.List(ctx, page.Next)
+	for cursor, walk := "", new(cloud.Walk); ; {
+		if err := budget.Wait(ctx); err != nil {
+			return nil, err
 		}
+		page, err := driver.List(ctx, cursor)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, page.Instances...)
+		if failure := walk.AddPage(&page); failure != nil {
+			return nil, failure
+		}
+		if all, cursor = append(all, page.Instances...), page.Next; cursor == "" {
+			return all, nil
+		}
 	}
-	return all, nil
 }
 
 func (s *site) listServers(servers []cloud.Instance) {

@@ -57,9 +57,10 @@ func (w *Walk) Add(entries, size int, next string) *Error {
 	return &Error{Class: Unavailable, Message: "the listing " + problem}
 }
 
-// Size returns how many entries a page has, and about how many bytes.
-func (p *Page) Size() (entries, size int) {
+// AddPage is Add for a page of instances, whose bytes it estimates.
+func (w *Walk) AddPage(p *Page) *Error {
 	const perString = 16
+	size := 0
 	add := func(texts ...string) {
 		for _, text := range texts {
 			size += perString + len(text)
@@ -83,5 +84,5 @@ func (p *Page) Size() (entries, size int) {
 			add(key, value)
 		}
 	}
-	return len(p.Instances) + len(p.Notices) + len(p.FreeHosts), size
+	return w.Add(len(p.Instances)+len(p.Notices)+len(p.FreeHosts), size, p.Next)
 }

@@ -138,8 +138,7 @@ func (s *session) list(began time.Time) (*listing, *cloud.Error) {
 	for cursor, walk := "", new(cloud.Walk); ; {
 		page, failure := s.page(cursor)
 		if failure == nil {
-			entries, size := page.Size()
-			failure = walk.Add(entries, size, page.Next)
+			failure = walk.AddPage(&page)
 		}
 		if failure != nil {
 			return nil, failure
