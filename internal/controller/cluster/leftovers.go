@@ -29,7 +29,7 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 		return clusters.Leftovers{Remaining: all}, time.Time{}
 	}
 	var ready []cleanup
-	var goal string
+	var goal []v1.Leftover
 	var again time.Time
 	for _, leftover := range all {
 		name := cmp.Or(model.Either(leftover.Likeness, &v1.NodeLikeness{}).Name, model.Either(leftover.NodeRef, &v1.NodeRef{}).Name)
@@ -38,7 +38,7 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 			again = s.Now.Add(5 * time.Second)
 		} else {
 			retained := s.RetainedNode(leftover, nodes.Named(model.Either(leftover.Retained, &v1.NodeRef{}).Name))
-			ready, goal = append(ready, cleanup{leftover, left, retained}), goal+model.Digest(leftover)
+			ready, goal = append(ready, cleanup{leftover, left, retained}), append(goal, leftover)
 		}
 	}
 	if len(ready) == 0 || !s.State.Reachable() {
@@ -47,7 +47,7 @@ func (r *Reconciler) clearLeftovers(s *clusters.Snapshot, live *workload.Cluster
 	// A call ends at its first refusal, and starts anywhere, so that one which is always refused holds up no other.
 	first := int(r.Random.Fraction() * float64(len(ready)))
 	cleared, reply := workload.Do(live, workload.Call[map[string]bool]{
-		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: goal, Done: r.Loop.Waker(s.Cluster),
+		Owner: s.Cluster.UID + "/leftovers", Name: "clean up after deleted Machines", Goal: model.Digest(goal), Done: r.Loop.Waker(s.Cluster),
 		Run: func(ctx context.Context, api kubernetes.Interface) (map[string]bool, error) {
 			cleared := map[string]bool{}
 			for _, next := range slices.Concat(ready[first:], ready[:first]) {

@@ -70,11 +70,11 @@ func (p *Plane) MayExist() model.Cause {
 func (p *Plane) Founder() (*v1.Machine, model.Cause) {
 	waiting := func(message string) model.Cause { return model.Cause{Reason: v1.ReasonInitializing, Message: message} }
 	init, first := p.Cluster.Spec.Init, p.Initializer()
-	switch {
+	switch held := p.MayExist(); {
 	case first != nil && model.Deleting(first):
 		return nil, model.Trouble(first).Via(v1.KindMachine, first.Name)
-	case !p.MayExist().None():
-		return nil, p.MayExist()
+	case !held.None():
+		return nil, held
 	case first != nil:
 		return nil, cmp.Or(model.Trouble(first), waiting("it runs kubeadm init")).Via(v1.KindMachine, first.Name)
 	case init != nil && init.State != v1.InitGone:
