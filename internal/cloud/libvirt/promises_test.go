@@ -133,6 +133,34 @@ func TestCreateUnderWayIsNeitherListedNorDeleted(t *testing.T) {
 	b.wantContents(first, 1, 3)
 }
 
+// A server that is shown and then denied has vanished, which is another fault than lag.
+func TestTheSimulatorsLagHidesADomainFromItsDefinitionOn(t *testing.T) {
+	b := newBench(t)
+	b.Cloud.Set(func(d *simcore.Dials) { d.ListLag, d.GetLag = time.Hour, time.Hour })
+	b.sim.Intercept(func(request libvirtsim.Request) error {
+		if request.Procedure == "DomainCreate" {
+			return libvirtsim.ErrCut
+		}
+		return nil
+	})
+	_, err := b.Driver.Create(t.Context(), b.Spec())
+	conformance.Equal(b.Bench, "the create is cut short", cloud.Is(err, cloud.Unavailable), true)
+	b.wantContents(first, 1, 3)
+	var id string
+	b.sim.Meddle(first, func(h *libvirtsim.Host) {
+		for defined := range h.Domains {
+			id = first + "/" + defined.String()
+		}
+	})
+
+	b.Clock.Step(time.Minute)
+	_, err = b.Driver.Get(t.Context(), id)
+	b.WantRefusal(err, cloud.NotFound, "no host has")
+	conformance.Equal(b.Bench, "listed within the lag", len(b.Listed()), 0)
+	b.Clock.Step(time.Hour)
+	conformance.Equal(b.Bench, "its state after the lag", b.Listed()[id].State, cloud.Failed)
+}
+
 func TestDeleteCutShortAtEveryStepGoesOn(t *testing.T) {
 	b := newBench(t)
 	partial := 0

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing/fstest"
+	"time"
 
 	"github.com/diskfs/go-diskfs/backend/file"
 	"github.com/diskfs/go-diskfs/filesystem/fat12"
@@ -58,7 +59,13 @@ type Domain struct {
 
 	// serverID is its entry in the ledger, once it has one.
 	serverID string
+	defined  time.Time
 	failed   bool
+}
+
+// lags hides a domain that has no entry yet, as its entry will be hidden. Lag never hides what has been shown.
+func (h *Host) lags(d *Domain, lag time.Duration) bool {
+	return d.serverID == "" && h.core.Clock.Since(d.defined) < lag
 }
 
 // record is what the ledger takes from a domain's metadata.
@@ -111,7 +118,7 @@ func (h *Host) settle() map[string]bool {
 			delete(h.Domains, id)
 		}
 		for _, name := range domain.volumes() {
-			if hidden[name] = found && (dials.Amnesia || h.core.Clock.Since(server.Created) < dials.GetLag); gone {
+			if hidden[name] = h.lags(domain, dials.GetLag) || found && (dials.Amnesia || h.core.Clock.Since(server.Created) < dials.GetLag); gone {
 				delete(h.Volumes, name)
 			}
 		}
@@ -137,7 +144,7 @@ func (h *Host) lookUp(c *call) (writer, error) {
 	h.settle()
 	id := c.uuid()
 	domain := h.Domains[id]
-	if domain == nil {
+	if domain == nil || h.lags(domain, h.core.Dials().GetLag) {
 		return nil, noDomain(id)
 	} else if _, err := h.core.With(h.account, domain.serverID, func(*simcore.Server) error { return nil }); err != nil && domain.serverID != "" {
 		return nil, noDomain(id)
@@ -163,7 +170,7 @@ func (h *Host) list(*call) (writer, error) {
 		offset = next
 	}
 	domains := slices.SortedFunc(maps.Values(h.Domains), func(a, b *Domain) int { return cmp.Compare(a.Name, b.Name) })
-	domains = slices.DeleteFunc(domains, func(d *Domain) bool { return !listed[d.serverID] })
+	domains = slices.DeleteFunc(domains, func(d *Domain) bool { return !listed[d.serverID] || h.lags(d, h.core.Dials().ListLag) })
 	reply := writer{}.count(len(domains))
 	for _, domain := range domains {
 		reply = reply.domain(domain)
@@ -173,7 +180,7 @@ func (h *Host) list(*call) (writer, error) {
 
 // define overwrites a domain of the same name and UUID, as libvirt does.
 func (h *Host) define(c *call) (writer, error) {
-	domain := &Domain{Definition: c.text()}
+	domain := &Domain{Definition: c.text(), defined: h.core.Clock.Now()}
 	if err := xml.Unmarshal([]byte(domain.Definition), domain); err != nil {
 		return nil, failure(codeXML, "XML error: %v", err)
 	}
