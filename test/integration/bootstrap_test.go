@@ -126,7 +126,7 @@ func TestThroughAGatewayNodesTrustTheClustersOwnCA(t *testing.T) {
 	const path = "/k8s/clusters/c-m-00000000"
 	target, err := url.Parse(w.credentials.Host)
 	w.must(err)
-	upstream, err := rest.TransportFor(rest.AnonymousClientConfig(w.credentials))
+	upstream, err := rest.TransportFor(lab.Stranger(w.credentials))
 	w.must(err)
 	gateway := httptest.NewTLSServer(http.StripPrefix(path, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: upstream, FlushInterval: -1,

@@ -185,7 +185,7 @@ func TestCommandsSayInOneLineWhyTheClusterIsOfNoUse(t *testing.T) {
 	// An API server answers so for a group that it does not have.
 	bare := httptest.NewServer(http.NotFoundHandler())
 	defer bare.Close()
-	stranger := rest.AnonymousClientConfig(plane.Admin)
+	stranger := lab.Stranger(plane.Admin)
 	stranger.BearerToken = "expired"
 	nobody := strings.Replace(string(lab.Kubeconfig(plane.Admin)), "  user:\n", "  user:\n    as: nobody\n", 1)
 

@@ -156,16 +156,14 @@ func (k *Kubelets) Registered() []v1.NodeRef {
 	return slices.Clone(k.registered)
 }
 
-// accepts asks the API server who the token's bearer is.
+// accepts asks the API server who the token's bearer is. It does not send the token as its own, as the server
+// ends a connection after a 401, and all tests share this one.
 func (k *Kubelets) accepts(ctx context.Context, token string) bool {
 	if token == "" {
 		return false
 	}
-	var review authenticationv1.SelfSubjectReview
-	// The header takes the place of the administrator's token.
-	err := k.Plane.Client.AuthenticationV1().RESTClient().Post().Resource("selfsubjectreviews").
-		SetHeader("Authorization", "Bearer "+token).Body(&review).Do(ctx).Into(&review)
-	return err == nil && slices.Contains(review.Status.UserInfo.Groups, bootstrap.NodeGroup)
+	review, err := k.Plane.Client.AuthenticationV1().TokenReviews().Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+	return err == nil && review.Status.Authenticated && slices.Contains(review.Status.User.Groups, bootstrap.NodeGroup)
 }
 
 func (k *Kubelets) report(ctx context.Context, own v1.NodeRef, ailment Ailment) bool {

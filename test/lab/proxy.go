@@ -3,6 +3,7 @@ package lab
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"io"
 	"log"
@@ -10,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -38,6 +40,15 @@ type Proxy struct {
 	tap Tap
 }
 
+// Stranger returns a configuration without credentials, and with connections of its own. The API server ends a connection
+// after a request that it cannot authenticate, which would fail other tests' requests on it.
+func Stranger(config *rest.Config) *rest.Config {
+	stranger := rest.AnonymousClientConfig(config)
+	// client-go shares connections between configurations whose CA has the same bytes.
+	stranger.CAData = slices.Concat(config.CAData, []byte(rand.Text()+"\n"))
+	return stranger
+}
+
 // NewProxy starts a proxy that meddles with nothing.
 func (c *ControlPlane) NewProxy() (*Proxy, error) {
 	certificate, err := tls.LoadX509KeyPair(c.path("server.crt"), c.path("server.key"))
@@ -48,7 +59,7 @@ func (c *ControlPlane) NewProxy() (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	upstream, err := rest.TransportFor(rest.AnonymousClientConfig(c.Admin))
+	upstream, err := rest.TransportFor(Stranger(c.Admin))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +78,7 @@ func (c *ControlPlane) NewProxy() (*Proxy, error) {
 			body = tap.Rewrite(request, body)
 		}
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-		// Another client's 401 ends the shared connection, and what the server had not begun must be sent again.
+		// A 401 ends the connection, and what the server had not begun must be sent again.
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		(&httputil.ReverseProxy{
 			Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: upstream, FlushInterval: -1, ErrorLog: quiet,
