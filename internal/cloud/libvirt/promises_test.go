@@ -38,6 +38,16 @@ func (b *bench) failAt(n int, err error) func() (libvirtsim.Request, bool) {
 	}
 }
 
+// definedID is the id of the first host's only domain, which a create that has not ended cannot return.
+func (b *bench) definedID() (id string) {
+	b.sim.Meddle(first, func(h *libvirtsim.Host) {
+		for defined := range h.Domains {
+			id = first + "/" + defined.String()
+		}
+	})
+	return id
+}
+
 func TestCreateCutShortAtEveryStepLeavesNothingUnlisted(t *testing.T) {
 	b := newBench(t)
 	outcomes := map[cloud.State]int{}
@@ -115,12 +125,7 @@ func TestCreateUnderWayIsNeitherListedNorDeleted(t *testing.T) {
 		created <- err
 	}()
 	<-reached
-	var id string
-	b.sim.Meddle(first, func(h *libvirtsim.Host) {
-		for defined := range h.Domains {
-			id = first + "/" + defined.String()
-		}
-	})
+	id := b.definedID()
 	conformance.Equal(b.Bench, "listed", len(b.Listed()), 0)
 	conformance.Equal(b.Bench, "state", b.Get(id).State, cloud.Starting)
 	b.WantRefusal(b.Driver.Delete(t.Context(), id), cloud.Busy, "being created")
@@ -146,12 +151,7 @@ func TestTheSimulatorsLagHidesADomainFromItsDefinitionOn(t *testing.T) {
 	_, err := b.Driver.Create(t.Context(), b.Spec())
 	conformance.Equal(b.Bench, "the create is cut short", cloud.Is(err, cloud.Unavailable), true)
 	b.wantContents(first, 1, 3)
-	var id string
-	b.sim.Meddle(first, func(h *libvirtsim.Host) {
-		for defined := range h.Domains {
-			id = first + "/" + defined.String()
-		}
-	})
+	id := b.definedID()
 
 	b.Clock.Step(time.Minute)
 	_, err = b.Driver.Get(t.Context(), id)

@@ -63,7 +63,7 @@ type Domain struct {
 	failed   bool
 }
 
-// lags hides a domain that has no entry yet, as its entry will be hidden. Lag never hides what has been shown.
+// lags hides a domain that has no entry yet. Shown now and hidden once it starts, it would seem to have vanished.
 func (h *Host) lags(d *Domain, lag time.Duration) bool {
 	return d.serverID == "" && h.core.Clock.Since(d.defined) < lag
 }
