@@ -240,9 +240,9 @@ func TestAPoolThatIsDeletedBeforeItsTagsLandKeepsToItsPolicy(t *testing.T) {
 func TestAnAdoptedNodeThatIsNotReadyGetsItsWholeTimeout(t *testing.T) {
 	w := newWorld(t)
 	names := w.handMade(3)
-	sick := w.node(names[0])
-	sick.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Unix(1e9, 0))}}
-	w.must(admin.Status().Update(w.ctx, sick))
+	editStatus(w, w.node(names[0]), func(sick *corev1.Node) {
+		sick.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Unix(1e9, 0))}}
+	})
 	w.start()
 	w.createBase()
 	w.createPool(3, adopting(names...))

@@ -121,9 +121,7 @@ func TestBackupsKeepTheirScheduleThroughFailuresAndRestarts(t *testing.T) {
 	w.operate("", "etcd list "+clusterName, cli.ExitOK, first, "v1.33.4", "Verified")
 
 	w.stop()
-	cluster := w.cluster()
-	cluster.Status = v1.WorkloadClusterStatus{}
-	w.must(admin.Status().Update(w.ctx, cluster))
+	editStatus(w.world, w.cluster(), func(c *v1.WorkloadCluster) { c.Status = v1.WorkloadClusterStatus{} })
 	w.start()
 	w.awaitCondition(v1.ConditionBackedUp, v1.ReasonAsExpected)
 	equal(w.world, "the last backup after a lost status", w.cluster().Status.Backup.Last.Name, first)

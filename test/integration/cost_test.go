@@ -27,7 +27,9 @@ func TestCostAndPlanGoByTheCloudsPricesOrElseTheTable(t *testing.T) {
 			account.Spec.Prices = &v1.Prices{Currency: "CHF", Types: []v1.Price{{Type: w.on.instance.Types[0], Hourly: "0.1"}}}
 		})
 		w.operate("", "cost", cli.ExitOK, "a month: "+sums[0]+"\n")
-		grown := strings.ReplaceAll(w.kubectl("", "get", "dmd/pool", "--output=yaml"), "replicas: 2", "replicas: 3")
+		// A write of the pool's status would outdate the resourceVersion.
+		grown := w.kubectl(w.kubectl("", "get", "dmd/pool", "--output=yaml"), "patch", "--local", "--filename=-", "--output=yaml", "--type=merge",
+			`--patch={"metadata": {"resourceVersion": null}, "spec": {"replicas": 3}}`)
 		w.operate(grown, "plan -f -", cli.ExitOK, "a month: "+sums[1]+".")
 	})
 }

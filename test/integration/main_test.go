@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
@@ -59,7 +60,7 @@ func TestMain(m *testing.M) {
 }
 
 func setUp(ctx context.Context) (err error) {
-	if plane, err = lab.Start(ctx, lab.Options{}); err != nil {
+	if plane, err = lab.Start(ctx, lab.Options{CRDs: metal3sim.CRD}); err != nil {
 		return err
 	}
 	atExit(plane.Stop)

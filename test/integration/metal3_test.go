@@ -27,26 +27,14 @@ var metal3Hosts = testCloud{
 	instance: v1.Instance{Types: []string{v1.AnyHostType}, Image: "https://images.invalid/node.qcow2", Metal3: &v1.Metal3Instance{ImageChecksum: "abc"}},
 }
 
-var installHostCRD = sync.OnceValue(func() error {
-	_, err := plane.Kubectl(context.Background(), metal3sim.CRD, "apply", "--filename", "-")
-	for deadline := time.Now().Add(patience); err == nil; time.Sleep(100 * time.Millisecond) {
-		if _, unserved := (&metal3sim.Operator{Client: plane.Client, Namespace: "default"}).Hosts(context.Background()); unserved == nil || time.Now().After(deadline) {
-			return unserved
-		}
-	}
-	return err
-})
-
 // newRack enrols ten hosts, of which the first five are "small", and returns the way to them under Drover's RBAC.
 func newRack(t testing.TB, core *simcore.Cloud, namespace string) (*metal3sim.Operator, http.Handler) {
 	t.Helper()
 	operator := &metal3sim.Operator{Cloud: core, Client: plane.Client, Namespace: namespace}
-	err := installHostCRD()
-	for i := 0; i < 10 && err == nil; i++ {
-		err = operator.Add(t.Context(), fmt.Sprint("host-", i), map[string]string{corev1.LabelTopologyZone: "rack-1", "small": fmt.Sprint(i < 5)})
-	}
-	if err != nil {
-		t.Fatal(err)
+	for i := range 10 {
+		if err := operator.Add(t.Context(), fmt.Sprint("host-", i), map[string]string{corev1.LabelTopologyZone: "rack-1", "small": fmt.Sprint(i < 5)}); err != nil {
+			t.Fatal(err)
+		}
 	}
 	front, err := operator.Front(shipped)
 	if err != nil {

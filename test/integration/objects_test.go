@@ -73,6 +73,14 @@ func edit[T any, O kube.Object[T]](w *world, name string, change func(O)) {
 	}))
 }
 
+// editStatus changes an object's status, whoever has written to the object since it was read.
+func editStatus[T any, O kube.Object[T]](w *world, object O, change func(O)) {
+	w.Helper()
+	patch := client.MergeFrom(O(object.DeepCopy()))
+	change(object)
+	w.must(admin.Status().Patch(w.ctx, object, patch))
+}
+
 func (w *world) kubectl(input string, arguments ...string) string {
 	w.Helper()
 	ctx, cancel := context.WithTimeout(w.ctx, patience)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -41,8 +42,8 @@ func (w *world) loseEverything() {
 	w.Helper()
 	w.stop()
 	for _, object := range w.backup() {
-		object.SetFinalizers(nil)
-		w.must(admin.Update(w.ctx, object))
+		// The garbage collector may be at work on it too, and so may a last write of the stopped controller.
+		w.must(client.IgnoreNotFound(admin.Patch(w.ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
 		w.delete(object)
 	}
 }

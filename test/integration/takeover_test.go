@@ -44,13 +44,9 @@ var peerPlane = sync.OnceValues(func() (*lab.ControlPlane, error) {
 		kind, group, _ := strings.Cut(name, ".")
 		crds += fmt.Sprintf(peerCRD, kind, strings.ToLower(kind), group)
 	}
-	there, err := lab.Start(context.Background(), lab.Options{})
+	there, err := lab.Start(context.Background(), lab.Options{CRDs: []byte(crds)})
 	if err == nil {
 		atExit(there.Stop)
-		_, err = there.Kubectl(context.Background(), []byte(crds), "apply", "--filename=-")
-	}
-	if err == nil {
-		_, err = there.Kubectl(context.Background(), []byte(crds), "wait", "--for=condition=Established", "--filename=-")
 	}
 	return there, err
 })

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -19,7 +18,6 @@ import (
 	"drover.dev/drover/internal/cli"
 	"drover.dev/drover/internal/cloud/simcore"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 )
 
@@ -31,10 +29,7 @@ func TestTheCommandThatWhyGivesCancelsADeletion(t *testing.T) {
 	})
 	edit(w, clusterName, func(c *v1.WorkloadCluster) { c.Labels = map[string]string{"team": "a"} })
 	remembered := []v1.UnsettledCreate{{MachineName: "lost", MachineID: "lost", AttemptID: "lost", Until: *model.Time(w.clock.Now().Add(time.Hour))}}
-	w.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		account := get[v1.CloudAccount](w, accountName)
-		return kube.PatchStatus(w.ctx, admin, account, func() { account.Status.UnsettledCreates = remembered })
-	}))
+	editStatus(w, get[v1.CloudAccount](w, accountName), func(a *v1.CloudAccount) { a.Status.UnsettledCreates = remembered })
 	cluster, key := get[v1.WorkloadCluster](w, clusterName), get[corev1.Secret](w, clusterName+"-drover-token-key")
 	w.await("the finalizer", func() bool { return model.HasFinalizer(get[corev1.Secret](w, "files")) })
 

@@ -58,7 +58,6 @@ func (w *world) sites() (sites []site) {
 		}
 		sites = append(sites, s)
 	}
-	w.must(installHostCRD())
 	return sites
 }
 

@@ -46,6 +46,9 @@ type Options struct {
 	Bare bool
 	// RealNodes adds what real kubelets need: the scheduler and the node lifecycle controller.
 	RealNodes bool
+	// CRDs are other projects' kinds. The garbage collector learns of a later kind only after up to 30 s, and
+	// while it does, it can take a delete that orphans for one that cascades.
+	CRDs []byte
 }
 
 // ControlPlane is a real etcd, API server and controller manager.
@@ -89,7 +92,7 @@ func Start(ctx context.Context, options Options) (_ *ControlPlane, err error) {
 	if err := c.install(ctx, options); err != nil {
 		return nil, err
 	}
-	// Last, so that the garbage collector knows Drover's kinds from its start.
+	// Last, so that the garbage collector knows every kind from its start.
 	return c, c.startControllers(options)
 }
 
@@ -131,6 +134,8 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) (err
 
 func (c *ControlPlane) install(ctx context.Context, options Options) error {
 	var manifests bytes.Buffer
+	// First, so that they are served once Drover's are.
+	fmt.Fprintf(&manifests, "%s\n---\n", options.CRDs)
 	write := deploy.WriteAll
 	if options.Workload {
 		write = deploy.WriteWorkload
