@@ -48,8 +48,9 @@ func (w *world) sum(exposition, series string) float64 {
 	return total
 }
 
-// apiWrites is the API server's count of the writes that Drover may have sent, refused ones included. Only
-// the lease is left out. The lab's kubelets create Nodes and write their status, which Drover never does.
+// apiWrites is the API server's count of the writes that Drover may have sent, refused ones included. It
+// leaves out the lease, and the history's ConfigMap, which it cannot tell from the signing of cluster-info for each
+// token. The lab's kubelets create Nodes and write their status, which Drover never does.
 func (w *world) apiWrites() float64 {
 	return w.requests(`(?:group="drover.dev"|resource="events"|resource="secrets").*verb="(?:POST|PUT|PATCH|DELETE)"`,
 		`resource="nodes".*subresource="",verb="(?:PUT|PATCH|DELETE)"`)
