@@ -64,11 +64,6 @@ func serveLibvirt(w *world) {
 
 func enrolHosts(w *world) {
 	operator := &metal3sim.Operator{Cloud: w.cloud, Client: plane.Client, Namespace: w.namespace}
-	w.kubectl(string(metal3sim.CRD), "apply", "--server-side", "--filename=-")
-	await(w, "the hosts' CRD", func() bool {
-		_, err := operator.Hosts(w.Context())
-		return err == nil
-	})
 	for i := range 3 {
 		must(w, operator.Add(w.Context(), fmt.Sprint("host-", i), map[string]string{"role": "worker"}))
 	}

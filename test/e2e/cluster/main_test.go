@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"drover.dev/drover/deploy"
+	"drover.dev/drover/internal/cloud/metal3/metal3sim"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/test/lab"
 	"drover.dev/drover/test/lab/nodes"
@@ -52,7 +53,7 @@ func TestMain(m *testing.M) {
 }
 
 func startCluster(ctx context.Context) (err error) {
-	if plane, err = lab.Start(ctx, lab.Options{Address: net.ParseIP(nodes.Gateway), RealNodes: true}); err != nil {
+	if plane, err = lab.Start(ctx, lab.Options{Address: net.ParseIP(nodes.Gateway), RealNodes: true, CRDs: metal3sim.CRD}); err != nil {
 		return err
 	}
 	// Drover runs beside the cluster, and no Node has its image.
