@@ -291,11 +291,7 @@ func (a *adopter) release(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := a.here.Delete(ctx, a.stored); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	sayf(a.command, "Drover has taken over %s. To see it: %s", a.key.Name, a.shell(a.command).Command("drover status", a.key.Namespace))
-	return nil
+	return a.end(ctx, fmt.Sprintf("Drover has taken over %s. To see it: %s", a.key.Name, a.shell(a.command).Command("drover status", a.key.Namespace)))
 }
 
 // checkPools fails if the old owner would let go of servers that Drover no longer has.
@@ -341,10 +337,15 @@ func (a *adopter) giveBack(ctx context.Context) error {
 	if err := a.editOwner(ctx, func(held takeover.Holding) []takeover.Edit { return held.Resume(a.journal.WasPaused) }); err != nil {
 		return err
 	}
+	return a.end(ctx, "The takeover of "+a.key.Name+" is undone.")
+}
+
+// end removes the journal.
+func (a *adopter) end(ctx context.Context, outcome string) error {
 	if err := a.here.Delete(ctx, a.stored); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	sayf(a.command, "The takeover of %s is undone.", a.key.Name)
+	sayf(a.command, "%s", outcome)
 	return nil
 }
 
@@ -393,33 +394,26 @@ func (a *adopter) blank(kind string) client.Object {
 
 // await says what it waits for, whenever that changes, until there is nothing.
 func (a *adopter) await(ctx context.Context, waiting func() (string, error)) error {
-	var last string
-	for deadline := time.Now().Add(a.limit); ; {
+	last, deadline := "", time.Now().Add(a.limit)
+	return poll(ctx, func() (bool, error) {
 		switch what, err := waiting(); {
 		case err != nil || what == "":
-			return err
+			return true, err
 		case time.Now().After(deadline):
-			return fmt.Errorf("after %s, still waiting: %s; if Drover is not running, start it", a.limit, what)
+			return false, fmt.Errorf("after %s, still waiting: %s; if Drover is not running, start it", a.limit, what)
 		case what != last:
 			last = what
 			sayf(a.command, "  %s", what)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(250 * time.Millisecond):
-		}
-	}
+		return false, nil
+	})
 }
 
 // editStored edits an object, if it exists.
-func editStored[T any, P kube.Object[T]](ctx context.Context, c *cluster, key model.Key, edit func(P)) error {
+func editStored[T any, P kube.Object[T]](ctx context.Context, c *cluster, key model.Key, change func(P)) error {
 	object, err := kube.Find[T, P](ctx, c, key)
 	if err != nil || object == nil {
 		return err
 	}
-	return client.IgnoreNotFound(c.change(ctx, object, func(latest client.Object) error {
-		edit(latest.(P))
-		return nil
-	}))
+	return client.IgnoreNotFound(edit(ctx, c, object, change))
 }

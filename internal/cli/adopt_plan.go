@@ -22,6 +22,7 @@ import (
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/takeover"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/bundle"
@@ -49,15 +50,17 @@ func refOfAny(object client.Object) v1.ObjectRef {
 	return v1.ObjectRef{Kind: bundle.KindOf(object), Name: object.GetName()}
 }
 
+// adoptedKinds are those that a takeover makes, in that order.
+var adoptedKinds = []string{"Secret", "ConfigMap", v1.KindCloudAccount, v1.KindWorkloadCluster, v1.KindMachineHealthCheck, v1.KindMachineDeployment}
+
 // put adds an object, in place of any of its kind and name.
 func (p *adoptionPlan) put(object client.Object) {
 	p.objects = append(slices.DeleteFunc(p.objects, func(other client.Object) bool { return refOfAny(other) == refOfAny(object) }), object)
-	order := []string{"Secret", "ConfigMap", v1.KindCloudAccount, v1.KindWorkloadCluster, v1.KindMachineHealthCheck, v1.KindMachineDeployment}
 	rank := func(o client.Object) int {
 		if pool, is := o.(v1.Pool); is && !model.IsControlPlane(pool) {
-			return len(order)
+			return len(adoptedKinds)
 		}
-		return slices.Index(order, bundle.KindOf(o))
+		return slices.Index(adoptedKinds, bundle.KindOf(o))
 	}
 	slices.SortStableFunc(p.objects, func(a, b client.Object) int { return rank(a) - rank(b) })
 }
@@ -123,12 +126,13 @@ func (a *adopter) readFiles(_ context.Context, p *adoptionPlan) (err error) {
 		}
 	}
 	for _, document := range a.documents {
-		object := a.blankOf(document)
-		if object == nil {
+		if !slices.Contains(adoptedKinds, document.Kind) || (document.APIVersion != "v1" && document.APIVersion != v1.GroupVersion.String()) {
 			return document.Problem("kind", "a takeover makes only accounts, clusters, MachineDeployments, health checks, Secrets and ConfigMaps; apply this yourself")
 		} else if cmp.Or(document.Namespace, a.key.Namespace) != a.key.Namespace {
 			return document.Problem("metadata.namespace", "is not %s; pass -n %s", a.key.Namespace, document.Namespace)
-		} else if problems := document.DecodeInto(object); len(problems) > 0 {
+		}
+		object := a.blank(document.Kind)
+		if problems := document.DecodeInto(object); len(problems) > 0 {
 			return problems
 		}
 		object.SetNamespace(a.key.Namespace)
@@ -144,14 +148,6 @@ func (a *adopter) readFiles(_ context.Context, p *adoptionPlan) (err error) {
 		p.refuse("new members would not be behind the cluster's endpoint; pass --workers-only, or a WorkloadCluster of your own with -f")
 	}
 	return nil
-}
-
-func (a *adopter) blankOf(document manifest.Document) client.Object {
-	if !slices.Contains([]string{"Secret", "ConfigMap", v1.KindCloudAccount, v1.KindWorkloadCluster, v1.KindMachineHealthCheck, v1.KindMachineDeployment}, document.Kind) ||
-		(document.APIVersion != "v1" && document.APIVersion != v1.GroupVersion.String()) {
-		return nil
-	}
-	return a.blank(document.Kind)
 }
 
 // nameNodes gives each pool the Nodes of the old pool of its name, and finds the cluster.
@@ -287,11 +283,7 @@ func (p *adoptionPlan) say(a *adopter) {
 func (a *adopter) note(ctx context.Context, p *adoptionPlan) error {
 	j := a.journal
 	j.FromFiles = p.fromFiles
-	for _, object := range p.missing {
-		if !a.made(refOfAny(object)) {
-			j.Created = append(j.Created, refOfAny(object))
-		}
-	}
+	j.Created = lists.Unique(append(j.Created, lists.Map(p.missing, refOfAny)...))
 	if j.Policies = map[string]v1.DeletionPolicy{}; p.cluster.ResourceVersion == "" {
 		j.Infrastructure = p.cluster.Spec.Infrastructure
 	}

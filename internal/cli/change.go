@@ -43,8 +43,13 @@ func (c *cluster) change(ctx context.Context, object client.Object, edit func(cl
 }
 
 func (c *cluster) annotate(ctx context.Context, object client.Object, key, value string) error {
+	return edit(ctx, c, object, func(latest client.Object) { model.Annotate(latest, key, value) })
+}
+
+// edit is change for an edit that cannot fail.
+func edit[T client.Object](ctx context.Context, c *cluster, object T, change func(latest T)) error {
 	return c.change(ctx, object, func(latest client.Object) error {
-		model.Annotate(latest, key, value)
+		change(latest.(T))
 		return nil
 	})
 }

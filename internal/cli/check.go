@@ -21,6 +21,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 // checkResult is what check prints.
@@ -54,9 +55,8 @@ commas and brackets, is nested at most %d deep, and its aliases stand for at mos
 		Example: "  drover check -f pool.yaml\n  drover check --online -R -f clusters/",
 		RunE: func(command *cobra.Command, _ []string) error {
 			source.Stdin = command.InOrStdin()
-			documents, err := source.Read()
-			unread, readable := errors.AsType[manifest.Problems](err)
-			if err != nil && !readable {
+			documents, unread, err := source.Documents()
+			if err != nil {
 				return err
 			}
 			// Compiling the rules makes much garbage on a small heap, and collecting it takes a fifth of the time.
@@ -103,11 +103,7 @@ func checkOffline(command *cobra.Command, files *check.Files, unread manifest.Pr
 	invalid, warnings, err := files.Offline(command.Context())
 	result := checkResult{Objects: len(files.Objects), Warnings: warnings, Problems: manifest.Problems{}}
 	result.Problems = append(result.Problems, slices.Concat(unread, undecoded, invalid).Sorted()...)
-	for _, document := range files.Documents {
-		if !document.IsDrovers() {
-			result.OtherKinds++
-		}
-	}
+	result.OtherKinds = len(files.Documents) - lists.Count(files.Documents, manifest.Document.IsDrovers)
 	return result, err
 }
 

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -41,14 +42,12 @@ func (f *clusterFlags) addTo(command *cobra.Command) {
 		config, _ := f.loader().RawConfig() // An unreadable file has no contexts to offer.
 		return slices.Sorted(maps.Keys(config.Contexts))
 	})
-	completeFlag(command, "namespace", func(ctx context.Context) (names []string) {
+	completeFlag(command, "namespace", func(ctx context.Context) []string {
 		var list corev1.NamespaceList
-		if c, err := f.connect(); err == nil && c.List(ctx, &list) == nil {
-			for _, namespace := range list.Items {
-				names = append(names, namespace.Name)
-			}
+		if c, err := f.connect(); err != nil || c.List(ctx, &list) != nil {
+			return nil
 		}
-		return names
+		return lists.Map(list.Items, func(namespace corev1.Namespace) string { return namespace.Name })
 	})
 }
 

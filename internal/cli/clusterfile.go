@@ -22,6 +22,7 @@ import (
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli/check"
 	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/addons"
 	"drover.dev/drover/internal/model/bundle"
@@ -59,15 +60,13 @@ func (c content) String() string { return bundle.KindOf(c.Object) + " " + c.GetN
 // readClusterFile checks all that can be checked without a cloud.
 func readClusterFile(command *cobra.Command, source manifest.Source, fromFiles []string) (*clusterFile, error) {
 	source.Stdin = command.InOrStdin()
-	documents, err := source.Read()
-	unread, readable := errors.AsType[manifest.Problems](err)
-	if err != nil && !readable {
+	documents, unread, err := source.Documents()
+	if err != nil {
 		return nil, err
 	}
-	f := &clusterFile{Files: check.Files{Documents: documents, Namespace: deploy.DefaultNamespace}, wanted: &bundle.Bundle{}}
-	if i := slices.IndexFunc(documents, func(d manifest.Document) bool { return d.Kind == v1.KindWorkloadCluster }); i >= 0 {
-		f.Namespace = cmp.Or(documents[i].Namespace, f.Namespace)
-	}
+	f := &clusterFile{Files: check.Files{Documents: documents}, wanted: &bundle.Bundle{}}
+	first := lists.First(documents, func(d manifest.Document) bool { return d.Kind == v1.KindWorkloadCluster })
+	f.Namespace = cmp.Or(first.Namespace, deploy.DefaultNamespace)
 	result, err := checkOffline(command, &f.Files, unread)
 	if err != nil || len(result.Problems) > 0 {
 		return nil, cmp.Or(err, result.Problems.OrNil())
@@ -181,12 +180,7 @@ func with[T any](values map[string]T, key string, value T) map[string]T {
 
 // given returns the Secret or the ConfigMap that is like this one and has its name, or nil.
 func (f *clusterFile) given(like client.Object) client.Object {
-	for _, c := range f.contents {
-		if bundle.KindOf(c.Object) == bundle.KindOf(like) && c.GetName() == like.GetName() {
-			return c.Object
-		}
-	}
-	return nil
+	return lists.First(f.contents, func(c content) bool { return refOfAny(c.Object) == refOfAny(like) }).Object
 }
 
 func (f *clusterFile) named(name string) metav1.ObjectMeta {

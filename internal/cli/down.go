@@ -20,6 +20,7 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/backup"
 	"drover.dev/drover/internal/model/bundle"
@@ -45,12 +46,7 @@ At the end that folder is removed. If this is cut short, run it again.`,
 			if err != nil {
 				return err
 			}
-			err = s.open(command.Context())
-			defer s.state.close()
-			if err != nil {
-				return err
-			}
-			return s.down(command.Context(), lost)
+			return s.use(command.Context(), func(ctx context.Context) error { return s.down(ctx, lost) })
 		},
 	}
 	o.addTo(command)
@@ -132,13 +128,8 @@ func (s *site) survey(ctx context.Context) (t teardown, err error) {
 			t.unlisted = append(t.unlisted, m.Name)
 		}
 	}
-	for _, server := range servers {
-		if t.retains(server) {
-			t.retained = append(t.retained, server)
-		} else {
-			t.doomed = append(t.doomed, server)
-		}
-	}
+	t.retained = lists.Filter(servers, t.retains)
+	t.doomed = slices.DeleteFunc(servers, t.retains)
 	return t, err
 }
 
@@ -224,10 +215,7 @@ func (s *site) deleteNext(ctx context.Context, fleet *explain.Fleet, t teardown)
 		}
 	}
 	for _, cluster := range fleet.ToDeclareGone() {
-		if err := s.home.change(ctx, cluster, func(latest client.Object) error {
-			latest.(*v1.WorkloadCluster).Spec.Gone = true
-			return nil
-		}); client.IgnoreNotFound(err) != nil {
+		if err := edit(ctx, s.home, cluster, func(latest *v1.WorkloadCluster) { latest.Spec.Gone = true }); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

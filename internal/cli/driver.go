@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -28,11 +29,15 @@ func (c *cluster) driverOf(ctx context.Context, account *v1.CloudAccount) (cloud
 	if account.Spec.SecretRef == nil {
 		return nil, errors.New("the account uses the credentials of Drover's own pod")
 	}
+	return newDriver(ctx, c, account, false)
+}
+
+func newDriver(ctx context.Context, secrets client.Reader, account *v1.CloudAccount, ambient bool) (cloud.Driver, error) {
 	var secret corev1.Secret
-	if err := c.Get(ctx, model.Sibling(account, account.Spec.SecretRef.Name), &secret); err != nil {
-		return nil, err
+	if ref := account.Spec.SecretRef; ref != nil {
+		if err := secrets.Get(ctx, model.Sibling(account, ref.Name), &secret); err != nil {
+			return nil, err
+		}
 	}
-	return drivers.All()[account.Spec.Provider](cloud.Config{
-		Account: account.Spec, Secret: secret.Data, Transport: cloud.NewTransport(), Namespace: account.Namespace,
-	})
+	return drivers.All()[account.Spec.Provider](cloud.Config{Account: account.Spec, Secret: secret.Data, Transport: cloud.NewTransport(), Namespace: account.Namespace, Ambient: ambient})
 }

@@ -54,19 +54,9 @@ func (c *cluster) findSecret(ctx context.Context, key model.Key) (*corev1.Secret
 
 // awaitCluster follows a cluster until done says so. It exits with ExitUnsettled once the timeout, if any, has passed.
 func (c *cluster) awaitCluster(ctx context.Context, target *v1.WorkloadCluster, timeout time.Duration, late string, done func(*v1.WorkloadCluster) (bool, error)) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	ref := explain.RefOf(target)
-	err := c.follow(ctx, []string{ref.Kind}, func(fleet *explain.Fleet) (bool, error) {
-		latest, exists := fleet.Get(ref).(*v1.WorkloadCluster)
-		if !exists {
-			return false, fmt.Errorf("%s has been deleted", ref)
-		}
-		return done(latest)
-	})
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
+	err := followOne(ctx, c, target, done)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return &exitError{ExitUnsettled, fmt.Errorf("after %s, %s", timeout, late)}
 	}

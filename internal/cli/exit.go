@@ -46,6 +46,14 @@ func (e *exitError) Unwrap() error { return e.err }
 // exitQuietly ends a command with a code and no further message.
 func exitQuietly(code int) error { return &exitError{code: code} }
 
+// unsettledIf ends a command that has printed its result, unless that failed.
+func unsettledIf(unsettled bool, printing error) error {
+	if printing == nil && unsettled {
+		return exitQuietly(ExitUnsettled)
+	}
+	return printing
+}
+
 func usageErrorf(format string, args ...any) error {
 	return &exitError{ExitUsage, fmt.Errorf(format, args...)}
 }

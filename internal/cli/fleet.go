@@ -81,6 +81,25 @@ func (c *cluster) follow(ctx context.Context, kinds []string, show func(*explain
 	return err
 }
 
+// followOne is follow for one object.
+func followOne[T metav1.Object](ctx context.Context, c *cluster, object T, show func(T) (done bool, err error)) error {
+	ref := explain.RefOf(object)
+	return c.follow(ctx, []string{ref.Kind}, func(fleet *explain.Fleet) (bool, error) {
+		if latest, exists := fleet.Get(ref).(T); exists {
+			return show(latest)
+		}
+		return false, fmt.Errorf("%s has been deleted", ref)
+	})
+}
+
+// withTimeout applies a --timeout, for which 0 is no limit.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
 func (c *cluster) followOnce(ctx context.Context, watcher client.WithWatch, kinds []string, show func(*explain.Fleet) (bool, error)) (bool, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

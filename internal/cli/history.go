@@ -15,7 +15,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
-	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/history"
@@ -63,7 +62,7 @@ the pool or the Machine is gone. Each cluster keeps its last 10,000 entries.`,
 					past.Warnings = append(past.Warnings, "no entry of any age is about "+about.name+"; check the name")
 				}
 				past.Entries = slices.DeleteFunc(past.Entries, func(e explain.Happening) bool { return e.Time.Before(from) })
-				return output.print(command.OutOrStdout(), past, func(terminal.Screen) string { return past.Text(where.view(command)) })
+				return output.show(command, past, where.view(command))
 			})
 		},
 	}
@@ -145,9 +144,6 @@ func (o *whyOptions) explainAny(command *cobra.Command, args []string) error {
 			}
 			return absence
 		}
-		if err := o.output.print(command.OutOrStdout(), gone, func(terminal.Screen) string { return gone.Text(o.view(command)) }); err != nil || !o.exitCode {
-			return err
-		}
-		return exitQuietly(ExitUnsettled)
+		return unsettledIf(o.exitCode, o.output.show(command, gone, o.view(command)))
 	})
 }

@@ -13,15 +13,13 @@ import (
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/examples"
 	"drover.dev/drover/internal/cloud/drivers"
+	"drover.dev/drover/internal/lists"
 )
 
 func initCommand() *cobra.Command {
 	var provider, namespace string
 	var whole bool
-	var providers []string
-	for _, name := range slices.Sorted(maps.Keys(drivers.All())) {
-		providers = append(providers, string(name))
-	}
+	providers := lists.Map(slices.Sorted(maps.Keys(drivers.All())), func(name v1.Provider) string { return string(name) })
 	command := &cobra.Command{
 		Use: "init --provider PROVIDER", Short: "Print a manifest for a first pool, or for a whole cluster", Args: cobra.NoArgs,
 		Example: "  drover init --provider hetzner > pool.yaml\n  drover init --cluster --provider hetzner > cluster.yaml",

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"drover.dev/drover/deploy"
@@ -16,10 +18,7 @@ func installCommand() *cobra.Command {
   # Uninstall. The CRDs, the namespace and every server stay.
   drover install | kubectl delete -l app.kubernetes.io/name=drover -f -`,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := checkNamespace("namespace", settings.Namespace); err != nil {
-				return err
-			}
-			if err := checkNamespace("watch-namespaces", settings.WatchNamespaces...); err != nil {
+			if err := cmp.Or(checkNamespace("namespace", settings.Namespace), checkNamespace("watch-namespaces", settings.WatchNamespaces...)); err != nil {
 				return err
 			}
 			switch out := command.OutOrStdout(); {

@@ -255,10 +255,7 @@ func (m *mover) pause(ctx context.Context) error {
 }
 
 func (c *cluster) setPaused(ctx context.Context, cluster *v1.WorkloadCluster, paused bool) error {
-	return c.change(ctx, cluster, func(latest client.Object) error {
-		latest.(*v1.WorkloadCluster).Spec.Paused = paused
-		return nil
-	})
+	return edit(ctx, c, cluster, func(latest *v1.WorkloadCluster) { latest.Spec.Paused = paused })
 }
 
 func (m *mover) commit(ctx context.Context, in *corev1.ConfigMap, pairs []bundle.Pair) error {

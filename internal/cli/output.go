@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud/sanitize"
 )
@@ -73,6 +74,11 @@ func (f format) print(out io.Writer, result any, text func(terminal.Screen) stri
 	}
 	_, err = out.Write(data)
 	return err
+}
+
+// show is print for a result that spells itself.
+func (f format) show(command *cobra.Command, result interface{ Text(explain.View) string }, view explain.View) error {
+	return f.print(command.OutOrStdout(), result, func(terminal.Screen) string { return result.Text(view) })
 }
 
 // encode also escapes the control characters that JSON allows in a string.

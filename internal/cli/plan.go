@@ -18,8 +18,8 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/preview"
-	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/drain"
 	"drover.dev/drover/internal/runtime/workload"
@@ -76,27 +76,18 @@ func (o *planOptions) show(command *cobra.Command, c *cluster, objects []manifes
 	}
 	view := o.view(command)
 	view.Unfolded = o.all
-	if err := o.output.print(command.OutOrStdout(), plan, func(terminal.Screen) string { return plan.Text(view) }); err != nil {
-		return err
-	}
-	if o.exitCode && plan.Changes() {
-		return exitQuietly(ExitUnsettled)
-	}
-	return nil
+	return unsettledIf(o.exitCode && plan.Changes(), o.output.show(command, plan, view))
 }
 
 // plan tries objects that have their namespaces.
 func (c *cluster) plan(ctx context.Context, objects []manifest.Object, priceBooks func(context.Context, []*v1.CloudAccount) (cost.Books, []string)) (*preview.Plan, error) {
 	var stored, applied []metav1.Object
-	listed := map[string]bool{}
-	for _, object := range objects {
-		if namespace := object.Typed.GetNamespace(); !listed[namespace] {
-			found, _, err := c.list(ctx, allKinds, client.InNamespace(namespace))
-			if err != nil {
-				return nil, err
-			}
-			stored, listed[namespace] = append(stored, found...), true
+	for _, namespace := range lists.Unique(lists.Map(objects, func(object manifest.Object) string { return object.Typed.GetNamespace() })) {
+		found, _, err := c.list(ctx, allKinds, client.InNamespace(namespace))
+		if err != nil {
+			return nil, err
 		}
+		stored = append(stored, found...)
 	}
 	fleet := explain.NewFleet(stored)
 	var problems manifest.Problems
@@ -127,13 +118,8 @@ func (c *cluster) plan(ctx context.Context, objects []manifest.Object, priceBook
 // accountsOf returns the accounts that are charged, with the price tables that the files give them. Only a stored
 // account's endpoint is ever sent its credentials.
 func accountsOf(purchases []preview.Purchase, stored, applied *explain.Fleet) (accounts []*v1.CloudAccount) {
-	seen := map[model.Key]bool{}
-	for _, purchase := range purchases {
-		if seen[purchase.Account] {
-			continue
-		}
-		seen[purchase.Account] = true
-		ref := explain.Ref{Kind: v1.KindCloudAccount, Namespace: purchase.Account.Namespace, Name: purchase.Account.Name}
+	for _, key := range lists.Unique(lists.Map(purchases, func(purchase preview.Purchase) model.Key { return purchase.Account })) {
+		ref := explain.Ref{Kind: v1.KindCloudAccount, Namespace: key.Namespace, Name: key.Name}
 		account := &v1.CloudAccount{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
 		if found, exists := stored.Get(ref).(*v1.CloudAccount); exists {
 			account = found.DeepCopy()

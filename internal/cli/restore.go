@@ -14,6 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/runtime/archive"
@@ -87,10 +88,7 @@ func (f *bundleFlags) read() (*bundle.Bundle, error) {
 
 // planRestore plans for one namespace, or for all if only is empty.
 func (c *cluster) planRestore(ctx context.Context, saved *bundle.Bundle, only string) (all bundle.Plan, _ error) {
-	namespaces := sets.New[string]()
-	for _, object := range saved.Objects() {
-		namespaces.Insert(object.GetNamespace())
-	}
+	namespaces := sets.New(lists.Map(saved.Objects(), metav1.Object.GetNamespace)...)
 	if only != "" && !namespaces.Has(only) {
 		return all, fmt.Errorf("the backup has nothing of namespace %s; it has %s", only, model.Some(sets.List(namespaces)))
 	} else if only != "" {
@@ -143,10 +141,7 @@ func (c *cluster) take(ctx context.Context, step bundle.Step) error {
 	present, _ := step.Present.(client.Object)
 	switch step.Verb {
 	case bundle.Complete:
-		return c.change(ctx, present, func(latest client.Object) error {
-			bundle.Fill(latest, step.Saved)
-			return nil
-		})
+		return edit(ctx, c, present, func(latest client.Object) { bundle.Fill(latest, step.Saved) })
 	case bundle.Discard:
 		return c.discard(ctx, present.(*v1.Machine))
 	case bundle.Remake:

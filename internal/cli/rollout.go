@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
@@ -53,13 +52,11 @@ func pauseCommand(where *clusterFlags, paused bool, use, short string) *cobra.Co
 		if paused {
 			outcome = "paused; scaling and repair go on"
 		}
-		err := c.change(command.Context(), pool, func(latest client.Object) error {
-			spec := &latest.(*v1.MachineDeployment).Spec
-			if spec.Paused == paused {
+		err := edit(command.Context(), c, pool.(*v1.MachineDeployment), func(latest *v1.MachineDeployment) {
+			if latest.Spec.Paused == paused {
 				outcome = map[bool]string{true: "is paused already", false: "is not paused"}[paused]
 			}
-			spec.Paused = paused
-			return nil
+			latest.Spec.Paused = paused
 		})
 		if err == nil {
 			sayf(command, "%s %s", explain.RefOf(pool), outcome)
@@ -81,10 +78,7 @@ func restartCommand(where *clusterFlags) *cobra.Command {
 		// rollout status find nothing to wait for.
 		at := time.Now().Truncate(time.Second).Add(time.Second)
 		kube.Wait(command.Context(), clock.RealClock{}, time.Until(at), nil)
-		if err := c.change(command.Context(), pool, func(latest client.Object) error {
-			latest.(v1.Pool).PoolSpec().RestartAfter = model.Time(at)
-			return nil
-		}); err != nil {
+		if err := edit(command.Context(), c, pool, func(latest v1.Pool) { latest.PoolSpec().RestartAfter = model.Time(at) }); err != nil {
 			return err
 		}
 		outlook, machines := c.outlook(command.Context(), pool, nil), explain.Plural(int(pool.PoolStatus().Replicas), "Machine")

@@ -11,7 +11,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/preview"
-	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/model/revision"
 )
 
@@ -29,7 +28,7 @@ func historyCommand(where *clusterFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return output.print(command.OutOrStdout(), history, func(terminal.Screen) string { return history.Text(where.view(command)) })
+		return output.show(command, history, where.view(command))
 	})
 }
 

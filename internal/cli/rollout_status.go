@@ -31,20 +31,12 @@ the rollout, or when the timeout passes.`,
 	command.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait, or 0 for no limit")
 	output.addTo(command)
 	return poolCommand(where, poolKinds, command, func(command *cobra.Command, c *cluster, pool v1.Pool) error {
-		ctx, ref := command.Context(), explain.RefOf(pool)
-		meter := &meter{out: command.OutOrStdout(), output: output}
+		ctx, cancel := withTimeout(command.Context(), timeout)
+		defer cancel()
+		ref, meter := explain.RefOf(pool), &meter{out: command.OutOrStdout(), output: output}
 		err := meter.show(explain.ProgressOf(pool))
 		if err == nil && watch && meter.last.State == explain.Progressing {
-			if timeout > 0 {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, timeout)
-				defer cancel()
-			}
-			err = c.follow(ctx, []string{ref.Kind}, func(fleet *explain.Fleet) (bool, error) {
-				latest, exists := fleet.Get(ref).(v1.Pool)
-				if !exists {
-					return false, fmt.Errorf("%s has been deleted", ref)
-				}
+			err = followOne(ctx, c, pool, func(latest v1.Pool) (bool, error) {
 				err := meter.show(explain.ProgressOf(latest))
 				return meter.last.State != explain.Progressing, err
 			})
@@ -54,7 +46,7 @@ the rollout, or when the timeout passes.`,
 		switch last := meter.last; {
 		case last.State == explain.Complete:
 			return err
-		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return &exitError{ExitUnsettled, fmt.Errorf("the rollout is not complete after %s; see: %s", timeout, why)}
 		case err != nil:
 			return err

@@ -26,13 +26,6 @@ const (
 	completerName = "kubectl_complete-drover"
 )
 
-// The groups in which help lists the commands.
-const (
-	groupInspect = "inspect"
-	groupAct     = "act"
-	groupSetUp   = "set-up"
-)
-
 // Main runs the command that the process's arguments name, and returns the exit code.
 func Main() int {
 	return Execute(signals.SetupSignalHandler(), os.Args, os.Stdin, os.Stdout, os.Stderr)
@@ -79,16 +72,11 @@ func New() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, groupInspect, "See what is, and what would be:", statusCommand(), whyCommand(), pastCommand(), planCommand(), costCommand())
-	addGroup(root, groupAct, "Act:", rolloutCommand(), replaceCommand(), rebootCommand(), retryCommand(), orphansCommand(), abandonCommand(), undeleteCommand(),
+	addGroup(root, "inspect", "See what is, and what would be:", statusCommand(), whyCommand(), pastCommand(), planCommand(), costCommand())
+	addGroup(root, "act", "Act:", rolloutCommand(), replaceCommand(), rebootCommand(), retryCommand(), orphansCommand(), abandonCommand(), undeleteCommand(),
 		backupCommand(), restoreCommand(), moveCommand(), etcdCommand(), kubeconfigCommand(), sshCommand(),
 	)
-	addGroup(root, groupSetUp, "Set up:",
-		initCommand(), checkCommand(), importCommand(), adoptCommand(),
-		upCommand(), downCommand(),
-		installCommand(),
-		runCommand(),
-	)
+	addGroup(root, "set-up", "Set up:", initCommand(), checkCommand(), importCommand(), adoptCommand(), upCommand(), downCommand(), installCommand(), runCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"slices"
@@ -27,10 +28,7 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "run", Short: "Run the controller", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := checkNamespace("namespace", options.Namespace); err != nil {
-				return err
-			}
-			if err := checkNamespace("watch-namespaces", options.WatchNamespaces...); err != nil {
+			if err := cmp.Or(checkNamespace("namespace", options.Namespace), checkNamespace("watch-namespaces", options.WatchNamespaces...)); err != nil {
 				return err
 			}
 			options.WatchNamespaces = slices.Compact(slices.Sorted(slices.Values(options.WatchNamespaces)))

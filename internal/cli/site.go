@@ -70,11 +70,19 @@ func (o *siteFlags) read(command *cobra.Command) (s *site, err error) {
 	return s, err
 }
 
-// open starts the state folder's API server, and finds the objects. The caller closes s.state, whatever the error.
-func (s *site) open(ctx context.Context) (err error) {
+// use runs work while the state folder's API server does.
+func (s *site) use(ctx context.Context, work func(context.Context) error) (err error) {
 	if s.state, err = openState(s.command, s.dir, s.file.Namespace); err != nil {
 		return err
 	}
+	defer s.state.close()
+	if err := s.findObjects(ctx); err != nil {
+		return err
+	}
+	return work(ctx)
+}
+
+func (s *site) findObjects(ctx context.Context) error {
 	var all v1.WorkloadClusterList
 	if err := s.state.List(ctx, &all); err != nil {
 		return err

@@ -9,25 +9,17 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cloud"
-	"drover.dev/drover/internal/cloud/drivers"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/model/inventory"
 )
 
 func (s *site) driver(ctx context.Context, account *v1.CloudAccount) (cloud.Driver, error) {
-	var secret corev1.Secret
-	if ref := account.Spec.SecretRef; ref != nil {
-		if err := s.file.over(s.home).Get(ctx, model.Sibling(account, ref.Name), &secret); err != nil {
-			return nil, err
-		}
-	}
-	return drivers.All()[account.Spec.Provider](cloud.Config{Account: account.Spec, Secret: secret.Data, Transport: cloud.NewTransport(), Namespace: account.Namespace, Ambient: true})
+	return newDriver(ctx, s.file.over(s.home), account, true)
 }
 
 // servers asks the clouds themselves for those with the cluster's id.

@@ -15,6 +15,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -101,11 +102,7 @@ func (o *sshOptions) route(machine *v1.Machine, home *v1.WorkloadCluster) (argum
 
 func (o *sshOptions) run(command *cobra.Command, arguments []string) error {
 	if o.print {
-		words := []string{"ssh"}
-		for _, argument := range arguments {
-			words = append(words, quoted(argument))
-		}
-		sayf(command, "%s", strings.Join(words, " "))
+		sayf(command, "ssh %s", strings.Join(lists.Map(arguments, quoted), " "))
 		return nil
 	}
 	ssh := exec.CommandContext(command.Context(), "ssh", arguments...) //nolint:gosec // They are addresses, and the user's own words.

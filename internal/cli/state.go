@@ -23,6 +23,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/controller"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/runtime/apiserver"
 	"drover.dev/drover/internal/runtime/kube"
@@ -281,8 +282,5 @@ func (s *stateFolder) erase() (kept []string, err error) {
 
 func (s *stateFolder) backupKeys() []string {
 	names, _ := fs.Glob(os.DirFS(s.dir), backupKeyFiles) // The pattern is well-formed.
-	for i, name := range names {
-		names[i] = s.path(name)
-	}
-	return names
+	return lists.Map(names, func(name string) string { return s.path(name) })
 }

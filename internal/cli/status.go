@@ -82,14 +82,11 @@ func (o *statusOptions) show(command *cobra.Command, c *cluster) error {
 	status := fleet.Status().Only(o.only)
 	if len(fleet.Refs()) == 0 && o.output.format == formatText {
 		command.PrintErrln(c.nothingHere(command.Context()))
-	} else if err := o.output.print(command.OutOrStdout(), status, func(terminal.Screen) string { return o.text(command, status) }); err != nil {
-		return err
+	} else {
+		err = o.output.print(command.OutOrStdout(), status, func(terminal.Screen) string { return o.text(command, status) })
 	}
 	// A probe that looks in the wrong namespace must not pass.
-	if o.exitCode && (!status.Ready || len(fleet.Refs()) == 0) {
-		return exitQuietly(ExitUnsettled)
-	}
-	return nil
+	return unsettledIf(o.exitCode && (!status.Ready || len(fleet.Refs()) == 0), err)
 }
 
 func (c *cluster) nothingHere(ctx context.Context) string {

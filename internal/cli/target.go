@@ -18,6 +18,7 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -47,10 +48,7 @@ func parseTarget(args []string, allowed ...string) (target, error) {
 		t.name, t.node = name, strings.TrimSuffix(strings.ToLower(word), "s") == "node"
 		t.kinds = slices.DeleteFunc(slices.Clone(kindsCalled(word)), func(kind string) bool { return !slices.Contains(allowed, kind) })
 		if len(t.kinds) == 0 {
-			var choices []string
-			for _, kind := range allowed {
-				choices = append(choices, fmt.Sprintf("%s (%s)", explain.ShortNames[kind], kind))
-			}
+			choices := lists.Map(allowed, func(kind string) string { return fmt.Sprintf("%s (%s)", explain.ShortNames[kind], kind) })
 			return t, usageErrorf("%q is not a kind that this command takes; use %s", word, strings.Join(choices, ", "))
 		}
 	}

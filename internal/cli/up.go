@@ -68,12 +68,7 @@ installs Drover in the cluster, and moves the objects there.`,
 			if err != nil {
 				return err
 			}
-			err = s.open(command.Context())
-			defer s.state.close()
-			if err != nil {
-				return err
-			}
-			return o.run(command.Context(), s)
+			return s.use(command.Context(), func(ctx context.Context) error { return o.run(ctx, s) })
 		},
 	}
 	o.addTo(command)

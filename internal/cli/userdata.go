@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
@@ -37,8 +36,6 @@ func (c *cluster) userDataChanges(ctx context.Context, pool v1.Pool, setName str
 		return nil, err
 	}
 	cluster := &v1.WorkloadCluster{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Spec.ClusterName}}
-	secrets, key, err := kube.ReadBootstrap(ctx, func(ctx context.Context, key model.Key) (*corev1.Secret, error) {
-		return kube.Find[corev1.Secret](ctx, c, key)
-	}, cluster, set.Spec.Template.Spec.Bootstrap)
+	secrets, key, err := kube.ReadBootstrap(ctx, c.findSecret, cluster, set.Spec.Template.Spec.Bootstrap)
 	return revision.UserDataChanges(set, secrets, key), err
 }

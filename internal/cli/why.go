@@ -13,7 +13,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
-	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model/bootstrap"
@@ -108,13 +107,7 @@ func (o *whyOptions) explain(command *cobra.Command, c *cluster, object client.O
 	if machine := fleet.Booting(explanation); machine != nil && o.consoleLines > 0 {
 		explanation.Console = c.console(ctx, fleet, machine, int(o.consoleLines))
 	}
-	if err := o.output.print(command.OutOrStdout(), explanation, func(terminal.Screen) string { return explanation.Text(view) }); err != nil {
-		return err
-	}
-	if o.exitCode && !explanation.Ready {
-		return exitQuietly(ExitUnsettled)
-	}
-	return nil
+	return unsettledIf(o.exitCode && !explanation.Ready, o.output.show(command, explanation, view))
 }
 
 // console returns nil where the cloud offers no console log.

@@ -67,6 +67,15 @@ func Record(ctx context.Context) (context.Context, *Exchange) {
 	return context.WithValue(ctx, exchangeKey{}, exchange), exchange
 }
 
+// Try records a request, and has classify sort its failure.
+func Try[E error](ctx context.Context, classify func(*Exchange, error) E, request func(context.Context) error) error {
+	ctx, wire := Record(ctx)
+	if err := request(ctx); err != nil {
+		return classify(wire, err)
+	}
+	return nil
+}
+
 // Classify sorts a failed call by its HTTP status alone. words is the cloud's message, if the driver
 // found one in the body. Drivers first pick out the codes and texts that they know better.
 // A nil err stands for a success that lacked what was asked for.

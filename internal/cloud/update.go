@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 )
 
 // Caller makes one request, in its turn in the account's budget.
@@ -33,6 +34,19 @@ type TagChange struct {
 	Owner Owner
 }
 
+// Tagger is Retag and Adopt, for a driver to embed that does both in one way.
+type Tagger func(call Caller, id string, change TagChange) error
+
+// Retag implements Retagger.
+func (t Tagger) Retag(call Caller, id string, update v1.TagUpdate) error {
+	return t(call, id, TagChange{TagUpdate: update})
+}
+
+// Adopt implements Driver's.
+func (t Tagger) Adopt(call Caller, id string, owner Owner) error {
+	return t(call, id, TagChange{Owner: owner})
+}
+
 // Retagged returns tags with an update applied. No update takes Drover's own off, or forges them.
 func Retagged(tags map[string]string, update TagChange) map[string]string {
 	next := map[string]string{}
@@ -56,11 +70,7 @@ func FlatChanges(tags []string, update TagChange, same func(a, b string) bool) (
 		former = append(former, Owner{}.FlatTags(map[string]string{tag.Key: tag.Value})...)
 	}
 	wanted := update.Owner.FlatTags(update.Wanted)
-	for _, tag := range tags {
-		if among(former, tag) && !among(wanted, tag) {
-			remove = append(remove, tag)
-		}
-	}
+	remove = lists.Filter(tags, func(tag string) bool { return among(former, tag) && !among(wanted, tag) })
 	return slices.DeleteFunc(wanted, func(tag string) bool { return among(tags, tag) }), remove
 }
 

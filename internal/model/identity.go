@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 )
 
 // Stamp writes the object's own UID on it. A backup keeps the stamp and a restore changes the UID.
@@ -30,11 +31,7 @@ func Outranks(a, b metav1.Object) bool {
 
 // Owner returns the object's reference to an owner of one of Drover's kinds, or nil.
 func Owner(object metav1.Object, kind string) *metav1.OwnerReference {
-	references := object.GetOwnerReferences()
-	if i := slices.IndexFunc(references, isKind(kind)); i >= 0 {
-		return &references[i]
-	}
-	return nil
+	return lists.Find(object.GetOwnerReferences(), isKind(kind))
 }
 
 // OwnedBy reports whether the object's reference points at this very owner.

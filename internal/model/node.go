@@ -7,16 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 )
 
 // NodeCondition returns a Node's condition of that type, or nil.
 func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
-	for i := range node.Status.Conditions {
-		if node.Status.Conditions[i].Type == kind {
-			return &node.Status.Conditions[i]
-		}
-	}
-	return nil
+	return lists.Find(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
 }
 
 // NodeReady reports whether a Node, which may be nil, reads Ready.

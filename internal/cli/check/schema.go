@@ -25,6 +25,7 @@ import (
 
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/lists"
 )
 
 // againstSchema validates objects of one kind with the API server's own code, as for a create.
@@ -202,10 +203,7 @@ func explain(document manifest.Document, failure *field.Error) manifest.Problem 
 	case field.ErrorTypeDuplicate:
 		words = "repeats an earlier item; keep one of them"
 	case field.ErrorTypeNotSupported:
-		var choices []string
-		for _, match := range quoted.FindAllStringSubmatch(words, -1) {
-			choices = append(choices, match[1])
-		}
+		choices := lists.Map(quoted.FindAllStringSubmatch(words, -1), func(match []string) string { return match[1] })
 		words = "is not a known value; " + suggest(fmt.Sprint(failure.BadValue), choices)
 	}
 	return document.Problem(path, "%s", patterns.Replace(words))

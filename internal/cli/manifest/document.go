@@ -11,6 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"drover.dev/drover/internal/lists"
 )
 
 // Document is one object of any kind, as it stands in a file.
@@ -180,10 +182,5 @@ func (l *linter) missing(object *Node, name string) {
 }
 
 func nearField(object *Node, name string) *Node {
-	for _, field := range object.Children {
-		if field.Key != name && Nearest(field.Key, []string{name}) != "" {
-			return field
-		}
-	}
-	return nil
+	return lists.First(object.Children, func(field *Node) bool { return field.Key != name && Nearest(field.Key, []string{name}) != "" })
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"drover.dev/drover/internal/lists"
 )
 
 // Type is the JSON type of a value, in the words that messages use.
@@ -46,11 +48,7 @@ func (n *Node) Get(keys ...string) *Node {
 		if n == nil || n.Type != Mapping {
 			return nil
 		}
-		at := slices.IndexFunc(n.Children, func(child *Node) bool { return child.Key == key })
-		if at < 0 {
-			return nil
-		}
-		n = n.Children[at]
+		n = lists.First(n.Children, func(child *Node) bool { return child.Key == key })
 	}
 	if n == nil || n.Type == Null {
 		return nil
@@ -78,11 +76,7 @@ func (n *Node) Value() any {
 		}
 		return fields
 	case List:
-		items := make([]any, len(n.Children))
-		for i, child := range n.Children {
-			items[i] = child.Value()
-		}
-		return items
+		return append([]any{}, lists.Map(n.Children, (*Node).Value)...)
 	default:
 		return n.scalar
 	}

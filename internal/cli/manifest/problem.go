@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 // MaxProblems is how many mistakes are listed for one file or object. More would help nobody.
@@ -33,13 +34,7 @@ func (p Problem) Error() string {
 // Problems is an error with one line for each problem.
 type Problems []Problem
 
-func (p Problems) Error() string {
-	lines := make([]string, len(p))
-	for i, problem := range p {
-		lines[i] = problem.Error()
-	}
-	return strings.Join(lines, "\n")
-}
+func (p Problems) Error() string { return strings.Join(lists.Map(p, Problem.Error), "\n") }
 
 // OrNil returns the problems as an error, or nil if there are none.
 func (p Problems) OrNil() error {

@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,35 +38,37 @@ type Source struct {
 	Stdin     io.Reader
 }
 
-// Read returns the documents of every kind, in order, with Lists unfolded. If the error is Problems,
-// the documents that had none are returned too.
+// Read is Documents, with the problems as its error.
 func (s Source) Read() ([]Document, error) {
+	documents, problems, err := s.Documents()
+	return documents, cmp.Or(err, problems.OrNil())
+}
+
+// Documents returns those of every kind that have no problem, in order, with Lists unfolded.
+func (s Source) Documents() (documents []Document, problems Problems, _ error) {
 	files, err := s.files()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var documents []Document
-	var problems Problems
 	room := MaxBytes
 	for _, file := range files {
 		name, data, err := s.content(file, room+1)
 		if err != nil {
-			return nil, unreadable(name, err)
+			return nil, nil, unreadable(name, err)
 		}
 		if room -= len(data); room < 0 {
-			return nil, fmt.Errorf("%s: the input is over the limit of %d MiB; pass fewer or smaller files", sanitize.Line(name), MaxBytes>>20)
+			return nil, nil, fmt.Errorf("%s: the input is over the limit of %d MiB; pass fewer or smaller files", sanitize.Line(name), MaxBytes>>20)
 		}
 		parsed, found := Parse(name, data)
 		documents, problems = append(documents, parsed...), append(problems, found...)
 	}
-	return documents, problems.OrNil()
+	return documents, problems, nil
 }
 
 // Objects returns the objects of Drover's kinds, in order, and passes over all other kinds.
 func (s Source) Objects() ([]Object, error) {
-	documents, err := s.Read()
-	problems, readable := errors.AsType[Problems](err)
-	if err != nil && !readable {
+	documents, problems, err := s.Documents()
+	if err != nil {
 		return nil, err
 	}
 	objects, found := Decode(documents)

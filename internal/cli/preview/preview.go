@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/cost"
 	"drover.dev/drover/internal/cli/explain"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
@@ -240,9 +241,7 @@ func foresee(fleet *explain.Fleet, of v1.Pool, now time.Time) *Machines {
 		}
 		m.Steps, m.Create, m.Delete = append(m.Steps, step), m.Create+step.Create, m.Delete+len(step.Delete)
 	}
-	for _, held := range f.Held {
-		m.Waiting = append(m.Waiting, describe(held, of.PoolSpec().Template.Spec.Blueprint))
-	}
+	m.Waiting = lists.Map(f.Held, func(held plan.Removal) Removal { return describe(held, of.PoolSpec().Template.Spec.Blueprint) })
 	m.Replace, m.Change, m.Held = min(m.Create, replaceable), len(f.InPlace), len(f.Held)
 	m.Adopt, m.Adopted = len(f.Adopted), f.Adopted
 	m.Create, m.Delete, m.purchases = m.Create-m.Replace, m.Delete-m.Replace, purchases(fleet, of, f.Blueprint, m.Steps)
@@ -258,11 +257,7 @@ func replacingFields(has, wanted v1.Blueprint) string {
 		return ""
 	}
 	has.Instance.Types, has.Instance.Zones, has.Instance.CapacityTypes = wanted.Instance.Types, wanted.Instance.Zones, wanted.Instance.CapacityTypes
-	var names []string
-	for _, edit := range BlueprintEdits(has, wanted) {
-		names = append(names, edit.Field)
-	}
-	return model.Some(names)
+	return model.Some(lists.Map(BlueprintEdits(has, wanted), func(edit Edit) string { return edit.Field }))
 }
 
 // warnings says what the forecast takes for granted and the cluster contradicts. old is nil for a new object.

@@ -68,7 +68,7 @@ func taggedKind[T any](d *driver, word string, list func(cloud.Caller) ([]T, err
 }
 
 func (d *driver) markOf(call cloud.Caller, arn string) (builder.Mark, error) {
-	out, err := ask(call, d, d.net.DescribeTags, &elb.DescribeTagsInput{ResourceArns: []string{arn}}, func(out *elb.DescribeTagsOutput) bool { return len(out.TagDescriptions) == 1 })
+	out, err := ask(call, d, d.elb().DescribeTags, &elb.DescribeTagsInput{ResourceArns: []string{arn}}, func(out *elb.DescribeTagsOutput) bool { return len(out.TagDescriptions) == 1 })
 	if err != nil {
 		return builder.Mark{}, err
 	}
@@ -81,7 +81,7 @@ func (d *driver) markOf(call cloud.Caller, arn string) (builder.Mark, error) {
 
 func (d *driver) balancers() builder.Kind[tagged[types.LoadBalancer]] {
 	return taggedKind(d, "load balancer",
-		pages(d, d.net.DescribeLoadBalancers, func(token *string) *elb.DescribeLoadBalancersInput {
+		pages(d, d.elb().DescribeLoadBalancers, func(token *string) *elb.DescribeLoadBalancersInput {
 			return &elb.DescribeLoadBalancersInput{Marker: token}
 		},
 			func(out *elb.DescribeLoadBalancersOutput) ([]types.LoadBalancer, *string) {
@@ -89,13 +89,13 @@ func (d *driver) balancers() builder.Kind[tagged[types.LoadBalancer]] {
 			}),
 		func(b types.LoadBalancer) (_, _ *string) { return b.LoadBalancerArn, b.LoadBalancerName },
 		func(call cloud.Caller, arn *string) error {
-			return tell(call, d, d.net.DeleteLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerArn: arn})
+			return tell(call, d, d.elb().DeleteLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerArn: arn})
 		})
 }
 
 func (d *driver) targetGroups() builder.Kind[tagged[types.TargetGroup]] {
 	return taggedKind(d, "target group",
-		pages(d, d.net.DescribeTargetGroups, func(token *string) *elb.DescribeTargetGroupsInput {
+		pages(d, d.elb().DescribeTargetGroups, func(token *string) *elb.DescribeTargetGroupsInput {
 			return &elb.DescribeTargetGroupsInput{Marker: token}
 		},
 			func(out *elb.DescribeTargetGroupsOutput) ([]types.TargetGroup, *string) {
@@ -103,14 +103,14 @@ func (d *driver) targetGroups() builder.Kind[tagged[types.TargetGroup]] {
 			}),
 		func(g types.TargetGroup) (_, _ *string) { return g.TargetGroupArn, g.TargetGroupName },
 		func(call cloud.Caller, arn *string) error {
-			return tell(call, d, d.net.DeleteTargetGroup, &elb.DeleteTargetGroupInput{TargetGroupArn: arn})
+			return tell(call, d, d.elb().DeleteTargetGroup, &elb.DeleteTargetGroupInput{TargetGroupArn: arn})
 		})
 }
 
 // Balancer gives the address only once the load balancer is active, as its name does not resolve before.
 func (d *driver) Balancer(s builder.Site) string {
 	found, exists := builder.Balancer(s, d.balancers(), func() error {
-		return tell(s.Call, d, d.net.CreateLoadBalancer, &elb.CreateLoadBalancerInput{
+		return tell(s.Call, d, d.elb().CreateLoadBalancer, &elb.CreateLoadBalancerInput{
 			Name: shortName(s), Type: types.LoadBalancerTypeEnumNetwork, Scheme: types.LoadBalancerSchemeEnumInternetFacing,
 			Subnets: slices.Sorted(maps.Values(s.Network.Subnets)), Tags: balancerTags(s, builder.RoleBalancer),
 		})
@@ -139,7 +139,7 @@ func (d *driver) targetGroupOf(s builder.Site, balancer *string) (group *string)
 			return nil
 		}
 	}
-	listeners, err := pages(d, d.net.DescribeListeners, func(token *string) *elb.DescribeListenersInput {
+	listeners, err := pages(d, d.elb().DescribeListeners, func(token *string) *elb.DescribeListenersInput {
 		return &elb.DescribeListenersInput{LoadBalancerArn: balancer, Marker: token}
 	},
 		func(out *elb.DescribeListenersOutput) ([]types.Listener, *string) {
@@ -154,7 +154,7 @@ func (d *driver) targetGroupOf(s builder.Site, balancer *string) (group *string)
 		}
 	}
 	// A port has one listener, so that needs no permit.
-	if (borrowed && !s.Forwards(nil)) || s.Failed(builder.FieldBalancer, tell(s.Call, d, d.net.CreateListener, &elb.CreateListenerInput{
+	if (borrowed && !s.Forwards(nil)) || s.Failed(builder.FieldBalancer, tell(s.Call, d, d.elb().CreateListener, &elb.CreateListenerInput{
 		LoadBalancerArn: balancer, Protocol: types.ProtocolEnumTcp, Port: new(s.Wanted.LoadBalancer.APIPort()),
 		DefaultActions: []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: group}},
 	})) {
@@ -165,7 +165,7 @@ func (d *driver) targetGroupOf(s builder.Site, balancer *string) (group *string)
 
 func (d *driver) ensureTargetGroup(s builder.Site) *string {
 	group, found := builder.Ensure(s, d.targetGroups(), roleTargets, builder.FieldBalancer, func() error {
-		return tell(s.Call, d, d.net.CreateTargetGroup, &elb.CreateTargetGroupInput{
+		return tell(s.Call, d, d.elb().CreateTargetGroup, &elb.CreateTargetGroupInput{
 			Name: shortName(s), VpcId: &s.Network.ID, TargetType: types.TargetTypeEnumInstance, Protocol: types.ProtocolEnumTcp, Port: new(s.Wanted.LoadBalancer.APIPort()),
 			HealthCheckProtocol: types.ProtocolEnumHttps, HealthCheckPath: new(builder.ReadyPath), Matcher: &types.Matcher{HttpCode: new("200")},
 			HealthCheckIntervalSeconds: new(int32(10)), HealthCheckTimeoutSeconds: new(int32(5)), HealthyThresholdCount: new(int32(2)), UnhealthyThresholdCount: new(int32(2)),
@@ -175,7 +175,7 @@ func (d *driver) ensureTargetGroup(s builder.Site) *string {
 	if !found {
 		return nil
 	}
-	out, err := ask(s.Call, d, d.net.DescribeTargetGroupAttributes, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &group.ID},
+	out, err := ask(s.Call, d, d.elb().DescribeTargetGroupAttributes, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &group.ID},
 		func(out *elb.DescribeTargetGroupAttributesOutput) bool { return out.Attributes != nil })
 	if s.Failed(builder.FieldBalancer, err) {
 		return nil
@@ -188,7 +188,7 @@ func (d *driver) ensureTargetGroup(s builder.Site) *string {
 			change.Attributes = append(change.Attributes, types.TargetGroupAttribute{Key: &key, Value: new(targetSettings[key])})
 		}
 	}
-	if len(change.Attributes) > 0 && s.Failed(builder.FieldBalancer, tell(s.Call, d, d.net.ModifyTargetGroupAttributes, change)) {
+	if len(change.Attributes) > 0 && s.Failed(builder.FieldBalancer, tell(s.Call, d, d.elb().ModifyTargetGroupAttributes, change)) {
 		return nil
 	}
 	return &group.ID
@@ -196,20 +196,20 @@ func (d *driver) ensureTargetGroup(s builder.Site) *string {
 
 // spanZones has each of the load balancer's addresses lead to the members of every zone.
 func (d *driver) spanZones(s builder.Site, balancer *string) error {
-	out, err := ask(s.Call, d, d.net.DescribeLoadBalancerAttributes, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: balancer},
+	out, err := ask(s.Call, d, d.elb().DescribeLoadBalancerAttributes, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: balancer},
 		func(out *elb.DescribeLoadBalancerAttributesOutput) bool { return out.Attributes != nil })
 	if err != nil || slices.ContainsFunc(out.Attributes, func(a types.LoadBalancerAttribute) bool {
 		return sdk.ToString(a.Key) == crossZone && sdk.ToString(a.Value) == "true"
 	}) {
 		return err
 	}
-	return tell(s.Call, d, d.net.ModifyLoadBalancerAttributes, &elb.ModifyLoadBalancerAttributesInput{
+	return tell(s.Call, d, d.elb().ModifyLoadBalancerAttributes, &elb.ModifyLoadBalancerAttributesInput{
 		LoadBalancerArn: balancer, Attributes: []types.LoadBalancerAttribute{{Key: new(crossZone), Value: new("true")}},
 	})
 }
 
 func (d *driver) keepTargets(s builder.Site, group *string) {
-	out, err := ask(s.Call, d, d.net.DescribeTargetHealth, &elb.DescribeTargetHealthInput{TargetGroupArn: group},
+	out, err := ask(s.Call, d, d.elb().DescribeTargetHealth, &elb.DescribeTargetHealthInput{TargetGroupArn: group},
 		func(out *elb.DescribeTargetHealthOutput) bool { return out.TargetHealthDescriptions != nil })
 	if s.Failed(builder.FieldBalancer, err) {
 		return
@@ -225,9 +225,9 @@ func (d *driver) keepTargets(s builder.Site, group *string) {
 	// One at a time, as an instance that does not run fails a whole request.
 	add, remove := s.Retarget(present)
 	for _, id := range remove {
-		s.Failed("deregistering "+id, tell(s.Call, d, d.net.DeregisterTargets, &elb.DeregisterTargetsInput{TargetGroupArn: group, Targets: []types.TargetDescription{targets[id]}}))
+		s.Failed("deregistering "+id, tell(s.Call, d, d.elb().DeregisterTargets, &elb.DeregisterTargetsInput{TargetGroupArn: group, Targets: []types.TargetDescription{targets[id]}}))
 	}
 	for _, id := range add {
-		s.Failed("registering "+id, tell(s.Call, d, d.net.RegisterTargets, &elb.RegisterTargetsInput{TargetGroupArn: group, Targets: []types.TargetDescription{{Id: &id}}}))
+		s.Failed("registering "+id, tell(s.Call, d, d.elb().RegisterTargets, &elb.RegisterTargetsInput{TargetGroupArn: group, Targets: []types.TargetDescription{{Id: &id}}}))
 	}
 }

@@ -9,21 +9,21 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Catalogue = (*driver)(nil)
 
-func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
-	out, err := fetch(ctx, d, d.ec2.DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{},
+func (d *driver) Zones(ctx context.Context) ([]string, error) {
+	out, err := fetch(ctx, d, d.ec2().DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{},
 		func(out *ec2.DescribeAvailabilityZonesOutput) bool { return out.AvailabilityZones != nil })
 	if err != nil {
 		return nil, err
 	}
-	for _, zone := range out.AvailabilityZones {
-		zones = append(zones, sdk.ToString(zone.ZoneName))
-	}
-	return zones, nil
+	return lists.Map(out.AvailabilityZones, zoneName), nil
 }
+
+func zoneName(zone types.AvailabilityZone) string { return sdk.ToString(zone.ZoneName) }
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 	if _, err := d.image(ctx, instance.Image); err != nil {
@@ -45,7 +45,7 @@ func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 
 // Offers reads one page, which holds the most types that a template may list in all zones of a region.
 func (d *driver) Offers(ctx context.Context, instance v1.Instance) (map[string][]string, error) {
-	out, err := fetch(ctx, d, d.ec2.DescribeInstanceTypeOfferings, &ec2.DescribeInstanceTypeOfferingsInput{
+	out, err := fetch(ctx, d, d.ec2().DescribeInstanceTypeOfferings, &ec2.DescribeInstanceTypeOfferingsInput{
 		LocationType: types.LocationTypeAvailabilityZone, Filters: filter("instance-type", instance.Types...), MaxResults: new(pageSize),
 	}, func(out *ec2.DescribeInstanceTypeOfferingsOutput) bool { return out.InstanceTypeOfferings != nil })
 	if err != nil {
@@ -71,7 +71,7 @@ func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error 
 	if name == "" {
 		return nil
 	}
-	out, err := fetch(ctx, d, d.ec2.DescribeKeyPairs, &ec2.DescribeKeyPairsInput{Filters: filter("key-name", name)},
+	out, err := fetch(ctx, d, d.ec2().DescribeKeyPairs, &ec2.DescribeKeyPairsInput{Filters: filter("key-name", name)},
 		func(out *ec2.DescribeKeyPairsOutput) bool { return out.KeyPairs != nil })
 	if err == nil && len(out.KeyPairs) == 0 {
 		return cloud.NoSSHKey("instance.aws.keyPair", name, "aws ec2 describe-key-pairs shows the region's")

@@ -8,9 +8,7 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"drover.dev/drover/internal/cloud"
@@ -52,47 +50,12 @@ func New(config cloud.Config) (cloud.Driver, error) {
 			o.RoleSessionName, o.ExternalID = "drover", optional(read("AWS_EXTERNAL_ID"))
 		}))
 	}
-	d := &driver{
-		region: settings.Region, credentials: settings.Credentials, ec2: operationsOf(ec2.NewFromConfig(settings)),
-		sts: sts.NewFromConfig(settings), getParameters: ssm.NewFromConfig(settings).GetParameters, net: networkOperationsOf(settings),
-	}
+	d := &driver{region: settings.Region, credentials: settings.Credentials, clients: clientsOf(settings), sts: sts.NewFromConfig(settings)}
+	d.Tagger, d.Cloud = d.changeTags, d
 	if account := config.Account.AWS; account != nil && account.InterruptionQueueURL != "" {
 		return &listener{driver: d, sqs: sqs.NewFromConfig(settings), queue: account.InterruptionQueueURL}, nil
 	}
 	return d, nil
-}
-
-// call makes one request. It gets the credentials first, so that a failure to is a proven refusal.
-func (d *driver) call(ctx context.Context, request func(context.Context) error) error {
-	signIn, wire := cloud.Record(ctx)
-	if _, err := d.credentials.Retrieve(signIn); err != nil {
-		return cloud.Unsent(classify(wire, err))
-	}
-	ctx, wire = cloud.Record(ctx)
-	if err := request(ctx); err != nil {
-		return classify(wire, err)
-	}
-	return nil
-}
-
-// fetch is call for one operation of the SDK. complete tells its answer from any other document, which the SDK
-// reads as an empty answer and no error.
-func fetch[In, Out, Options any](ctx context.Context, d *driver, do func(context.Context, *In, ...func(*Options)) (*Out, error), input *In,
-	complete func(*Out) bool,
-) (out *Out, err error) {
-	err = d.call(ctx, func(ctx context.Context) (err error) {
-		if out, err = do(ctx, input); err == nil && !complete(out) {
-			return cloud.ErrUnreadable
-		}
-		return err
-	})
-	return out, err
-}
-
-// act is call for an operation whose answer is of no use.
-func act[In, Out any](ctx context.Context, d *driver, do operation[In, Out], input *In) error {
-	_, err := fetch(ctx, d, do, input, func(*Out) bool { return true })
-	return err
 }
 
 func optional[T comparable](value T) *T {

@@ -16,7 +16,7 @@ var _ cloud.ConsoleReader = (*driver)(nil)
 func (d *driver) Console(ctx context.Context, id string, _ int) (log string, err error) {
 	for _, latest := range []bool{true, false} {
 		err = d.call(ctx, func(ctx context.Context) error {
-			reply, err := d.ec2.GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: &id, Latest: &latest})
+			reply, err := d.ec2().GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: &id, Latest: &latest})
 			if err != nil || reply.Output == nil {
 				return err
 			}

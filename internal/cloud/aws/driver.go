@@ -9,12 +9,13 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 // An instance with a few hundred addresses is 70 KB of XML, and a page of them must fit in cloud.MaxReply.
@@ -22,13 +23,12 @@ const pageSize, instancesPerPage int32 = 1000, 250
 
 type driver struct {
 	cloud.NoReattach
+	cloud.Tagger
+	builder.Standard
+	clients
 	region      string
 	credentials sdk.CredentialsProvider
-	ec2         operations
-	net         networkOperations
 	sts         *sts.Client
-	// getParameters is the one call to Systems Manager, held alone for the same reason as the operations.
-	getParameters func(context.Context, *ssm.GetParametersInput, ...func(*ssm.Options)) (*ssm.GetParametersOutput, error)
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -84,7 +84,7 @@ func filter(name string, values ...string) []types.Filter {
 
 func (d *driver) instances(ctx context.Context, token *string) (page cloud.Page, err error) {
 	// Terminated instances stay listed for an hour.
-	out, err := d.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
+	out, err := d.ec2().DescribeInstances(ctx, &ec2.DescribeInstancesInput{
 		NextToken: token, MaxResults: new(instancesPerPage), Filters: filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"),
 	})
 	// The SDK reads any other document as no reservations and no error. An empty set is not nil.
@@ -92,9 +92,7 @@ func (d *driver) instances(ctx context.Context, token *string) (page cloud.Page,
 		return page, cmp.Or(err, cloud.ErrUnreadable)
 	}
 	for _, reservation := range out.Reservations {
-		for i := range reservation.Instances {
-			page.Instances = append(page.Instances, fromInstance(&reservation.Instances[i]))
-		}
+		page.Instances = append(page.Instances, lists.Map(lists.Pointers(reservation.Instances), fromInstance)...)
 	}
 	page.Next = sdk.ToString(out.NextToken)
 	return page, nil
@@ -109,7 +107,7 @@ func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
 }
 
 func (d *driver) describe(ctx context.Context, id string) (*types.Instance, error) {
-	out, err := fetch(ctx, d, d.ec2.DescribeInstances, &ec2.DescribeInstancesInput{InstanceIds: []string{id}},
+	out, err := fetch(ctx, d, d.ec2().DescribeInstances, &ec2.DescribeInstancesInput{InstanceIds: []string{id}},
 		func(out *ec2.DescribeInstancesOutput) bool { return out.Reservations != nil })
 	if err != nil {
 		return nil, err
@@ -131,7 +129,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 	if err != nil {
 		return "", cloud.Unsent(err)
 	}
-	out, err := fetch(ctx, d, d.ec2.RunInstances, input,
+	out, err := fetch(ctx, d, d.ec2().RunInstances, input,
 		func(out *ec2.RunInstancesOutput) bool {
 			return len(out.Instances) == 1 && out.Instances[0].InstanceId != nil
 		})
@@ -142,19 +140,19 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 }
 
 func (d *driver) Delete(ctx context.Context, id string) error {
-	return act(ctx, d, d.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+	return act(ctx, d, d.ec2().TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) Start(ctx context.Context, id string) error {
-	return act(ctx, d, d.ec2.StartInstances, &ec2.StartInstancesInput{InstanceIds: []string{id}})
+	return act(ctx, d, d.ec2().StartInstances, &ec2.StartInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) Reboot(ctx context.Context, id string) error {
-	return act(ctx, d, d.ec2.RebootInstances, &ec2.RebootInstancesInput{InstanceIds: []string{id}})
+	return act(ctx, d, d.ec2().RebootInstances, &ec2.RebootInstancesInput{InstanceIds: []string{id}})
 }
 
 func (d *driver) PowerOff(ctx context.Context, id string) error {
-	return act(ctx, d, d.ec2.StopInstances, &ec2.StopInstancesInput{InstanceIds: []string{id}, Force: new(true), SkipOsShutdown: new(true)})
+	return act(ctx, d, d.ec2().StopInstances, &ec2.StopInstancesInput{InstanceIds: []string{id}, Force: new(true), SkipOsShutdown: new(true)})
 }
 
 func (d *driver) Disown(ctx context.Context, id string) error {
@@ -162,15 +160,12 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	input := &ec2.DeleteTagsInput{Resources: withVolumes(found)}
-	for _, key := range cloud.TagKeys() {
-		input.Tags = append(input.Tags, types.Tag{Key: &key})
-	}
-	return act(ctx, d, d.ec2.DeleteTags, input)
+	tags := lists.Map(cloud.TagKeys(), func(key string) types.Tag { return types.Tag{Key: &key} })
+	return act(ctx, d, d.ec2().DeleteTags, &ec2.DeleteTagsInput{Resources: withVolumes(found), Tags: tags})
 }
 
 func (d *driver) Capacity(ctx context.Context, name string, instance v1.Instance) (cloud.Capacity, error) {
-	out, err := fetch(ctx, d, d.ec2.DescribeInstanceTypes, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}},
+	out, err := fetch(ctx, d, d.ec2().DescribeInstanceTypes, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}},
 		func(out *ec2.DescribeInstanceTypesOutput) bool { return len(out.InstanceTypes) == 1 })
 	if err != nil {
 		return cloud.Capacity{}, err

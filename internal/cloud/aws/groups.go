@@ -11,6 +11,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const anyProtocol, icmpV6 = "-1", "icmpv6"
@@ -18,7 +19,7 @@ const anyProtocol, icmpV6 = "-1", "icmpv6"
 func (d *driver) securityGroups() builder.Kind[types.SecurityGroup] {
 	return builder.Kind[types.SecurityGroup]{
 		Word: "security group",
-		List: pages(d, d.ec2.DescribeSecurityGroups, func(token *string) *ec2.DescribeSecurityGroupsInput {
+		List: pages(d, d.ec2().DescribeSecurityGroups, func(token *string) *ec2.DescribeSecurityGroupsInput {
 			return &ec2.DescribeSecurityGroupsInput{NextToken: token, MaxResults: new(instancesPerPage)}
 		}, func(out *ec2.DescribeSecurityGroupsOutput) ([]types.SecurityGroup, *string) {
 			return out.SecurityGroups, out.NextToken
@@ -32,7 +33,7 @@ func (d *driver) securityGroups() builder.Kind[types.SecurityGroup] {
 			return d.interfacesWith(call, "group-id", group.GroupId)
 		},
 		Delete: func(call cloud.Caller, group types.SecurityGroup) error {
-			return tell(call, d, d.net.DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{GroupId: group.GroupId})
+			return tell(call, d, d.ec2().DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{GroupId: group.GroupId})
 		},
 	}
 }
@@ -62,7 +63,7 @@ func (d *driver) Firewall(s builder.Site, wanted builder.Firewall) string {
 	}
 	group, found := builder.Ensure(s, d.groupsInVPC(s), wanted.Role, wanted.Field, func() error {
 		// No group's name may start with "sg-", as a cluster's can.
-		return tell(s.Call, d, d.net.CreateSecurityGroup, &ec2.CreateSecurityGroupInput{
+		return tell(s.Call, d, d.ec2().CreateSecurityGroup, &ec2.CreateSecurityGroupInput{
 			VpcId: &s.Network.ID, GroupName: new(strings.TrimPrefix(s.Label(wanted.Role), "sg-")), Description: new(s.Mark(wanted.Role).Text()),
 			TagSpecifications: marking(s, types.ResourceTypeSecurityGroup, wanted.Role),
 		})
@@ -76,20 +77,18 @@ func (d *driver) Firewall(s builder.Site, wanted builder.Firewall) string {
 	}
 	present, permissions := ingressOf(group)
 	add, remove := builder.Diff(present, rules)
-	var granted, revoked []types.IpPermission
-	for _, r := range add {
-		granted = append(granted, permissionOf(r, group))
-	}
+	granted := lists.Map(add, func(r builder.Rule) types.IpPermission { return permissionOf(r, group) })
+	var revoked []types.IpPermission
 	for i, r := range present {
 		if slices.Contains(remove, r) {
 			revoked = append(revoked, permissions[i])
 		}
 	}
 	if len(granted) > 0 {
-		s.Failed(wanted.Field, tell(s.Call, d, d.net.AuthorizeSecurityGroupIngress, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: granted}))
+		s.Failed(wanted.Field, tell(s.Call, d, d.ec2().AuthorizeSecurityGroupIngress, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: granted}))
 	}
 	if len(revoked) > 0 {
-		s.Failed(wanted.Field, tell(s.Call, d, d.net.RevokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: revoked}))
+		s.Failed(wanted.Field, tell(s.Call, d, d.ec2().RevokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: revoked}))
 	}
 	return sdk.ToString(group.GroupId)
 }

@@ -21,7 +21,7 @@ func (d *driver) image(ctx context.Context, name v1.Image) (_ types.Image, err e
 			return types.Image{}, err
 		}
 	}
-	out, err := fetch(ctx, d, d.ec2.DescribeImages, &ec2.DescribeImagesInput{ImageIds: []string{id}},
+	out, err := fetch(ctx, d, d.ec2().DescribeImages, &ec2.DescribeImagesInput{ImageIds: []string{id}},
 		func(out *ec2.DescribeImagesOutput) bool { return out.Images != nil })
 	if err != nil {
 		return types.Image{}, err
@@ -34,7 +34,7 @@ func (d *driver) image(ctx context.Context, name v1.Image) (_ types.Image, err e
 
 // parameter uses the call that a launch makes on our behalf, so it needs no further permission.
 func (d *driver) parameter(ctx context.Context, name string) (string, error) {
-	out, err := fetch(ctx, d, d.getParameters, &ssm.GetParametersInput{Names: []string{name}},
+	out, err := fetch(ctx, d, d.ssm().GetParameters, &ssm.GetParametersInput{Names: []string{name}},
 		func(out *ssm.GetParametersOutput) bool { return len(out.Parameters)+len(out.InvalidParameters) > 0 })
 	switch {
 	case err != nil:

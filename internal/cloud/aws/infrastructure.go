@@ -11,6 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Builder = (*driver)(nil)
@@ -24,19 +25,7 @@ func (d *driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "AWS", Widest: 16, Narrowest: 24, Zones: maxZones, Groups: 5, Subnets: true}.Validate(wanted)
 }
 
-func (d *driver) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	builder.Build(d, round, spec)
-}
-
-func (d *driver) Remove(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	d.layout().Remove(round, spec)
-}
-
-func (d *driver) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
-	return d.layout().Survey(round)
-}
-
-func (d *driver) layout() builder.Layout {
+func (d *driver) Layout() builder.Layout {
 	return builder.Layout{
 		Balancer: []builder.Collection{d.balancers(), d.targetGroups()}, Firewalls: []builder.Collection{d.securityGroups()},
 		Network: []builder.Collection{d.subnets(), d.gateways(), d.vpcs()},
@@ -58,8 +47,7 @@ func inNetwork(spec cloud.InstanceSpec) cloud.InstanceSpec {
 
 // withClusters returns some groups, and the cluster's.
 func withClusters(spec cloud.InstanceSpec, groups []string) []string {
-	all, _ := builder.Diff(nil, slices.Concat(spec.Network.SecurityGroupIDs, groups))
-	return all
+	return lists.Unique(slices.Concat(spec.Network.SecurityGroupIDs, groups))
 }
 
 // marking returns the tags that a resource is made with.

@@ -90,7 +90,7 @@ func (d *driver) Configure(ctx context.Context, id string, spec cloud.InstanceSp
 		return errNoInterface()
 	}
 	if settingsOf(spec.Instance).DisableSourceDestCheck {
-		err = act(ctx, d, d.ec2.ModifyNetworkInterfaceAttribute, &ec2.ModifyNetworkInterfaceAttributeInput{
+		err = act(ctx, d, d.ec2().ModifyNetworkInterfaceAttribute, &ec2.ModifyNetworkInterfaceAttributeInput{
 			NetworkInterfaceId: nic.NetworkInterfaceId, SourceDestCheck: &types.AttributeBooleanValue{Value: new(false)},
 		})
 	}

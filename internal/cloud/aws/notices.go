@@ -20,7 +20,7 @@ import (
 const spotNotice = "EC2 is about to reclaim the Spot instance"
 
 func (d *driver) spotNotices(ctx context.Context, token *string) (cloud.Page, error) {
-	out, err := d.ec2.DescribeSpotInstanceRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{NextToken: token, MaxResults: new(pageSize), Filters: filter("state", "active")})
+	out, err := d.ec2().DescribeSpotInstanceRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{NextToken: token, MaxResults: new(pageSize), Filters: filter("state", "active")})
 	if err != nil {
 		return cloud.Page{}, err
 	}
@@ -34,7 +34,7 @@ func (d *driver) spotNotices(ctx context.Context, token *string) (cloud.Page, er
 }
 
 func (d *driver) retirements(ctx context.Context, token *string) (cloud.Page, error) {
-	out, err := d.ec2.DescribeInstanceStatus(ctx, &ec2.DescribeInstanceStatusInput{NextToken: token, MaxResults: new(pageSize)})
+	out, err := d.ec2().DescribeInstanceStatus(ctx, &ec2.DescribeInstanceStatusInput{NextToken: token, MaxResults: new(pageSize)})
 	if err != nil {
 		return cloud.Page{}, err
 	}

@@ -52,30 +52,23 @@ func (*driver) CleanUp(*cloud.Round, cloud.InstanceSpec) {}
 
 // Survey finds the volumes that someone has detached or told to outlive their instance. The right to list them is optional.
 func (d *driver) Survey(round *cloud.Round) (found []cloud.Resource) {
-	input := &ec2.DescribeVolumesInput{MaxResults: new(instancesPerPage), Filters: append(filter("tag-key", cloud.TagPrefix+"machine"), filter("status", "available")...)}
-	for walk := new(cloud.Walk); ; {
-		out, err := send(round.Call, d, d.ec2.DescribeVolumes, input)
-		if err == nil && out.Volumes == nil {
-			err = cloud.ErrUnreadable
-		} else if err == nil {
-			err = walk.Add(len(out.Volumes), 0, sdk.ToString(out.NextToken)).OrNil()
-		}
-		if cloud.Is(err, cloud.Unauthorized) || round.Failed("listing volumes", err) {
-			return nil
-		}
-		for _, volume := range out.Volumes {
-			if tags := tagMap(volume.Tags); cloud.OwnerOf(tags).Machine != "" {
-				found = append(found, cloud.Resource{Kind: "volume", ID: sdk.ToString(volume.VolumeId), Name: tags["Name"], Owner: cloud.OwnerOf(tags)})
-			}
-		}
-		if input.NextToken = out.NextToken; sdk.ToString(out.NextToken) == "" {
-			return found
+	filters := append(filter("tag-key", cloud.TagPrefix+"machine"), filter("status", "available")...)
+	volumes, err := pages(d, d.ec2().DescribeVolumes, func(token *string) *ec2.DescribeVolumesInput {
+		return &ec2.DescribeVolumesInput{NextToken: token, MaxResults: new(instancesPerPage), Filters: filters}
+	}, func(out *ec2.DescribeVolumesOutput) ([]types.Volume, *string) { return out.Volumes, out.NextToken })(round.Call)
+	if !cloud.Is(err, cloud.Unauthorized) {
+		round.Failed("listing volumes", err)
+	}
+	for _, volume := range volumes {
+		if tags := tagMap(volume.Tags); cloud.OwnerOf(tags).Machine != "" {
+			found = append(found, cloud.Resource{Kind: "volume", ID: sdk.ToString(volume.VolumeId), Name: tags["Name"], Owner: cloud.OwnerOf(tags)})
 		}
 	}
+	return found
 }
 
 func (d *driver) elasticIP(ctx context.Context, address string) (types.Address, error) {
-	out, err := fetch(ctx, d, d.ec2.DescribeAddresses, &ec2.DescribeAddressesInput{Filters: filter("public-ip", address)},
+	out, err := fetch(ctx, d, d.ec2().DescribeAddresses, &ec2.DescribeAddressesInput{Filters: filter("public-ip", address)},
 		func(out *ec2.DescribeAddressesOutput) bool { return out.Addresses != nil })
 	switch {
 	case err != nil:
@@ -103,5 +96,5 @@ func (d *driver) associate(ctx context.Context, address string, nic *string) err
 		return err
 	}
 	// By default EC2 would take it from whoever has got it meanwhile.
-	return act(ctx, d, d.ec2.AssociateAddress, &ec2.AssociateAddressInput{AllocationId: ip.AllocationId, NetworkInterfaceId: nic, AllowReassociation: new(false)})
+	return act(ctx, d, d.ec2().AssociateAddress, &ec2.AssociateAddressInput{AllocationId: ip.AllocationId, NetworkInterfaceId: nic, AllowReassociation: new(false)})
 }

@@ -18,10 +18,11 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 func (d *driver) Validate(spec cloud.InstanceSpec) error {
-	subnets, zone := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{}).Subnets, spec.Placement.Zone
+	subnets, zone := settingsOf(spec.Instance).Subnets, spec.Placement.Zone
 	switch {
 	case zone == d.region || !strings.HasPrefix(zone, d.region):
 		return cloud.Refusal(cloud.Invalid, fmt.Sprintf("instance.zones: list availability zones of the account's region, such as %sa", cmp.Or(d.region, "eu-west-1")))
@@ -41,16 +42,13 @@ func reserved(key string) bool {
 	return key == "" || key == "Name" || strings.HasPrefix(strings.ToLower(key), "aws:") || utf8.RuneCountInString(key) > 127
 }
 
-func tagList(labels map[string]string) (tags []types.Tag) {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		tags = append(tags, types.Tag{Key: &key, Value: new(labels[key])})
-	}
-	return tags
+func tagList(labels map[string]string) []types.Tag {
+	return lists.Map(slices.Sorted(maps.Keys(labels)), func(key string) types.Tag { return types.Tag{Key: &key, Value: new(labels[key])} })
 }
 
 // runInput is a function of the spec alone, in a fixed order, as a replay must be identical.
 func runInput(spec cloud.InstanceSpec) *ec2.RunInstancesInput {
-	settings := ptr.Deref(spec.Instance.AWS, v1.AWSInstance{})
+	settings := settingsOf(spec.Instance)
 	input := &ec2.RunInstancesInput{
 		ClientToken: &spec.Owner.Attempt, MinCount: new(int32(1)), MaxCount: new(int32(1)),
 		ImageId: new(string(spec.Instance.Image)), InstanceType: types.InstanceType(spec.Placement.Type),
@@ -107,9 +105,7 @@ func fromInstance(server *types.Instance) cloud.Instance {
 	if group := tags["aws:autoscaling:groupName"]; group != "" {
 		instance.Keeper = "its server is in the Auto Scaling group " + group + ", which would replace it; detach it with aws autoscaling detach-instances --should-decrement-desired-capacity"
 	}
-	for _, group := range primary(server).Groups {
-		instance.Groups = append(instance.Groups, sdk.ToString(group.GroupId))
-	}
+	instance.Groups = lists.Map(primary(server).Groups, func(group types.GroupIdentifier) string { return sdk.ToString(group.GroupId) })
 	if server.StateReason != nil && sdk.ToString(server.StateReason.Code) == reclaimed {
 		instance.Notice = "EC2 has reclaimed the Spot instance"
 	}
@@ -135,7 +131,7 @@ func capacityOf(info *types.InstanceTypeInfo, instance v1.Instance) cloud.Capaci
 	capacity := cloud.Capacity{
 		CPUs:      int64(sdk.ToInt32(ptr.Deref(info.VCpuInfo, types.VCpuInfo{}).DefaultVCpus)),
 		MemoryMiB: sdk.ToInt64(ptr.Deref(info.MemoryInfo, types.MemoryInfo{}).SizeInMiB),
-		DiskGiB:   int64(ptr.Deref(ptr.Deref(instance.AWS, v1.AWSInstance{}).RootVolume, v1.AWSRootVolume{}).SizeGiB),
+		DiskGiB:   int64(ptr.Deref(settingsOf(instance).RootVolume, v1.AWSRootVolume{}).SizeGiB),
 	}
 	if slices.Contains(ptr.Deref(info.ProcessorInfo, types.ProcessorInfo{}).SupportedArchitectures, types.ArchitectureTypeArm64) {
 		capacity.Arch = "arm64"

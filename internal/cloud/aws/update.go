@@ -1,29 +1,19 @@
 package aws
 
 import (
-	"cmp"
-	"context"
-
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 var (
 	_ cloud.Retagger  = (*driver)(nil)
 	_ cloud.Regrouper = (*driver)(nil)
 )
-
-func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
-	return d.changeTags(call, id, cloud.TagChange{TagUpdate: update})
-}
-
-func (d *driver) Adopt(call cloud.Caller, id string, owner cloud.Owner) error {
-	return d.changeTags(call, id, cloud.TagChange{Owner: owner})
-}
 
 // withVolumes returns the ids of an instance and of the volumes that go with it. Those of pods are not among them.
 func withVolumes(found *types.Instance) []string {
@@ -51,10 +41,10 @@ func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange
 		}
 	}
 	if len(former) > 0 {
-		_, err = send(call, d, d.ec2.DeleteTags, &ec2.DeleteTagsInput{Resources: resources, Tags: former})
+		err = tell(call, d, d.ec2().DeleteTags, &ec2.DeleteTagsInput{Resources: resources, Tags: former})
 	}
 	if wanted := tagList(update.Owner.Tags(update.Wanted)); err == nil && len(wanted) > 0 {
-		_, err = send(call, d, d.ec2.CreateTags, &ec2.CreateTagsInput{Resources: resources, Tags: wanted})
+		err = tell(call, d, d.ec2().CreateTags, &ec2.CreateTagsInput{Resources: resources, Tags: wanted})
 	}
 	return err
 }
@@ -70,16 +60,15 @@ func (d *driver) Regroup(call cloud.Caller, id string, spec cloud.InstanceSpec, 
 		return errNoInterface()
 	}
 	if len(groups) == 0 {
-		out, err := send(call, d, d.ec2.DescribeSecurityGroups, &ec2.DescribeSecurityGroupsInput{
+		out, err := ask(call, d, d.ec2().DescribeSecurityGroups, &ec2.DescribeSecurityGroupsInput{
 			Filters: append(filter("vpc-id", sdk.ToString(nic.VpcId)), filter("group-name", "default")...),
-		})
-		if err != nil || len(out.SecurityGroups) != 1 {
-			return cmp.Or(err, cloud.ErrUnreadable)
+		}, func(out *ec2.DescribeSecurityGroupsOutput) bool { return len(out.SecurityGroups) == 1 })
+		if err != nil {
+			return err
 		}
 		groups = []string{sdk.ToString(out.SecurityGroups[0].GroupId)}
 	}
-	_, err = send(call, d, d.ec2.ModifyNetworkInterfaceAttribute, &ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: nic.NetworkInterfaceId, Groups: groups})
-	return err
+	return tell(call, d, d.ec2().ModifyNetworkInterfaceAttribute, &ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: nic.NetworkInterfaceId, Groups: groups})
 }
 
 // HasGroups takes none for unknown, as every interface has a group.
@@ -89,20 +78,7 @@ func (*driver) HasGroups(spec cloud.InstanceSpec, wanted []string, instance clou
 
 // primary returns the interface that an instance was launched with, or the zero value.
 func primary(server *types.Instance) types.InstanceNetworkInterface {
-	for _, nic := range server.NetworkInterfaces {
-		if at := nic.Attachment; at != nil && sdk.ToInt32(at.DeviceIndex) == 0 && sdk.ToInt32(at.NetworkCardIndex) == 0 {
-			return nic
-		}
-	}
-	return types.InstanceNetworkInterface{}
-}
-
-func send[In, Out any](call cloud.Caller, d *driver, do operation[In, Out], input *In) (out *Out, err error) {
-	err = call(func(ctx context.Context) error {
-		return d.call(ctx, func(ctx context.Context) (err error) {
-			out, err = do(ctx, input)
-			return err
-		})
+	return lists.First(server.NetworkInterfaces, func(nic types.InstanceNetworkInterface) bool {
+		return nic.Attachment != nil && sdk.ToInt32(nic.Attachment.DeviceIndex) == 0 && sdk.ToInt32(nic.Attachment.NetworkCardIndex) == 0
 	})
-	return out, err
 }

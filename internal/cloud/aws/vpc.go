@@ -16,6 +16,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 func (d *driver) vpcs() builder.Kind[types.Vpc] {
 	return builder.Kind[types.Vpc]{
 		Word: "VPC",
-		List: pages(d, d.net.DescribeVpcs, func(token *string) *ec2.DescribeVpcsInput {
+		List: pages(d, d.ec2().DescribeVpcs, func(token *string) *ec2.DescribeVpcsInput {
 			return &ec2.DescribeVpcsInput{NextToken: token, MaxResults: new(pageSize)}
 		},
 			func(out *ec2.DescribeVpcsOutput) ([]types.Vpc, *string) { return out.Vpcs, out.NextToken }),
@@ -40,14 +41,14 @@ func (d *driver) vpcs() builder.Kind[types.Vpc] {
 		},
 		Holders: d.insideVPC,
 		Delete: func(call cloud.Caller, vpc types.Vpc) error {
-			return tell(call, d, d.net.DeleteVpc, &ec2.DeleteVpcInput{VpcId: vpc.VpcId})
+			return tell(call, d, d.ec2().DeleteVpc, &ec2.DeleteVpcInput{VpcId: vpc.VpcId})
 		},
 	}
 }
 
 // interfacesWith names what has a network interface that matches a filter.
 func (d *driver) interfacesWith(call cloud.Caller, name string, value *string) (owners []string, _ error) {
-	nics, err := pages(d, d.net.DescribeNetworkInterfaces, func(token *string) *ec2.DescribeNetworkInterfacesInput {
+	nics, err := pages(d, d.ec2().DescribeNetworkInterfaces, func(token *string) *ec2.DescribeNetworkInterfacesInput {
 		return &ec2.DescribeNetworkInterfacesInput{NextToken: token, MaxResults: new(instancesPerPage), Filters: filter(name, sdk.ToString(value))}
 	}, func(out *ec2.DescribeNetworkInterfacesOutput) ([]types.NetworkInterface, *string) {
 		return out.NetworkInterfaces, out.NextToken
@@ -81,13 +82,13 @@ func (d *driver) insideVPC(call cloud.Caller, vpc types.Vpc) ([]string, error) {
 func (d *driver) subnets() builder.Kind[types.Subnet] {
 	return builder.Kind[types.Subnet]{
 		Word: "subnet",
-		List: pages(d, d.net.DescribeSubnets, func(token *string) *ec2.DescribeSubnetsInput {
+		List: pages(d, d.ec2().DescribeSubnets, func(token *string) *ec2.DescribeSubnetsInput {
 			return &ec2.DescribeSubnetsInput{NextToken: token, MaxResults: new(pageSize)}
 		},
 			func(out *ec2.DescribeSubnetsOutput) ([]types.Subnet, *string) { return out.Subnets, out.NextToken }),
 		Item: func(subnet types.Subnet) builder.Item { return itemOf(subnet.SubnetId, subnet.Tags) },
 		Delete: func(call cloud.Caller, subnet types.Subnet) error {
-			return tell(call, d, d.net.DeleteSubnet, &ec2.DeleteSubnetInput{SubnetId: subnet.SubnetId})
+			return tell(call, d, d.ec2().DeleteSubnet, &ec2.DeleteSubnetInput{SubnetId: subnet.SubnetId})
 		},
 	}
 }
@@ -95,7 +96,7 @@ func (d *driver) subnets() builder.Kind[types.Subnet] {
 func (d *driver) gateways() builder.Kind[types.InternetGateway] {
 	return builder.Kind[types.InternetGateway]{
 		Word: "internet gateway",
-		List: pages(d, d.net.DescribeInternetGateways, func(token *string) *ec2.DescribeInternetGatewaysInput {
+		List: pages(d, d.ec2().DescribeInternetGateways, func(token *string) *ec2.DescribeInternetGatewaysInput {
 			return &ec2.DescribeInternetGatewaysInput{NextToken: token, MaxResults: new(pageSize)}
 		}, func(out *ec2.DescribeInternetGatewaysOutput) ([]types.InternetGateway, *string) {
 			return out.InternetGateways, out.NextToken
@@ -107,11 +108,11 @@ func (d *driver) gateways() builder.Kind[types.InternetGateway] {
 		},
 		Delete: func(call cloud.Caller, gateway types.InternetGateway) error {
 			for _, at := range gateway.Attachments {
-				if err := tell(call, d, d.net.DetachInternetGateway, &ec2.DetachInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId, VpcId: at.VpcId}); err != nil {
+				if err := tell(call, d, d.ec2().DetachInternetGateway, &ec2.DetachInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId, VpcId: at.VpcId}); err != nil {
 					return err
 				}
 			}
-			return tell(call, d, d.net.DeleteInternetGateway, &ec2.DeleteInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId})
+			return tell(call, d, d.ec2().DeleteInternetGateway, &ec2.DeleteInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId})
 		},
 	}
 }
@@ -127,7 +128,7 @@ func (d *driver) Network(s builder.Site) cloud.Network {
 		}
 		marks := marking(s, types.ResourceTypeVpc, builder.RoleNetwork)
 		marks[0].Tags = append(marks[0].Tags, types.Tag{Key: new(tagZones), Value: new(strings.Join(zones, " "))})
-		return tell(s.Call, d, d.net.CreateVpc, &ec2.CreateVpcInput{CidrBlock: new(s.Range().String()), TagSpecifications: marks})
+		return tell(s.Call, d, d.ec2().CreateVpc, &ec2.CreateVpcInput{CidrBlock: new(s.Range().String()), TagSpecifications: marks})
 	})
 	if found && vpc.State != types.VpcStateAvailable {
 		s.Wait("the VPC is " + string(vpc.State))
@@ -183,10 +184,10 @@ func (d *driver) borrowSubnets(s builder.Site) cloud.Network {
 
 // nameHosts has the VPC resolve the private names that the cloud controller manager gives Nodes.
 func (d *driver) nameHosts(s builder.Site, vpc types.Vpc) {
-	out, err := ask(s.Call, d, d.net.DescribeVpcAttribute, &ec2.DescribeVpcAttributeInput{VpcId: vpc.VpcId, Attribute: types.VpcAttributeNameEnableDnsHostnames},
+	out, err := ask(s.Call, d, d.ec2().DescribeVpcAttribute, &ec2.DescribeVpcAttributeInput{VpcId: vpc.VpcId, Attribute: types.VpcAttributeNameEnableDnsHostnames},
 		func(out *ec2.DescribeVpcAttributeOutput) bool { return out.EnableDnsHostnames != nil })
 	if err == nil && !sdk.ToBool(out.EnableDnsHostnames.Value) {
-		err = tell(s.Call, d, d.net.ModifyVpcAttribute, &ec2.ModifyVpcAttributeInput{VpcId: vpc.VpcId, EnableDnsHostnames: &types.AttributeBooleanValue{Value: new(true)}})
+		err = tell(s.Call, d, d.ec2().ModifyVpcAttribute, &ec2.ModifyVpcAttributeInput{VpcId: vpc.VpcId, EnableDnsHostnames: &types.AttributeBooleanValue{Value: new(true)}})
 	}
 	s.Failed(builder.FieldNetwork, err)
 }
@@ -194,13 +195,13 @@ func (d *driver) nameHosts(s builder.Site, vpc types.Vpc) {
 // routeOut leads the VPC's main route table, which goes with it, to an internet gateway.
 func (d *driver) routeOut(s builder.Site, vpc types.Vpc) {
 	gateway, found := builder.Ensure(s, d.gateways(), roleGateway, builder.FieldNetwork, func() error {
-		return tell(s.Call, d, d.net.CreateInternetGateway, &ec2.CreateInternetGatewayInput{TagSpecifications: marking(s, types.ResourceTypeInternetGateway, roleGateway)})
+		return tell(s.Call, d, d.ec2().CreateInternetGateway, &ec2.CreateInternetGatewayInput{TagSpecifications: marking(s, types.ResourceTypeInternetGateway, roleGateway)})
 	})
 	if !found || (len(gateway.Attachments) == 0 &&
-		s.Failed(builder.FieldNetwork, tell(s.Call, d, d.net.AttachInternetGateway, &ec2.AttachInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId, VpcId: vpc.VpcId}))) {
+		s.Failed(builder.FieldNetwork, tell(s.Call, d, d.ec2().AttachInternetGateway, &ec2.AttachInternetGatewayInput{InternetGatewayId: gateway.InternetGatewayId, VpcId: vpc.VpcId}))) {
 		return
 	}
-	out, err := ask(s.Call, d, d.net.DescribeRouteTables, &ec2.DescribeRouteTablesInput{Filters: append(filter("vpc-id", sdk.ToString(vpc.VpcId)), filter("association.main", "true")...)},
+	out, err := ask(s.Call, d, d.ec2().DescribeRouteTables, &ec2.DescribeRouteTablesInput{Filters: append(filter("vpc-id", sdk.ToString(vpc.VpcId)), filter("association.main", "true")...)},
 		func(out *ec2.DescribeRouteTablesOutput) bool { return len(out.RouteTables) == 1 })
 	if s.Failed(builder.FieldNetwork, err) {
 		return
@@ -209,9 +210,9 @@ func (d *driver) routeOut(s builder.Site, vpc types.Vpc) {
 	table := out.RouteTables[0]
 	switch i := slices.IndexFunc(table.Routes, func(r types.Route) bool { return sdk.ToString(r.DestinationCidrBlock) == everywhere }); {
 	case i < 0:
-		err = tell(s.Call, d, d.net.CreateRoute, &ec2.CreateRouteInput{RouteTableId: table.RouteTableId, DestinationCidrBlock: new(everywhere), GatewayId: gateway.InternetGatewayId})
+		err = tell(s.Call, d, d.ec2().CreateRoute, &ec2.CreateRouteInput{RouteTableId: table.RouteTableId, DestinationCidrBlock: new(everywhere), GatewayId: gateway.InternetGatewayId})
 	case table.Routes[i].State == types.RouteStateBlackhole:
-		err = tell(s.Call, d, d.net.ReplaceRoute, &ec2.ReplaceRouteInput{RouteTableId: table.RouteTableId, DestinationCidrBlock: new(everywhere), GatewayId: gateway.InternetGatewayId})
+		err = tell(s.Call, d, d.ec2().ReplaceRoute, &ec2.ReplaceRouteInput{RouteTableId: table.RouteTableId, DestinationCidrBlock: new(everywhere), GatewayId: gateway.InternetGatewayId})
 	}
 	s.Failed(builder.FieldNetwork, err)
 }
@@ -220,18 +221,16 @@ func (d *driver) routeOut(s builder.Site, vpc types.Vpc) {
 // of its range would move if the region gained another.
 func (d *driver) zonesOf(s builder.Site, tags []types.Tag) ([]string, error) {
 	zones := slices.Clone(s.Wanted.Network.Zones)
-	if i := slices.IndexFunc(tags, func(tag types.Tag) bool { return sdk.ToString(tag.Key) == tagZones }); i >= 0 && len(zones) == 0 {
-		zones = strings.Fields(sdk.ToString(tags[i].Value))
+	if len(zones) == 0 {
+		zones = strings.Fields(tagMap(tags)[tagZones])
 	}
 	if len(zones) == 0 {
-		out, err := ask(s.Call, d, d.ec2.DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{Filters: filter("zone-type", "availability-zone")},
+		out, err := ask(s.Call, d, d.ec2().DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{Filters: filter("zone-type", "availability-zone")},
 			func(out *ec2.DescribeAvailabilityZonesOutput) bool { return len(out.AvailabilityZones) > 0 })
 		if err != nil {
 			return nil, err
 		}
-		for _, zone := range out.AvailabilityZones {
-			zones = append(zones, sdk.ToString(zone.ZoneName))
-		}
+		zones = lists.Map(out.AvailabilityZones, zoneName)
 	}
 	zones = slices.Compact(slices.Sorted(slices.Values(zones)))
 	return zones[:min(len(zones), maxZones)], nil
@@ -258,7 +257,7 @@ func (d *driver) ensureSubnets(s builder.Site, vpc types.Vpc) v1.ByZone {
 	for i, zone := range zones {
 		role := "subnet-" + zone
 		subnet, found := builder.Among(s, d.subnets(), all, role, builder.FieldZones, func() error {
-			return tell(s.Call, d, d.net.CreateSubnet, &ec2.CreateSubnetInput{
+			return tell(s.Call, d, d.ec2().CreateSubnet, &ec2.CreateSubnetInput{
 				VpcId: vpc.VpcId, AvailabilityZone: &zone, CidrBlock: new(share(s.Range(), i, len(zones)).String()), TagSpecifications: marking(s, types.ResourceTypeSubnet, role),
 			})
 		})
@@ -266,7 +265,7 @@ func (d *driver) ensureSubnets(s builder.Site, vpc types.Vpc) v1.ByZone {
 			continue
 		}
 		if subnets[zone] = sdk.ToString(subnet.SubnetId); !sdk.ToBool(subnet.MapPublicIpOnLaunch) {
-			s.Failed(builder.FieldNetwork, tell(s.Call, d, d.net.ModifySubnetAttribute, &ec2.ModifySubnetAttributeInput{
+			s.Failed(builder.FieldNetwork, tell(s.Call, d, d.ec2().ModifySubnetAttribute, &ec2.ModifySubnetAttributeInput{
 				SubnetId: subnet.SubnetId, MapPublicIpOnLaunch: &types.AttributeBooleanValue{Value: new(true)},
 			}))
 		}

@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // The fields that messages name.
@@ -45,29 +46,42 @@ type Cloud interface {
 	BorrowFirewall(s Site, name string) string
 	// Balancer makes or borrows the load balancer, keeps its members, and returns its address.
 	Balancer(s Site) string
+	// Layout lists all that these steps can make.
+	Layout() Layout
 }
 
-// Build is cloud.Builder's.
-func Build(c Cloud, round *cloud.Round, spec cloud.InfrastructureSpec) {
+// Standard is all of a cloud.Builder but its validation, for a driver to embed.
+type Standard struct{ Cloud Cloud }
+
+// Build implements cloud.Builder.
+func (b Standard) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
 	switch s := (Site{round, spec}); spec.Part {
 	case cloud.PartNetwork:
-		if s.Network = c.Network(s); s.Network.ID == "" {
+		if s.Network = b.Cloud.Network(s); s.Network.ID == "" {
 			return
 		}
 		s.Built.Network = s.Network
-		for _, name := range s.Wanted.SecurityGroups {
-			s.Built.SecurityGroupIDs = append(s.Built.SecurityGroupIDs, c.BorrowFirewall(s, name))
-		}
+		s.Built.SecurityGroupIDs = lists.Map(s.Wanted.SecurityGroups, func(name string) string { return b.Cloud.BorrowFirewall(s, name) })
 		if len(s.Wanted.SecurityGroups) == 0 {
-			s.Built.SecurityGroupIDs = []string{c.Firewall(s, s.nodesFirewall())}
+			s.Built.SecurityGroupIDs = []string{b.Cloud.Firewall(s, s.nodesFirewall())}
 		}
 	case cloud.PartBastion:
-		s.Built.SecurityGroupIDs = []string{c.Firewall(s, s.bastionFirewall())}
+		s.Built.SecurityGroupIDs = []string{b.Cloud.Firewall(s, s.bastionFirewall())}
 	case cloud.PartLoadBalancer:
-		if address := c.Balancer(s); address != "" {
+		if address := b.Cloud.Balancer(s); address != "" {
 			s.Built.Endpoint = net.JoinHostPort(address, strconv.Itoa(s.Port()))
 		}
 	}
+}
+
+// Remove implements cloud.Builder.
+func (b Standard) Remove(round *cloud.Round, spec cloud.InfrastructureSpec) {
+	b.Cloud.Layout().Remove(round, spec)
+}
+
+// SurveyInfrastructure implements cloud.Builder.
+func (b Standard) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
+	return b.Cloud.Layout().Survey(round)
 }
 
 // Port is the API server's, on the load balancer and on its members.
@@ -133,12 +147,8 @@ func (s Site) Retarget(present []string) (add, remove []string) {
 
 // Diff returns what is wanted and not present, each once, and what is present and not wanted.
 func Diff[T comparable](present, wanted []T) (add, remove []T) {
-	for _, each := range wanted {
-		if !slices.Contains(present, each) && !slices.Contains(add, each) {
-			add = append(add, each)
-		}
-	}
-	return add, slices.DeleteFunc(slices.Clone(present), func(each T) bool { return slices.Contains(wanted, each) })
+	add = lists.Filter(lists.Unique(wanted), func(each T) bool { return !slices.Contains(present, each) })
+	return add, lists.Filter(present, func(each T) bool { return !slices.Contains(wanted, each) })
 }
 
 // Region is where to build: the site's zone, unless the network is known not to reach that.

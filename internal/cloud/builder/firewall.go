@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 )
 
 // The protocols that every firewall knows.
@@ -76,8 +77,7 @@ func ByProtocol(rules ...Rule) (spelt []Rule) {
 			spelt = append(spelt, r)
 		}
 	}
-	spelt, _ = Diff(nil, spelt)
-	return spelt
+	return lists.Unique(spelt)
 }
 
 // Firewall is one that Drover makes.
@@ -96,23 +96,17 @@ func ruleOf(r v1.IngressRule) Rule {
 
 func (s Site) nodesFirewall() Firewall {
 	network := ParseRange(s.Network.CIDR)
-	firewall := Firewall{Role: RoleNodes, Field: FieldRules, Inside: []Rule{{From: network}}}
+	firewall := Firewall{Role: RoleNodes, Field: FieldRules, Inside: []Rule{{From: network}}, Listed: lists.Map(s.Wanted.Rules, ruleOf)}
 	if s.Wanted.LoadBalancer != nil {
 		firewall.Neighbours = append(firewall.Neighbours, NewRule(network, TCP, s.Port(), 0))
 	}
 	if s.BastionGroupID != "" {
 		firewall.Neighbours = append(firewall.Neighbours, NewRule(network, TCP, sshPort, 0))
 	}
-	for _, r := range s.Wanted.Rules {
-		firewall.Listed = append(firewall.Listed, ruleOf(r))
-	}
 	return firewall
 }
 
 func (s Site) bastionFirewall() Firewall {
-	firewall := Firewall{Role: RoleBastion, Field: FieldBastion + ".allowedCIDRs"}
-	for _, from := range s.Wanted.Bastion.AllowedCIDRs {
-		firewall.Listed = append(firewall.Listed, NewRule(ParseRange(string(from)), TCP, sshPort, 0))
-	}
-	return firewall
+	ssh := func(from v1.CIDR) Rule { return NewRule(ParseRange(string(from)), TCP, sshPort, 0) }
+	return Firewall{Role: RoleBastion, Field: FieldBastion + ".allowedCIDRs", Listed: lists.Map(s.Wanted.Bastion.AllowedCIDRs, ssh)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 func (d *driver) balancers() builder.Kind[godo.LoadBalancer] {
@@ -17,7 +18,7 @@ func (d *driver) balancers() builder.Kind[godo.LoadBalancer] {
 			return builder.Item{ID: b.ID, Name: b.Name, Mark: builder.MarkOfLabel(b.Name), Created: cloud.ParseTime(b.Created)}
 		},
 		Delete: func(call cloud.Caller, b godo.LoadBalancer) error {
-			return send(call, func(ctx context.Context) (*godo.Response, error) { return d.api.LoadBalancers.Delete(ctx, b.ID) })
+			return send(call, func(ctx context.Context) error { return failed(d.api.LoadBalancers.Delete(ctx, b.ID)) })
 		},
 	}
 }
@@ -38,14 +39,9 @@ func balancerRequest(s builder.Site) *godo.LoadBalancerRequest {
 
 func (d *driver) Balancer(s builder.Site) string {
 	balancer, found := builder.Balancer(s, d.balancers(), func() error {
-		return send(s.Call, func(ctx context.Context) (*godo.Response, error) {
-			return answer(d.api.LoadBalancers.Create(ctx, balancerRequest(s)))
-		})
+		return send(s.Call, func(ctx context.Context) error { return failure(d.api.LoadBalancers.Create(ctx, balancerRequest(s))) })
 	})
-	var ports []int
-	for _, rule := range balancer.ForwardingRules {
-		ports = append(ports, rule.EntryPort)
-	}
+	ports := lists.Map(balancer.ForwardingRules, func(rule godo.ForwardingRule) int { return rule.EntryPort })
 	switch {
 	case !found:
 	case balancer.Status == "errored":
@@ -62,18 +58,14 @@ func (d *driver) Balancer(s builder.Site) string {
 }
 
 func (d *driver) keepDroplets(s builder.Site, balancer godo.LoadBalancer) {
-	var present []string
-	for _, id := range balancer.DropletIDs {
-		present = append(present, strconv.Itoa(id))
-	}
 	// One at a time, as a droplet that has gone fails a whole request.
 	each := func(ids []string, doing string, change func(context.Context, string, ...int) (*godo.Response, error)) {
 		for _, id := range ids {
 			number, _ := strconv.Atoi(id) // The cloud has given it.
-			s.Failed(doing+" the load balancer's droplet "+id, send(s.Call, func(ctx context.Context) (*godo.Response, error) { return change(ctx, balancer.ID, number) }))
+			s.Failed(doing+" the load balancer's droplet "+id, send(s.Call, func(ctx context.Context) error { return failed(change(ctx, balancer.ID, number)) }))
 		}
 	}
-	add, remove := s.Retarget(present)
+	add, remove := s.Retarget(lists.Map(balancer.DropletIDs, strconv.Itoa))
 	each(remove, "removing", d.api.LoadBalancers.RemoveDroplets)
 	each(add, "adding", d.api.LoadBalancers.AddDroplets)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/digitalocean/godo"
-	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -45,7 +44,7 @@ func (d *driver) image(ctx context.Context, name v1.Image) (*godo.Image, error) 
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
 	image, err := d.image(ctx, instance.Image)
-	if err == nil && image.Type == "custom" && len(sshKeys(instance)) == 0 {
+	if err == nil && image.Type == "custom" && len(settingsOf(instance).SSHKeys) == 0 {
 		return cloud.Refusal(cloud.Invalid, needsKey)
 	}
 	if err != nil {
@@ -109,19 +108,15 @@ func (d *driver) Offers(ctx context.Context, _ v1.Instance) (map[string][]string
 	return offers, err
 }
 
-func sshKeys(instance v1.Instance) []string {
-	return ptr.Deref(instance.DigitalOcean, v1.DigitalOceanInstance{}).SSHKeys
-}
-
 func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error {
-	if len(sshKeys(instance)) == 0 {
+	if len(settingsOf(instance).SSHKeys) == 0 {
 		return nil
 	}
 	keys, err := all(ctx, d.api.Keys.List)
 	if err != nil {
 		return err
 	}
-	for i, wanted := range sshKeys(instance) {
+	for i, wanted := range settingsOf(instance).SSHKeys {
 		if !slices.ContainsFunc(keys, func(key godo.Key) bool { return wanted == key.Fingerprint || wanted == fmt.Sprint(key.ID) }) {
 			return cloud.NoSSHKey(fmt.Sprintf("instance.digitalocean.sshKeys[%d]", i), wanted, "doctl compute ssh-key list shows the ids and fingerprints")
 		}

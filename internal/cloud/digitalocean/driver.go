@@ -13,6 +13,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -25,6 +27,8 @@ const (
 type driver struct {
 	api *godo.Client
 	cloud.NoReattach
+	cloud.Tagger
+	builder.Standard
 }
 
 // New builds the driver.
@@ -42,7 +46,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	if err != nil {
 		return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint: "+err.Error())
 	}
-	return &driver{api: api}, nil
+	d := &driver{api: api}
+	d.Tagger, d.Cloud = d.changeTags, d
+	return d, nil
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -82,9 +88,7 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 	if err != nil || droplets == nil || response.Meta == nil {
 		return cloud.Page{}, classify(wire, err)
 	}
-	for i := range droplets {
-		page.Instances = append(page.Instances, fromDroplet(&droplets[i]))
-	}
+	page.Instances = lists.Map(lists.Pointers(droplets), fromDroplet)
 	if response.Links != nil && !response.Links.IsLastPage() {
 		page.Next = prefix + strconv.Itoa(number+1)
 	}
@@ -137,10 +141,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 }
 
 func (d *driver) Delete(ctx context.Context, id string) error {
-	return byID(ctx, id, func(ctx context.Context, id int) error {
-		_, err := d.api.Droplets.Delete(ctx, id)
-		return err
-	})
+	return byID(ctx, id, func(ctx context.Context, id int) error { return failed(d.api.Droplets.Delete(ctx, id)) })
 }
 
 func (d *driver) Start(ctx context.Context, id string) error {
@@ -156,10 +157,7 @@ func (d *driver) PowerOff(ctx context.Context, id string) error {
 }
 
 func act(ctx context.Context, id string, action func(context.Context, int) (*godo.Action, *godo.Response, error)) error {
-	return byID(ctx, id, func(ctx context.Context, id int) error {
-		_, _, err := action(ctx, id)
-		return err
-	})
+	return byID(ctx, id, func(ctx context.Context, id int) error { return failure(action(ctx, id)) })
 }
 
 func (d *driver) Disown(ctx context.Context, id string) error {
@@ -179,10 +177,7 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 func (d *driver) untag(ctx context.Context, resource godo.Resource, tags []string) error {
 	ctx, wire := cloud.Record(ctx)
 	request := &godo.UntagResourcesRequest{Resources: []godo.Resource{resource}}
-	for _, tag := range tags {
-		if !cloud.IsOurs(tag) {
-			continue
-		}
+	for _, tag := range lists.Filter(tags, cloud.IsOurs) {
 		if _, err := d.api.Tags.UntagResources(ctx, url.PathEscape(tag), request); err != nil {
 			return classify(wire, err)
 		}
@@ -195,9 +190,5 @@ func byID(ctx context.Context, id string, call func(context.Context, int) error)
 	if err != nil || number < 1 {
 		return cloud.Refusal(cloud.NotFound, id+" is not a droplet's id")
 	}
-	ctx, wire := cloud.Record(ctx)
-	if err := call(ctx, number); err != nil {
-		return classifyByID(wire, err)
-	}
-	return nil
+	return cloud.Try(ctx, classifyByID, func(ctx context.Context) error { return call(ctx, number) })
 }

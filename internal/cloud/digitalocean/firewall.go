@@ -12,6 +12,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 // A droplet's create can name no firewall, only a tag that one applies to. The tag does not start as Drover's
@@ -31,9 +32,7 @@ func (d *driver) firewallTags() builder.Kind[godo.Tag] {
 			return item
 		},
 		Delete: func(call cloud.Caller, tag godo.Tag) error {
-			return send(call, func(ctx context.Context) (*godo.Response, error) {
-				return d.api.Tags.Delete(ctx, url.PathEscape(tag.Name))
-			})
+			return send(call, func(ctx context.Context) error { return failed(d.api.Tags.Delete(ctx, url.PathEscape(tag.Name))) })
 		},
 	}
 }
@@ -45,10 +44,8 @@ func (d *driver) firewalls() builder.Kind[godo.Firewall] {
 			return builder.Item{ID: f.ID, Name: f.Name, Mark: builder.MarkOfLabel(f.Name), Created: cloud.ParseTime(f.Created)}
 		},
 		// DigitalOcean would delete it, and leave them open.
-		Holders: func(call cloud.Caller, f godo.Firewall) (holders []string, _ error) {
-			for _, id := range f.DropletIDs {
-				holders = append(holders, fmt.Sprint("droplet ", id))
-			}
+		Holders: func(call cloud.Caller, f godo.Firewall) ([]string, error) {
+			holders := lists.Map(f.DropletIDs, func(id int) string { return fmt.Sprint("droplet ", id) })
 			droplets, err := pages(func(ctx context.Context, page *godo.ListOptions) ([]godo.Droplet, *godo.Response, error) {
 				return d.api.Droplets.ListByTag(ctx, firewallTag(builder.MarkOfLabel(f.Name)), page)
 			})(call)
@@ -58,7 +55,7 @@ func (d *driver) firewalls() builder.Kind[godo.Firewall] {
 			return holders, err
 		},
 		Delete: func(call cloud.Caller, f godo.Firewall) error {
-			return send(call, func(ctx context.Context) (*godo.Response, error) { return d.api.Firewalls.Delete(ctx, f.ID) })
+			return send(call, func(ctx context.Context) error { return failed(d.api.Firewalls.Delete(ctx, f.ID)) })
 		},
 	}
 }
@@ -83,26 +80,24 @@ func (d *driver) Firewall(s builder.Site, wanted builder.Firewall) string {
 	}
 	// A firewall takes only a tag that exists. Making one that does is no error.
 	makeTag := func() error {
-		return send(s.Call, func(ctx context.Context) (*godo.Response, error) {
-			return answer(d.api.Tags.Create(ctx, &godo.TagCreateRequest{Name: tag}))
+		return send(s.Call, func(ctx context.Context) error {
+			return failure(d.api.Tags.Create(ctx, &godo.TagCreateRequest{Name: tag}))
 		})
 	}
 	firewall, found := builder.Ensure(s, d.firewalls(), wanted.Role, wanted.Field, func() error {
 		if err := makeTag(); err != nil {
 			return cloud.Unsent(err)
 		}
-		return send(s.Call, func(ctx context.Context) (*godo.Response, error) { return answer(d.api.Firewalls.Create(ctx, request)) })
+		return send(s.Call, func(ctx context.Context) error { return failure(d.api.Firewalls.Create(ctx, request)) })
 	})
 	if !found {
 		return ""
 	}
 	if add, remove := builder.Diff(inboundRules(firewall), rules); len(add)+len(remove) > 0 || !slices.Contains(firewall.Tags, tag) {
 		request.OutboundRules, request.DropletIDs = firewall.OutboundRules, firewall.DropletIDs
-		request.Tags, _ = builder.Diff(nil, append(request.Tags, firewall.Tags...))
+		request.Tags = lists.Unique(append(request.Tags, firewall.Tags...))
 		if !s.Failed(wanted.Field, makeTag()) {
-			s.Failed(wanted.Field, send(s.Call, func(ctx context.Context) (*godo.Response, error) {
-				return answer(d.api.Firewalls.Update(ctx, firewall.ID, request))
-			}))
+			s.Failed(wanted.Field, send(s.Call, func(ctx context.Context) error { return failure(d.api.Firewalls.Update(ctx, firewall.ID, request)) }))
 		}
 	}
 	return tag

@@ -23,19 +23,7 @@ func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "DigitalOcean", Widest: 16, Narrowest: 28, Zones: 1, Groups: 16}.Validate(wanted)
 }
 
-func (d *driver) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	builder.Build(d, round, spec)
-}
-
-func (d *driver) Remove(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	d.layout().Remove(round, spec)
-}
-
-func (d *driver) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
-	return d.layout().Survey(round)
-}
-
-func (d *driver) layout() builder.Layout {
+func (d *driver) Layout() builder.Layout {
 	return builder.Layout{Balancer: []builder.Collection{d.balancers()}, Firewalls: []builder.Collection{d.firewalls(), d.firewallTags()}, Network: []builder.Collection{d.vpcs()}}
 }
 
@@ -64,10 +52,10 @@ func fitsNetwork(spec cloud.InstanceSpec) error {
 }
 
 // send makes one request whose answer is of no use.
-func send(call cloud.Caller, request func(context.Context) (*godo.Response, error)) error {
+func send(call cloud.Caller, request func(context.Context) error) error {
 	return call(func(ctx context.Context) error {
 		ctx, wire := cloud.Record(ctx)
-		_, err := request(ctx)
+		err := request(ctx)
 		switch words := problemOf(wire).Message; {
 		case err == nil:
 			return nil
@@ -80,10 +68,9 @@ func send(call cloud.Caller, request func(context.Context) (*godo.Response, erro
 	})
 }
 
-// answer drops what a call returns.
-func answer[T any](_ T, response *godo.Response, err error) (*godo.Response, error) {
-	return response, err
-}
+// failure and failed keep only the error of a call.
+func failure[T any](_ T, _ *godo.Response, err error) error { return err }
+func failed(_ *godo.Response, err error) error              { return err }
 
 func pages[T any](list func(context.Context, *godo.ListOptions) ([]T, *godo.Response, error)) func(cloud.Caller) ([]T, error) {
 	return builder.Pages(func(ctx context.Context, cursor string) ([]T, string, error) {
@@ -121,7 +108,7 @@ func (d *driver) vpcs() builder.Kind[*godo.VPC] {
 			return holders, err
 		},
 		Delete: func(call cloud.Caller, vpc *godo.VPC) error {
-			return send(call, func(ctx context.Context) (*godo.Response, error) { return d.api.VPCs.Delete(ctx, vpc.ID) })
+			return send(call, func(ctx context.Context) error { return failed(d.api.VPCs.Delete(ctx, vpc.ID)) })
 		},
 	}
 }
@@ -144,7 +131,7 @@ func (d *driver) Network(s builder.Site) cloud.Network {
 
 func (d *driver) createVPC(s builder.Site, request godo.VPCCreateRequest) error {
 	request.RegionSlug = s.Region()
-	return send(s.Call, func(ctx context.Context) (*godo.Response, error) { return answer(d.api.VPCs.Create(ctx, &request)) })
+	return send(s.Call, func(ctx context.Context) error { return failure(d.api.VPCs.Create(ctx, &request)) })
 }
 
 // ensureDefaultVPC does what a region's first droplet would. The first VPC of a region becomes its default, which

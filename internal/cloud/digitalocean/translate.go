@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 const needsKey = "instance.digitalocean.sshKeys: DigitalOcean boots a custom or GPU image only with an SSH key of the account; list one"
@@ -20,7 +21,7 @@ const needsKey = "instance.digitalocean.sshKeys: DigitalOcean boots a custom or 
 var validTag = regexp.MustCompile(`^[A-Za-z0-9:_-]{1,255}$`)
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
-	settings, zone := ptr.Deref(spec.Instance.DigitalOcean, v1.DigitalOceanInstance{}), spec.Placement.Zone
+	settings, zone := settingsOf(spec.Instance), spec.Placement.Zone
 	switch {
 	case zone == "":
 		return cloud.Refusal(cloud.Invalid, "instance.zones: list at least one DigitalOcean region, such as nyc3, or set the account's region")
@@ -40,7 +41,7 @@ func (*driver) Validate(spec cloud.InstanceSpec) error {
 }
 
 func createRequest(spec cloud.InstanceSpec) *godo.DropletCreateRequest {
-	settings := ptr.Deref(spec.Instance.DigitalOcean, v1.DigitalOceanInstance{})
+	settings := settingsOf(spec.Instance)
 	request := &godo.DropletCreateRequest{
 		Name: spec.Name, Region: spec.Placement.Zone, Size: spec.Placement.Type,
 		Tags: spec.Owner.FlatTags(spec.Instance.Tags), UserData: string(spec.UserData),
@@ -49,9 +50,7 @@ func createRequest(spec cloud.InstanceSpec) *godo.DropletCreateRequest {
 	if settings.DisablePublicNetworking {
 		request.PublicNetworking = new(false)
 	}
-	for _, id := range spec.Prepared.Volumes {
-		request.Volumes = append(request.Volumes, godo.DropletCreateVolume{ID: id})
-	}
+	request.Volumes = lists.Map(spec.Prepared.Volumes, func(id string) godo.DropletCreateVolume { return godo.DropletCreateVolume{ID: id} })
 	request.Image.ID, request.Image.Slug = idOrName(string(spec.Instance.Image))
 	for _, key := range settings.SSHKeys {
 		id, fingerprint := idOrName(key)
@@ -73,9 +72,9 @@ func fromDroplet(droplet *godo.Droplet) cloud.Instance {
 		Type: droplet.SizeSlug, Zone: ptr.Deref(droplet.Region, godo.Region{}).Slug,
 		Image: cloud.NumberedID(ptr.Deref(droplet.Image, godo.Image{}).ID),
 		State: state(droplet), Detail: sanitize.Message(droplet.Status),
+		// Without a date the droplet may be of any age, which is the safe reading.
+		Created: cloud.ParseTime(droplet.Created),
 	}
-	// Without a date the droplet may be of any age, which is the safe reading.
-	instance.Created = cloud.ParseTime(droplet.Created)
 	networks := ptr.Deref(droplet.Networks, godo.Networks{})
 	for _, network := range networks.V4 {
 		kind := corev1.NodeExternalIP

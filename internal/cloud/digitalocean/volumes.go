@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 func volumesOf(instance v1.Instance) (requests []cloud.VolumeRequest) {
@@ -34,10 +35,7 @@ func fromVolume(wire *godo.Volume) cloud.Volume {
 
 // ListVolumes asks for a Machine's by name, as there is no filter by tag. A volume cannot be renamed.
 func (d *driver) ListVolumes(call cloud.Caller, spec cloud.InstanceSpec) (volumes []cloud.Volume, err error) {
-	var names []string
-	for _, request := range volumesOf(spec.Instance) {
-		names = append(names, cloud.VolumeName(spec, request.Part))
-	}
+	names := lists.Map(volumesOf(spec.Instance), func(request cloud.VolumeRequest) string { return cloud.VolumeName(spec, request.Part) })
 	if len(names) == 0 {
 		names = []string{""}
 	}
@@ -46,9 +44,7 @@ func (d *driver) ListVolumes(call cloud.Caller, spec cloud.InstanceSpec) (volume
 		if err != nil {
 			return nil, err
 		}
-		for i := range found {
-			volumes = append(volumes, fromVolume(&found[i]))
-		}
+		volumes = append(volumes, lists.Map(lists.Pointers(found), fromVolume)...)
 	}
 	return volumes, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 // balancerType is the smallest, which takes 25 targets.
@@ -65,10 +66,7 @@ func (d *driver) Balancer(s builder.Site) string {
 		s.Failed(builder.FieldExisting, cloud.Invalidf("load balancer %s is not in the cluster's network; attach it to network %s", balancer.Name, s.Network.ID))
 		return ""
 	}
-	var ports []int
-	for _, service := range balancer.Services {
-		ports = append(ports, service.ListenPort)
-	}
+	ports := lists.Map(balancer.Services, func(service hcloud.LoadBalancerService) int { return service.ListenPort })
 	if s.OwnEndpoint && !slices.Contains(ports, s.Port()) && slices.ContainsFunc(balancer.Services, func(service hcloud.LoadBalancerService) bool { return service.DestinationPort == s.Port() }) {
 		// Cluster API's listen on 443. Their address is no endpoint at the members' port.
 		d.keepTargets(s, balancer, attached >= 0)

@@ -8,25 +8,26 @@ import (
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
-	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Catalogue = (*driver)(nil)
 
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
+	locations, err := d.locations(ctx)
+	return lists.Map(locations, func(location *hcloud.Location) string { return location.Name }), err
+}
+
+func (d *driver) locations(ctx context.Context) ([]*hcloud.Location, error) {
 	ctx, wire := cloud.Record(ctx)
 	locations, _, err := d.api.Location.List(ctx, hcloud.LocationListOpts{ListOpts: hcloud.ListOpts{PerPage: pageSize}})
 	if err != nil || len(locations) == 0 {
 		return nil, classify(wire, err)
 	}
-	var zones []string
-	for _, location := range locations {
-		zones = append(zones, location.Name)
-	}
-	return zones, nil
+	return locations, nil
 }
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
@@ -100,7 +101,7 @@ func (d *driver) Prices(ctx context.Context) (prices []cloud.Price, _ error) {
 }
 
 func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error {
-	wanted := ptr.Deref(instance.Hetzner, v1.HetznerInstance{}).SSHKeyIDs
+	wanted := settingsOf(instance).SSHKeyIDs
 	if len(wanted) == 0 {
 		return nil
 	}

@@ -15,6 +15,8 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -26,6 +28,8 @@ type driver struct {
 	api      *hcloud.Client
 	identity string
 	cloud.NoReattach
+	cloud.Tagger
+	builder.Standard
 	// joining keeps a placement group that was seen empty from being deleted just as a server joins it.
 	joining sync.RWMutex
 }
@@ -43,7 +47,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		// The SDK would otherwise send a failed create six times.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
 	)
-	return &driver{api: api, identity: fmt.Sprintf("%x", sha256.Sum256([]byte(token)))}, nil
+	d := &driver{api: api, identity: fmt.Sprintf("%x", sha256.Sum256([]byte(token)))}
+	d.Tagger, d.Cloud = d.changeTags, d
+	return d, nil
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -62,21 +68,11 @@ func (*driver) InstanceID(providerID string, _ v1.Instance) string {
 func (d *driver) Identity(context.Context) (string, error) { return d.identity, nil }
 
 func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
-	ctx, wire := cloud.Record(ctx)
-	number, _ := strconv.Atoi(cmp.Or(cursor, "1"))
-	// Oldest first, so that a new server shifts no page.
-	servers, response, err := d.api.Server.List(ctx, hcloud.ServerListOpts{ListOpts: hcloud.ListOpts{Page: number, PerPage: pageSize}, Sort: []string{"id:asc"}})
-	if err != nil || response.Meta.Pagination == nil {
-		return cloud.Page{}, classify(wire, err)
-	}
-	var page cloud.Page
-	for _, server := range servers {
-		page.Instances = append(page.Instances, fromServer(server))
-	}
-	if next := response.Meta.Pagination.NextPage; next > 0 {
-		page.Next = strconv.Itoa(next)
-	}
-	return page, nil
+	servers, next, err := page(ctx, cursor, func(ctx context.Context, page hcloud.ListOpts) ([]*hcloud.Server, *hcloud.Response, error) {
+		// Oldest first, so that a new server shifts no page.
+		return d.api.Server.List(ctx, hcloud.ServerListOpts{ListOpts: page, Sort: []string{"id:asc"}})
+	})
+	return cloud.Page{Instances: lists.Map(servers, fromServer), Next: next}, err
 }
 
 func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
@@ -140,8 +136,7 @@ func (d *driver) Create(ctx context.Context, spec cloud.InstanceSpec) (string, e
 
 func (d *driver) Delete(ctx context.Context, id string) error {
 	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
-		_, _, err := d.api.Server.DeleteWithResult(ctx, server)
-		return err
+		return failure(d.api.Server.DeleteWithResult(ctx, server))
 	})
 }
 
@@ -159,10 +154,7 @@ func (d *driver) PowerOff(ctx context.Context, id string) error {
 }
 
 func act(ctx context.Context, id string, action func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)) error {
-	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
-		_, _, err := action(ctx, server)
-		return err
-	})
+	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error { return failure(action(ctx, server)) })
 }
 
 func (d *driver) Disown(ctx context.Context, id string) error {
@@ -184,11 +176,7 @@ func byID(ctx context.Context, id string, call func(context.Context, *hcloud.Ser
 	if err != nil {
 		return cloud.Refusal(cloud.NotFound, id+" is not a server's id")
 	}
-	ctx, wire := cloud.Record(ctx)
-	if err := call(ctx, &hcloud.Server{ID: number}); err != nil {
-		return classifyByID(wire, err)
-	}
-	return nil
+	return cloud.Try(ctx, classifyByID, func(ctx context.Context) error { return call(ctx, &hcloud.Server{ID: number}) })
 }
 
 func (d *driver) Capacity(ctx context.Context, name string, _ v1.Instance) (cloud.Capacity, error) {

@@ -15,6 +15,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Builder = (*driver)(nil)
@@ -23,19 +24,7 @@ func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "Hetzner", Widest: 8, Narrowest: 24, Zones: 1, Groups: 5}.Validate(wanted)
 }
 
-func (d *driver) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	builder.Build(d, round, spec)
-}
-
-func (d *driver) Remove(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	d.layout().Remove(round, spec)
-}
-
-func (d *driver) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
-	return d.layout().Survey(round)
-}
-
-func (d *driver) layout() builder.Layout {
+func (d *driver) Layout() builder.Layout {
 	return builder.Layout{Balancer: []builder.Collection{d.balancers()}, Firewalls: []builder.Collection{d.firewalls()}, Network: []builder.Collection{d.networks()}}
 }
 
@@ -45,12 +34,8 @@ func inNetwork(spec cloud.InstanceSpec) cloud.InstanceSpec {
 		return spec
 	}
 	settings, zone := *cmp.Or(spec.Instance.Hetzner, &v1.HetznerInstance{}), spec.Placement.Zone
-	with := func(own v1.HetznerIDs, ids ...string) (all v1.HetznerIDs) {
-		for _, id := range ids {
-			all = append(all, v1.HetznerID(number(id)))
-		}
-		all, _ = builder.Diff(nil, append(all, own...))
-		return all
+	with := func(own v1.HetznerIDs, ids ...string) v1.HetznerIDs {
+		return lists.Unique(append(lists.Map(ids, func(id string) v1.HetznerID { return v1.HetznerID(number(id)) }), own...))
 	}
 	settings.Networks = map[string]v1.HetznerIDs{zone: with(settings.Networks[zone], spec.Network.ID)}
 	// A firewall guards only the public interface, and is refused for a server without one.
@@ -69,27 +54,27 @@ func number(id string) int64 {
 
 // send makes one request whose answer is of no use.
 func send(call cloud.Caller, request func(context.Context) error) error {
-	return call(func(ctx context.Context) error {
-		ctx, wire := cloud.Record(ctx)
-		if err := request(ctx); err != nil {
-			return classifyByID(wire, err)
-		}
-		return nil
-	})
+	return call(func(ctx context.Context) error { return cloud.Try(ctx, classifyByID, request) })
 }
 
-// failure keeps the error of a call with two results besides.
+// failure and failed keep only the error of a call.
 func failure[T any](_ T, _ *hcloud.Response, err error) error { return err }
+func failed(_ *hcloud.Response, err error) error              { return err }
 
-func pages[T any](list func(context.Context, hcloud.ListOpts) ([]T, *hcloud.Response, error)) func(cloud.Caller) ([]T, error) {
-	return builder.Pages(func(ctx context.Context, cursor string) ([]T, string, error) {
-		ctx, wire := cloud.Record(ctx)
-		items, response, err := list(ctx, hcloud.ListOpts{Page: int(number(cmp.Or(cursor, "1"))), PerPage: pageSize})
-		if err != nil || response.Meta.Pagination == nil {
-			return nil, "", classify(wire, err)
-		}
-		return items, cloud.NumberedID(response.Meta.Pagination.NextPage), nil
-	})
+func pages[T any](list lister[T]) func(cloud.Caller) ([]T, error) {
+	return builder.Pages(func(ctx context.Context, cursor string) ([]T, string, error) { return page(ctx, cursor, list) })
+}
+
+type lister[T any] = func(context.Context, hcloud.ListOpts) ([]T, *hcloud.Response, error)
+
+// page returns one page, and the cursor of the next.
+func page[T any](ctx context.Context, cursor string, list lister[T]) ([]T, string, error) {
+	ctx, wire := cloud.Record(ctx)
+	items, response, err := list(ctx, hcloud.ListOpts{Page: int(number(cmp.Or(cursor, "1"))), PerPage: pageSize})
+	if err != nil || response.Meta.Pagination == nil {
+		return nil, "", classify(wire, err)
+	}
+	return items, cloud.NumberedID(max(response.Meta.Pagination.NextPage, 0)), nil
 }
 
 func (d *driver) networks() builder.Kind[*hcloud.Network] {
@@ -102,20 +87,15 @@ func (d *driver) networks() builder.Kind[*hcloud.Network] {
 			return builder.Item{ID: cloud.NumberedID(n.ID), Name: n.Name, Mark: builder.MarkOfTags(n.Labels), Created: n.Created, CIDR: n.IPRange.String()}
 		},
 		// Hetzner would detach them, and delete the network.
-		Holders: func(_ cloud.Caller, n *hcloud.Network) (holders []string, _ error) {
-			for _, server := range n.Servers {
-				holders = append(holders, fmt.Sprint("server ", server.ID))
-			}
+		Holders: func(_ cloud.Caller, n *hcloud.Network) ([]string, error) {
+			holders := lists.Map(n.Servers, func(server *hcloud.Server) string { return fmt.Sprint("server ", server.ID) })
 			for _, balancer := range n.LoadBalancers {
 				holders = append(holders, fmt.Sprint("load balancer ", balancer.ID))
 			}
 			return holders, nil
 		},
 		Delete: func(call cloud.Caller, n *hcloud.Network) error {
-			return send(call, func(ctx context.Context) error {
-				_, err := d.api.Network.Delete(ctx, n)
-				return err
-			})
+			return send(call, func(ctx context.Context) error { return failed(d.api.Network.Delete(ctx, n)) })
 		},
 	}
 }
@@ -124,13 +104,8 @@ func (d *driver) Network(s builder.Site) cloud.Network {
 	if !s.Placed() {
 		return cloud.Network{}
 	}
-	var locations []*hcloud.Location
-	if s.Failed("listing locations", send(s.Call, func(ctx context.Context) (err error) {
-		if locations, _, err = d.api.Location.List(ctx, hcloud.LocationListOpts{ListOpts: hcloud.ListOpts{PerPage: pageSize}}); err == nil && len(locations) == 0 {
-			return cloud.ErrUnreadable
-		}
-		return err
-	})) {
+	locations, err := cloud.Fetch(s.Call, "", func(ctx context.Context, _ string) ([]*hcloud.Location, error) { return d.locations(ctx) })
+	if s.Failed("listing locations", err) {
 		return cloud.Network{}
 	}
 	network, found := builder.Network(s, d.networks(), func() error {
@@ -186,10 +161,7 @@ func (d *driver) firewalls() builder.Kind[*hcloud.Firewall] {
 			return holders, nil
 		},
 		Delete: func(call cloud.Caller, f *hcloud.Firewall) error {
-			return send(call, func(ctx context.Context) error {
-				_, err := d.api.Firewall.Delete(ctx, f)
-				return err
-			})
+			return send(call, func(ctx context.Context) error { return failed(d.api.Firewall.Delete(ctx, f)) })
 		},
 	}
 }

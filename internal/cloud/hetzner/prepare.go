@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Preparer = (*driver)(nil)
@@ -95,9 +96,7 @@ func preparedOptions(spec cloud.InstanceSpec) hcloud.ServerCreateOpts {
 		spec.Instance.Hetzner = s
 	}
 	options := createOptions(inNetwork(spec))
-	for _, id := range numbers(ids.Volumes...) {
-		options.Volumes = append(options.Volumes, &hcloud.Volume{ID: int64(id)})
-	}
+	options.Volumes = lists.Map(numbers(ids.Volumes...), func(id v1.HetznerID) *hcloud.Volume { return &hcloud.Volume{ID: int64(id)} })
 	for _, id := range numbers(ids.Address) {
 		options.PublicNet.IPv4 = &hcloud.PrimaryIP{ID: int64(id)}
 	}

@@ -16,10 +16,11 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
-	settings, zone := ptr.Deref(spec.Instance.Hetzner, v1.HetznerInstance{}), spec.Placement.Zone
+	settings, zone := settingsOf(spec.Instance), spec.Placement.Zone
 	switch {
 	case zone == "":
 		return cloud.Refusal(cloud.Invalid, "instance.zones: list at least one Hetzner location, such as fsn1, or set the account's region")
@@ -41,7 +42,7 @@ func (*driver) Validate(spec cloud.InstanceSpec) error {
 }
 
 func createOptions(spec cloud.InstanceSpec) hcloud.ServerCreateOpts {
-	settings := ptr.Deref(spec.Instance.Hetzner, v1.HetznerInstance{})
+	settings := settingsOf(spec.Instance)
 	options := hcloud.ServerCreateOpts{
 		Name: spec.Name, ServerType: &hcloud.ServerType{Name: spec.Placement.Type}, Location: &hcloud.Location{Name: spec.Placement.Zone},
 		Image: &hcloud.Image{Name: string(spec.Instance.Image)}, Labels: spec.Owner.Tags(spec.Instance.Tags), UserData: string(spec.UserData),
@@ -50,12 +51,8 @@ func createOptions(spec cloud.InstanceSpec) hcloud.ServerCreateOpts {
 	if id, err := strconv.ParseInt(options.Image.Name, 10, 64); err == nil && id > 0 {
 		options.Image = &hcloud.Image{ID: id}
 	}
-	for _, id := range settings.SSHKeyIDs {
-		options.SSHKeys = append(options.SSHKeys, &hcloud.SSHKey{ID: int64(id)})
-	}
-	for _, id := range settings.Networks[spec.Placement.Zone] {
-		options.Networks = append(options.Networks, &hcloud.Network{ID: int64(id)})
-	}
+	options.SSHKeys = lists.Map(settings.SSHKeyIDs, func(id v1.HetznerID) *hcloud.SSHKey { return &hcloud.SSHKey{ID: int64(id)} })
+	options.Networks = lists.Map(settings.Networks[spec.Placement.Zone], func(id v1.HetznerID) *hcloud.Network { return &hcloud.Network{ID: int64(id)} })
 	for _, id := range settings.FirewallIDs {
 		options.Firewalls = append(options.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: int64(id)}})
 	}

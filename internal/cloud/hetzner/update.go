@@ -18,14 +18,6 @@ var (
 	_ cloud.Regrouper = (*driver)(nil)
 )
 
-func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
-	return d.changeTags(call, id, cloud.TagChange{TagUpdate: update})
-}
-
-func (d *driver) Adopt(call cloud.Caller, id string, owner cloud.Owner) error {
-	return d.changeTags(call, id, cloud.TagChange{Owner: owner})
-}
-
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	server, err := cloud.Fetch(call, id, d.get)
 	if err != nil {
@@ -39,8 +31,7 @@ func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange
 
 func (d *driver) setLabels(ctx context.Context, id string, labels map[string]string) error {
 	return byID(ctx, id, func(ctx context.Context, server *hcloud.Server) error {
-		_, _, err := d.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: labels})
-		return err
+		return failure(d.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: labels}))
 	})
 }
 

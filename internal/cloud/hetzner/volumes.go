@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 func volumesOf(instance v1.Instance) (requests []cloud.VolumeRequest) {
@@ -31,15 +32,12 @@ func fromVolume(wire *hcloud.Volume) cloud.Volume {
 	return volume
 }
 
-func (d *driver) ListVolumes(call cloud.Caller, spec cloud.InstanceSpec) (volumes []cloud.Volume, err error) {
+func (d *driver) ListVolumes(call cloud.Caller, spec cloud.InstanceSpec) ([]cloud.Volume, error) {
 	found, err := pages(func(ctx context.Context, page hcloud.ListOpts) ([]*hcloud.Volume, *hcloud.Response, error) {
 		page.LabelSelector = withLabel("machine", spec.Owner.Machine)
 		return d.api.Volume.List(ctx, hcloud.VolumeListOpts{ListOpts: page, Sort: []string{"id:asc"}})
 	})(call)
-	for _, volume := range found {
-		volumes = append(volumes, fromVolume(volume))
-	}
-	return volumes, err
+	return lists.Map(found, fromVolume), err
 }
 
 func (d *driver) CreateVolume(ctx context.Context, spec cloud.InstanceSpec, request cloud.VolumeRequest) (cloud.Volume, error) {

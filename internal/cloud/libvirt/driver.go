@@ -20,6 +20,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -72,10 +73,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 
 // host returns the host of a zone, which is the first for none, or nil.
 func (d *driver) host(zone string) *host {
-	if i := slices.IndexFunc(d.hosts, func(h *host) bool { return zone == "" || h.name == zone }); i >= 0 {
-		return d.hosts[i]
-	}
-	return nil
+	return lists.First(d.hosts, func(h *host) bool { return zone == "" || h.name == zone })
 }
 
 func (d *driver) names() []string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // recordNamespace is on every domain for life, so it never changes.
@@ -32,11 +33,8 @@ type tag struct {
 	Value string `xml:"value,attr"`
 }
 
-func tagList(tags map[string]string) (list []tag) {
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, tag{Key: key, Value: tags[key]})
-	}
-	return list
+func tagList(tags map[string]string) []tag {
+	return lists.Map(slices.Sorted(maps.Keys(tags)), func(key string) tag { return tag{Key: key, Value: tags[key]} })
 }
 
 func (r *record) owner() cloud.Owner { return cloud.OwnerOf(r.tags()) }

@@ -19,6 +19,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -156,13 +157,11 @@ func balancing(balancer resource) sdkpools.LBMethod {
 // child returns the cluster's listener or pool on the load balancer, which is zero if it has none.
 func (s site) child(k kind, balancer resource) (resource, bool) {
 	owned, listed := s.marked(k, s.mark(balancerName), nil)
-	for _, r := range owned {
-		if slices.Contains(r.Balancers, parent{balancer.ID}) {
-			s.Seen = append(s.Seen, k.one)
-			return r, true
-		}
+	found := lists.First(owned, func(r resource) bool { return slices.Contains(r.Balancers, parent{balancer.ID}) })
+	if found.Balancers != nil {
+		s.Seen = append(s.Seen, k.one)
 	}
-	return resource{}, listed
+	return found, listed
 }
 
 func membersOf(poolID string) kind {
@@ -171,10 +170,7 @@ func membersOf(poolID string) kind {
 
 func (s site) keepMembers(poolID string) {
 	present, err := s.list(membersOf(poolID), nil)
-	var addresses []string
-	for _, member := range present {
-		addresses = append(addresses, member.Address)
-	}
+	addresses := lists.Map(present, func(member resource) string { return member.Address })
 	if slices.Sort(addresses); s.Failed(balancerField, err) || slices.Equal(addresses, slices.Sorted(slices.Values(s.Members))) {
 		return
 	}

@@ -17,6 +17,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -28,6 +29,7 @@ var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 type driver struct {
 	settings
+	cloud.Tagger
 	loggingIn sync.Mutex
 	login     atomic.Pointer[login]
 	faults    *lru.Cache
@@ -39,7 +41,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &driver{settings: read, faults: lru.New(faultsKept)}, nil
+	d := &driver{settings: read, faults: lru.New(faultsKept)}
+	d.Tagger = d.changeTags
+	return d, nil
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -87,14 +91,11 @@ func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
 		}
 		return readable(body.Servers != nil && !slices.ContainsFunc(body.Servers, func(s server) bool { return s.ID == "" }))
 	})
-	var page cloud.Page
 	if err != nil {
-		return page, err
+		return cloud.Page{}, err
 	}
 	d.addFaults(ctx, body.Servers)
-	for i := range body.Servers {
-		page.Instances = append(page.Instances, body.Servers[i].instance())
-	}
+	page := cloud.Page{Instances: lists.Map(lists.Pointers(body.Servers), (*server).instance)}
 	if len(body.Servers) > 0 && hasNext(body.Links) {
 		page.Next = body.Servers[len(body.Servers)-1].ID
 	}

@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const networkField = builder.FieldNetwork
@@ -83,11 +84,7 @@ func (d *driver) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
 	if d.mayHaveOctavia() {
 		kinds = append(kinds, balancers, listeners)
 	}
-	var layout builder.Layout
-	for _, k := range kinds {
-		layout.Network = append(layout.Network, work{round, d}.collection(k))
-	}
-	return layout.Survey(round)
+	return builder.Layout{Network: lists.Map(kinds, func(k kind) builder.Collection { return work{round, d}.collection(k) })}.Survey(round)
 }
 
 func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {

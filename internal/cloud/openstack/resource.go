@@ -118,9 +118,7 @@ type work struct {
 }
 
 // within returns work that is all part of one call, whose turn in the budget has come.
-func (d *driver) within(ctx context.Context) work {
-	return work{driver: d, Round: &cloud.Round{Resolved: map[cloud.Name]string{}, Call: func(do func(context.Context) error) error { return do(ctx) }}}
-}
+func (d *driver) within(ctx context.Context) work { return work{cloud.Within(ctx), d} }
 
 func (w work) send(to *service, do request) error {
 	return w.Call(func(ctx context.Context) error { return w.driver.send(ctx, to, do) })

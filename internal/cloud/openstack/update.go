@@ -20,14 +20,6 @@ var (
 	_ cloud.Regrouper = (*driver)(nil)
 )
 
-func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
-	return d.changeTags(call, id, cloud.TagChange{TagUpdate: update})
-}
-
-func (d *driver) Adopt(call cloud.Caller, id string, owner cloud.Owner) error {
-	return d.changeTags(call, id, cloud.TagChange{Owner: owner})
-}
-
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	found, err := cloud.Fetch(call, id, d.tagged)
 	if next, changed := cloud.RetaggedFlat(found, update); err == nil && changed {

@@ -10,6 +10,7 @@ import (
 
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 func (d *driver) balancers() builder.Kind[govultr.LoadBalancer] {
@@ -39,10 +40,7 @@ func (d *driver) Balancer(s builder.Site) string {
 		}
 		return send(s.Call, func(ctx context.Context) error { return failure(d.api.LoadBalancer.Create(ctx, request)) })
 	})
-	var ports []int
-	for _, rule := range balancer.ForwardingRules {
-		ports = append(ports, rule.FrontendPort)
-	}
+	ports := lists.Map(balancer.ForwardingRules, func(rule govultr.ForwardingRule) int { return rule.FrontendPort })
 	switch {
 	case !found:
 	case balancer.Status != "active" || balancer.IPV4 == "":

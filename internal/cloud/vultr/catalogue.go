@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/vultr/govultr/v3"
-	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Catalogue = (*driver)(nil)
@@ -23,11 +23,7 @@ func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	if err != nil || regions == nil {
 		return nil, classify(wire, err)
 	}
-	var zones []string
-	for _, region := range regions {
-		zones = append(zones, region.ID)
-	}
-	return zones, nil
+	return lists.Map(regions, func(region govultr.Region) string { return region.ID }), nil
 }
 
 func (d *driver) LookUp(ctx context.Context, instance v1.Instance) error {
@@ -81,14 +77,13 @@ func (d *driver) Architectures(ctx context.Context, image v1.Image) ([]string, e
 }
 
 func (d *driver) LookUpSSHKeys(ctx context.Context, instance v1.Instance) error {
-	wanted := ptr.Deref(instance.Vultr, v1.VultrInstance{}).SSHKeyIDs
+	wanted := settingsOf(instance).SSHKeyIDs
 	if len(wanted) == 0 {
 		return nil
 	}
-	ctx, wire := cloud.Record(ctx)
-	keys, meta, _, err := d.api.SSHKey.List(ctx, &govultr.ListOptions{PerPage: pageSize})
-	if err != nil || !isListing(meta, keys == nil) {
-		return classify(wire, err)
+	keys, _, err := page(ctx, "", d.api.SSHKey.List)
+	if err != nil {
+		return err
 	}
 	for i, id := range wanted {
 		if !slices.ContainsFunc(keys, func(key govultr.SSHKey) bool { return key.ID == id }) {

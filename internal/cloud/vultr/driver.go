@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/vultr/govultr/v3"
-	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 type driver struct {
 	api *govultr.Client
 	cloud.NoReattach
+	cloud.Tagger
+	builder.Standard
 }
 
 // New builds the driver.
@@ -41,7 +44,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 			return nil, cloud.Refusal(cloud.Invalid, "spec.endpoint: "+err.Error())
 		}
 	}
-	return &driver{api: api}, nil
+	d := &driver{api: api}
+	d.Tagger, d.Cloud = d.changeTags, d
+	return d, nil
 }
 
 func (*driver) Traits() cloud.Traits {
@@ -83,37 +88,16 @@ func (d *driver) Identity(ctx context.Context) (string, error) {
 
 // List walks the instances and then the bare metal. Neither is filtered: bare metal ignores a tag filter.
 func (d *driver) List(ctx context.Context, cursor string) (cloud.Page, error) {
-	ctx, wire := cloud.Record(ctx)
 	cursor, metal := strings.CutPrefix(cursor, metalPrefix)
-	options := &govultr.ListOptions{PerPage: pageSize, Cursor: cursor}
-	var page cloud.Page
-	if metal {
-		servers, meta, _, err := d.api.BareMetalServer.List(ctx, options)
-		if err != nil || !isListing(meta, servers == nil) {
-			return page, classify(wire, err)
-		}
-		for i := range servers {
-			page.Instances = append(page.Instances, fromBareMetal(&servers[i]))
-		}
-		if meta.Links != nil && meta.Links.Next != "" {
-			page.Next = metalPrefix + meta.Links.Next
-		}
-		return page, nil
+	if !metal {
+		instances, next, err := page(ctx, cursor, d.api.Instance.List)
+		return cloud.Page{Instances: lists.Map(lists.Pointers(instances), fromInstance), Next: cmp.Or(next, metalPrefix)}, err
 	}
-	instances, meta, _, err := d.api.Instance.List(ctx, options)
-	if err != nil || !isListing(meta, instances == nil) {
-		return page, classify(wire, err)
+	servers, next, err := page(ctx, cursor, d.api.BareMetalServer.List)
+	if next != "" {
+		next = metalPrefix + next
 	}
-	for i := range instances {
-		page.Instances = append(page.Instances, fromInstance(&instances[i]))
-	}
-	page.Next = cmp.Or(ptr.Deref(meta.Links, govultr.Links{}).Next, metalPrefix)
-	return page, nil
-}
-
-// isListing tells a listing from other replies, which the SDK returns as no items and no error.
-func isListing(meta *govultr.Meta, itemsMissing bool) bool {
-	return meta != nil && (!itemsMissing || (meta.Total == 0 && meta.Links != nil))
+	return cloud.Page{Instances: lists.Map(lists.Pointers(servers), fromBareMetal), Next: next}, err
 }
 
 func (d *driver) Get(ctx context.Context, id string) (cloud.Instance, error) {
@@ -186,26 +170,20 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 func (d *driver) setTags(ctx context.Context, id string, tags []string) error {
 	return act(ctx, id,
 		func(ctx context.Context, id string) error {
-			_, _, err := d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags})
-			return err
+			return failure(d.api.Instance.Update(ctx, id, &govultr.InstanceUpdateReq{Tags: tags}))
 		},
 		func(ctx context.Context, id string) error {
-			_, _, err := d.api.BareMetalServer.Update(ctx, id, &govultr.BareMetalUpdate{Tags: tags})
-			return err
+			return failure(d.api.BareMetalServer.Update(ctx, id, &govultr.BareMetalUpdate{Tags: tags}))
 		})
 }
 
 func act(ctx context.Context, id string, onInstance, onMetal func(context.Context, string) error) error {
-	ctx, wire := cloud.Record(ctx)
-	call := onInstance
-	id, metal := strings.CutPrefix(id, metalPrefix)
-	if metal {
-		call = onMetal
-	}
-	if err := call(ctx, id); err != nil {
-		return classifyByID(wire, err)
-	}
-	return nil
+	return cloud.Try(ctx, classifyByID, func(ctx context.Context) error {
+		if id, metal := strings.CutPrefix(id, metalPrefix); metal {
+			return onMetal(ctx, id)
+		}
+		return onInstance(ctx, id)
+	})
 }
 
 // NeedsConfiguring is true for bare metal with VPCs and for data volumes, which a create request cannot carry.

@@ -14,6 +14,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/builder"
+	"drover.dev/drover/internal/lists"
 )
 
 var _ cloud.Builder = (*driver)(nil)
@@ -22,19 +23,7 @@ func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "Vultr", Widest: 8, Narrowest: 28, Zones: 1, Groups: 1}.Validate(wanted)
 }
 
-func (d *driver) Build(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	builder.Build(d, round, spec)
-}
-
-func (d *driver) Remove(round *cloud.Round, spec cloud.InfrastructureSpec) {
-	d.layout().Remove(round, spec)
-}
-
-func (d *driver) SurveyInfrastructure(round *cloud.Round) []cloud.Resource {
-	return d.layout().Survey(round)
-}
-
-func (d *driver) layout() builder.Layout {
+func (d *driver) Layout() builder.Layout {
 	return builder.Layout{Balancer: []builder.Collection{d.balancers()}, Firewalls: []builder.Collection{d.firewalls()}, Network: []builder.Collection{d.networks()}}
 }
 
@@ -44,8 +33,7 @@ func inNetwork(spec cloud.InstanceSpec) cloud.InstanceSpec {
 		return spec
 	}
 	settings := *cmp.Or(spec.Instance.Vultr, &v1.VultrInstance{})
-	all, _ := builder.Diff(nil, append([]string{spec.Network.ID}, vpcs(spec)...))
-	settings.VPCs = map[string]v1.CloudNames{spec.Placement.Zone: all}
+	settings.VPCs = map[string]v1.CloudNames{spec.Placement.Zone: lists.Unique(append([]string{spec.Network.ID}, vpcs(spec)...))}
 	settings.FirewallGroupID = cmp.Or(settings.FirewallGroupID, cmp.Or(spec.Network.SecurityGroupIDs...))
 	spec.Instance.Vultr = &settings
 	return spec
@@ -61,27 +49,26 @@ func fitsNetwork(spec cloud.InstanceSpec) error {
 
 // send makes one request whose answer is of no use.
 func send(call cloud.Caller, request func(context.Context) error) error {
-	return call(func(ctx context.Context) error {
-		ctx, wire := cloud.Record(ctx)
-		if err := request(ctx); err != nil {
-			return classifyByID(wire, err)
-		}
-		return nil
-	})
+	return call(func(ctx context.Context) error { return cloud.Try(ctx, classifyByID, request) })
 }
 
 // failure keeps the error of a call with two results besides.
 func failure[T any](_ T, _ *http.Response, err error) error { return err }
 
-func pages[T any](list func(context.Context, *govultr.ListOptions) ([]T, *govultr.Meta, *http.Response, error)) func(cloud.Caller) ([]T, error) {
-	return builder.Pages(func(ctx context.Context, cursor string) ([]T, string, error) {
-		ctx, wire := cloud.Record(ctx)
-		items, meta, _, err := list(ctx, &govultr.ListOptions{PerPage: pageSize, Cursor: cursor})
-		if err != nil || !isListing(meta, items == nil) {
-			return nil, "", classify(wire, err)
-		}
-		return items, ptr.Deref(meta.Links, govultr.Links{}).Next, nil
-	})
+func pages[T any](list lister[T]) func(cloud.Caller) ([]T, error) {
+	return builder.Pages(func(ctx context.Context, cursor string) ([]T, string, error) { return page(ctx, cursor, list) })
+}
+
+type lister[T any] = func(context.Context, *govultr.ListOptions) ([]T, *govultr.Meta, *http.Response, error)
+
+// page returns one page, and the cursor of the next. The SDK returns a reply that is no listing as no items and no error.
+func page[T any](ctx context.Context, cursor string, list lister[T]) ([]T, string, error) {
+	ctx, wire := cloud.Record(ctx)
+	items, meta, _, err := list(ctx, &govultr.ListOptions{PerPage: pageSize, Cursor: cursor})
+	if err != nil || meta == nil || (items == nil && (meta.Total != 0 || meta.Links == nil)) {
+		return nil, "", classify(wire, err)
+	}
+	return items, ptr.Deref(meta.Links, govultr.Links{}).Next, nil
 }
 
 // instancesWith names the instances that match.

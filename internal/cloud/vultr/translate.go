@@ -10,7 +10,6 @@ import (
 
 	"github.com/vultr/govultr/v3"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
@@ -24,7 +23,7 @@ var (
 )
 
 func (*driver) Validate(spec cloud.InstanceSpec) error {
-	settings := ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{})
+	settings := settingsOf(spec.Instance)
 	switch {
 	case spec.Placement.Zone == "":
 		return cloud.Refusal(cloud.Invalid, "instance.zones: list at least one Vultr region, such as ewr, or set the account's region")
@@ -61,11 +60,11 @@ func parseImage(image v1.Image) source {
 }
 
 func vpcs(spec cloud.InstanceSpec) []string {
-	return ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{}).VPCs[spec.Placement.Zone]
+	return settingsOf(spec.Instance).VPCs[spec.Placement.Zone]
 }
 
 func instanceRequest(spec cloud.InstanceSpec) *govultr.InstanceCreateReq {
-	settings, boot := ptr.Deref(spec.Instance.Vultr, v1.VultrInstance{}), parseImage(spec.Instance.Image)
+	settings, boot := settingsOf(spec.Instance), parseImage(spec.Instance.Image)
 	return &govultr.InstanceCreateReq{
 		Region: spec.Placement.Zone, Plan: spec.Placement.Type,
 		Label: spec.Name, Hostname: spec.Name,

@@ -14,14 +14,6 @@ var (
 	_ cloud.Regrouper = (*driver)(nil)
 )
 
-func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
-	return d.changeTags(call, id, cloud.TagChange{TagUpdate: update})
-}
-
-func (d *driver) Adopt(call cloud.Caller, id string, owner cloud.Owner) error {
-	return d.changeTags(call, id, cloud.TagChange{Owner: owner})
-}
-
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	tags, err := cloud.Fetch(call, id, func(ctx context.Context, id string) ([]string, error) {
 		_, tags, err := d.get(ctx, id)

@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 const rootPart = "root"
@@ -48,12 +49,9 @@ func fromBlock(block *govultr.BlockStorage) cloud.Volume {
 }
 
 // ListVolumes reads all of the account's, as there is no filter.
-func (d *driver) ListVolumes(call cloud.Caller, _ cloud.InstanceSpec) (volumes []cloud.Volume, err error) {
+func (d *driver) ListVolumes(call cloud.Caller, _ cloud.InstanceSpec) ([]cloud.Volume, error) {
 	blocks, err := pages(d.api.BlockStorage.List)(call)
-	for i := range blocks {
-		volumes = append(volumes, fromBlock(&blocks[i]))
-	}
-	return volumes, err
+	return lists.Map(lists.Pointers(blocks), fromBlock), err
 }
 
 func (d *driver) CreateVolume(ctx context.Context, spec cloud.InstanceSpec, request cloud.VolumeRequest) (cloud.Volume, error) {
@@ -82,11 +80,8 @@ func (d *driver) DeleteVolume(ctx context.Context, id string) error {
 }
 
 func (d *driver) DisownVolume(ctx context.Context, volume cloud.Volume) error {
-	ctx, wire := cloud.Record(ctx)
-	if err := d.api.BlockStorage.Update(ctx, volume.ID, &govultr.BlockStorageUpdate{Label: volume.Part + " retained-by-drover"}); err != nil {
-		return classify(wire, err)
-	}
-	return nil
+	update := &govultr.BlockStorageUpdate{Label: volume.Part + " retained-by-drover"}
+	return cloud.Try(ctx, classify, func(ctx context.Context) error { return d.api.BlockStorage.Update(ctx, volume.ID, update) })
 }
 
 // attachVolumes attaches live, as Vultr would otherwise restart the instance.

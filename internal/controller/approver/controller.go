@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/serving"
 	"drover.dev/drover/internal/runtime/kube"
@@ -95,10 +96,7 @@ func (r *Reconciler) approve(cluster *v1.WorkloadCluster, live *workload.Cluster
 	if len(requests) == 0 {
 		return model.Reply{Done: true}
 	}
-	var versions []string
-	for _, request := range requests {
-		versions = append(versions, request.ResourceVersion)
-	}
+	versions := lists.Map(requests, (*certificatesv1.CertificateSigningRequest).GetResourceVersion)
 	_, reply := workload.Do(live, workload.Call[struct{}]{
 		Owner: cluster.UID, Name: "approve a certificate", Version: model.Digest(versions), Done: r.Loop.Waker(cluster),
 		Run: workload.Errand(func(ctx context.Context, api kubernetes.Interface) error {

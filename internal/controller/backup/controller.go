@@ -52,9 +52,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, secret client.Object) {
-	var clusters v1.WorkloadClusterList
-	// The cache fails only while it stops.
-	_ = r.Client.List(ctx, &clusters, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy)
+	clusters, _ := kube.List[v1.WorkloadClusterList](ctx, r.Client, secret.GetNamespace()) // The cache fails only while it stops.
 	for i := range clusters.Items {
 		if cluster := &clusters.Items[i]; backup.Uses(cluster, secret.GetName()) {
 			r.Loop.Wake(model.KeyOf(cluster))

@@ -57,13 +57,8 @@ func (r *Reconciler) poolChanged(ctx context.Context, pool v1.Pool) {
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, secret *metav1.PartialObjectMetadata) {
-	accounts, err := kube.AccountsUsing(ctx, r.Client, model.KeyOf(secret))
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find a Secret's accounts")
-	}
-	for _, key := range accounts {
-		r.Loop.Wake(key)
-	}
+	accounts, _ := kube.AccountsUsing(ctx, r.Client, model.KeyOf(secret)) // The cache fails only while it stops.
+	r.Loop.WakeAll(accounts)
 }
 
 // Reconcile makes one pass over a CloudAccount.

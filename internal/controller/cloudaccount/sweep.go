@@ -65,9 +65,9 @@ func withdrawDeletes(live *account.Account) {
 
 func (r *Reconciler) findUnowned(ctx context.Context, object *v1.CloudAccount, live *account.Account) (found sweepResult, err error) {
 	found.Unowned = inventory.Unowned{Now: r.Clock.Now(), Account: object, Clusters: map[string]*v1.WorkloadCluster{}}
-	var clusters v1.WorkloadClusterList
-	if err := r.Client.List(ctx, &clusters, client.InNamespace(object.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return found, fmt.Errorf("listing WorkloadClusters: %w", err)
+	clusters, err := kube.List[v1.WorkloadClusterList](ctx, r.Client, object.Namespace)
+	if err != nil {
+		return found, err
 	}
 	for i := range clusters.Items {
 		if cluster := &clusters.Items[i]; cluster.Spec.ID != "" {

@@ -2,7 +2,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -77,18 +75,8 @@ func recounted(before, after *v1.WorkloadCluster) bool {
 	return before.Generation == after.Generation && (was.Machines != is.Machines || was.ReadyMachines != is.ReadyMachines)
 }
 
-func (r *Reconciler) secretChanged(ctx context.Context, object client.Object) {
-	secret := model.KeyOf(object)
-	users, err := kube.ClustersUsing(ctx, r.Client, secret)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find a Secret's clusters")
-	}
-	if owner, isKey := bootstrap.KeyOwner(secret); isKey {
-		users = append(users, owner)
-	}
-	for _, cluster := range users {
-		r.Loop.Wake(cluster)
-	}
+func (r *Reconciler) secretChanged(ctx context.Context, secret client.Object) {
+	r.Loop.WakeAll(kube.ClustersNeeding(ctx, r.Client, model.KeyOf(secret)))
 }
 
 // Reconcile makes one pass over a WorkloadCluster.
@@ -211,13 +199,14 @@ func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (w
 		return target, model.Cause{}, nil
 	}
 	secret, err := r.Secrets.Get(ctx, model.Sibling(cluster, ref.Name))
-	if err != nil {
+	switch {
+	case err != nil:
 		return target, model.Cause{}, err
-	}
-	if secret == nil && model.Made(cluster) {
-		return target, cmp.Or(unborn(cluster), model.Cause{Reason: v1.ReasonSecretNotFound, Message: "Secret " + ref.Name + " does not exist; see ControlPlaneReady"}), nil
-	}
-	if secret == nil {
+	case secret == nil && model.Unborn(cluster):
+		return target, model.Initializing, nil
+	case secret == nil && model.Made(cluster):
+		return target, model.Cause{Reason: v1.ReasonSecretNotFound, Message: "Secret " + ref.Name + " does not exist; see ControlPlaneReady"}, nil
+	case secret == nil:
 		return target, model.Cause{Reason: v1.ReasonSecretNotFound, Message: fmt.Sprintf("spec.kubeconfigSecretRef: Secret %s does not exist in namespace %s", ref.Name, cluster.Namespace)}, nil
 	}
 	place, err := r.place(ctx)
@@ -230,13 +219,6 @@ func (r *Reconciler) target(ctx context.Context, cluster *v1.WorkloadCluster) (w
 		problem = model.Cause{Reason: v1.ReasonInvalidKubeconfig, Message: err.Error()}.Via("Secret", ref.Name)
 	}
 	return target, problem, nil
-}
-
-func unborn(cluster *v1.WorkloadCluster) model.Cause {
-	if model.Unborn(cluster) {
-		return model.Initializing
-	}
-	return model.Cause{}
 }
 
 // ensureTokenKey makes the key that join tokens are derived from. It has no owner reference, which a

@@ -74,17 +74,11 @@ func (r *Reconciler) search(ctx context.Context, cluster *v1.WorkloadCluster, li
 	var nodes workload.Nodes
 	s.UID, nodes, s.Asking = live.Answer()
 	s.Nodes = nodes.All()
-	var (
-		clusters v1.WorkloadClusterList
-		accounts v1.CloudAccountList
-		machines v1.MachineList
-		err      error
-	)
-	s.Pools, err = kube.Pools(ctx, r.Client, cluster.Namespace)
-	err = errors.Join(err, r.Client.List(ctx, &clusters, client.UnsafeDisableDeepCopy),
-		r.Client.List(ctx, &accounts, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy),
-		r.Client.List(ctx, &machines, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy))
-	s.Machines = machines.Items
+	pools, poolsErr := kube.Pools(ctx, r.Client, cluster.Namespace)
+	clusters, clustersErr := kube.List[v1.WorkloadClusterList](ctx, r.Client, "")
+	accounts, accountsErr := kube.List[v1.CloudAccountList](ctx, r.Client, cluster.Namespace)
+	machines, machinesErr := kube.List[v1.MachineList](ctx, r.Client, cluster.Namespace)
+	s.Pools, s.Machines = pools, machines.Items
 	for i := range clusters.Items {
 		if other := &clusters.Items[i]; other.UID != cluster.UID {
 			s.Taken.Insert(string(other.Spec.ID))
@@ -96,7 +90,7 @@ func (r *Reconciler) search(ctx context.Context, cluster *v1.WorkloadCluster, li
 		s.Accounts = append(s.Accounts, recovery.Account{Name: accounts.Items[i].Name, View: account.Peek("").View, Tagged: account.Tagged()})
 	}
 	slices.SortFunc(s.Accounts, func(a, b recovery.Account) int { return strings.Compare(a.Name, b.Name) })
-	return s, err
+	return s, errors.Join(poolsErr, clustersErr, accountsErr, machinesErr)
 }
 
 // consultBackups reads the start of the newest backup under each suspected id. One that the cluster's key opens is proof.
@@ -182,9 +176,7 @@ func (r *Reconciler) place(ctx context.Context) (string, error) {
 }
 
 func (r *Reconciler) accountChanged(ctx context.Context, account *v1.CloudAccount) {
-	var clusters v1.WorkloadClusterList
-	// The cache fails only while it stops.
-	_ = r.Client.List(ctx, &clusters, client.InNamespace(account.Namespace), client.UnsafeDisableDeepCopy)
+	clusters, _ := kube.List[v1.WorkloadClusterList](ctx, r.Client, account.Namespace) // The cache fails only while it stops.
 	for i := range clusters.Items {
 		if cluster := &clusters.Items[i]; cluster.Spec.ID == "" {
 			r.Loop.Wake(model.KeyOf(cluster))

@@ -60,12 +60,7 @@ func (r *Reconciler) Register(host kube.Host) error {
 			r.changed(ctx, model.Sibling(m, m.Spec.ClusterName), m.IsMember())
 		})).
 		Watches(kube.SecretMetadata(), kube.OnLatest(func(ctx context.Context, secret *metav1.PartialObjectMetadata) {
-			// The cache fails only while it stops.
-			users, _ := kube.ClustersUsing(ctx, r.Client, model.KeyOf(secret))
-			if owner, isKey := bootstrap.KeyOwner(model.KeyOf(secret)); isKey {
-				users = append(users, owner)
-			}
-			for _, cluster := range users {
+			for _, cluster := range kube.ClustersNeeding(ctx, r.Client, model.KeyOf(secret)) {
 				r.changed(ctx, cluster, true)
 			}
 		})),
@@ -144,20 +139,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, key model.Key) (time.Time, e
 // errRecorded ends a pass that has written the cluster or one of its Secrets. That write's event brings the next.
 var errRecorded = errors.New("the record has changed")
 
-func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (*observation, error) {
-	s := &observation{secrets: map[string]*corev1.Secret{}, workload: r.Clusters.Cluster(model.KeyOf(cluster)), wake: r.Loop.Waker(cluster)}
+func (r *Reconciler) observe(ctx context.Context, cluster *v1.WorkloadCluster) (_ *observation, err error) {
+	s := &observation{workload: r.Clusters.Cluster(model.KeyOf(cluster)), wake: r.Loop.Waker(cluster)}
 	s.state = s.workload.State()
-	errs := make([]error, 2)
-	if s.Plane, errs[0] = r.Surveys.Plane(ctx, r.Env, cluster); errs[0] != nil {
-		return nil, errs[0]
+	if s.Plane, err = r.Surveys.Plane(ctx, r.Env, cluster); err != nil {
+		return nil, err
 	}
 	r.Loop.SetSize(model.KeyOf(cluster), len(s.Workers))
-	_, s.tokenKey, errs[1] = kube.ReadBootstrap(ctx, r.Secrets.Get, cluster, nil)
-	for _, name := range pki.SecretNames(cluster) {
-		secret, err := r.Secrets.Get(ctx, model.Sibling(cluster, name))
-		s.secrets[name], errs = secret, append(errs, err)
+	if _, s.tokenKey, err = kube.ReadBootstrap(ctx, r.Secrets.Get, cluster, nil); err == nil {
+		s.secrets, err = kube.RootSecrets(ctx, r.Secrets.Get, cluster)
 	}
-	return s, errors.Join(errs...)
+	return s, err
 }
 
 // keep makes a pass over a control plane that has roots, or should have.

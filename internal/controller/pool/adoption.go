@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -44,12 +43,10 @@ func (r *Reconciler) readAdoptable(ctx context.Context, s observation) (*adoptio
 			}
 		}
 	}
-	var machines v1.MachineList
-	var errs [2]error
-	w.Pools, errs[0] = kube.Pools(ctx, r.Client, cluster.Namespace)
-	errs[1] = r.Client.List(ctx, &machines, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy)
-	w.Machines = machines.Items
-	return w, errors.Join(errs[:]...)
+	pools, poolsErr := kube.Pools(ctx, r.Client, cluster.Namespace)
+	machines, err := kube.List[v1.MachineList](ctx, r.Client, cluster.Namespace)
+	w.Pools, w.Machines = pools, machines.Items
+	return w, errors.Join(poolsErr, err)
 }
 
 // readNamesakes adds the instances that a pool of this name has made.

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -130,10 +129,7 @@ func (r *Reconciler) wakePoolsOf(ctx context.Context, kind string, cluster model
 }
 
 func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, concerned func(v1.Pool) bool) {
-	pools, err := kube.Pools(ctx, r.Client, namespace)
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Cannot wake pools")
-	}
+	pools, _ := kube.Pools(ctx, r.Client, namespace) // The cache fails only while it stops.
 	for _, pool := range pools {
 		if pool.PoolKind() == kind && concerned(pool) {
 			r.loop(kind).Wake(model.KeyOf(pool))

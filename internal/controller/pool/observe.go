@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/model/rollout"
@@ -72,32 +72,19 @@ func (r *Reconciler) refusal(ref model.PoolRef) model.Cause {
 }
 
 func membersOf(pool v1.Pool, named []v1.Machine) []*v1.Machine {
-	members := make([]*v1.Machine, 0, len(named))
-	for i := range named {
-		if model.Belongs(&named[i], pool) {
-			members = append(members, &named[i])
-		}
-	}
-	return members
+	return slices.DeleteFunc(lists.Pointers(named), func(m *v1.Machine) bool { return !model.Belongs(m, pool) })
 }
 
 // readSets lists a deployment's sets, newest revision first.
-func readSets(ctx context.Context, reader client.Reader, pool v1.Pool) (sets []*v1.MachineSet, _ error) {
+func readSets(ctx context.Context, reader client.Reader, pool v1.Pool) ([]*v1.MachineSet, error) {
 	ref := model.RefOf(pool)
 	if ref.Kind != v1.KindMachineDeployment {
 		return nil, nil
 	}
-	var list v1.MachineSetList
-	if err := reader.List(ctx, &list, client.InNamespace(ref.Namespace), client.MatchingFields{kube.ByDeployment: ref.Name}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing MachineSets: %w", err)
-	}
-	for i := range list.Items {
-		if set := &list.Items[i]; set.Spec.ClusterName == pool.PoolSpec().ClusterName {
-			sets = append(sets, set)
-		}
-	}
+	list, err := kube.List[v1.MachineSetList](ctx, reader, ref.Namespace, client.MatchingFields{kube.ByDeployment: ref.Name})
+	sets := lists.Filter(lists.Pointers(list.Items), func(set *v1.MachineSet) bool { return set.Spec.ClusterName == pool.PoolSpec().ClusterName })
 	slices.SortFunc(sets, revision.NewestFirst)
-	return sets, nil
+	return sets, err
 }
 
 func (r *Reconciler) readAccounts(ctx context.Context, pool v1.Pool, names []string) (map[string]rollout.Account, error) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -50,10 +51,7 @@ func Pending(pool v1.Pool, machines []*v1.Machine) []string {
 // Note records on a pool the names that have had a Machine, and forgets those that it no longer lists. done are
 // others that count as such.
 func Note(pool v1.Pool, machines []*v1.Machine, done ...string) {
-	var marks []string
-	for _, name := range sets.List(sets.New(Named(pool)...).Delete(Pending(pool, machines)...).Insert(done...)) {
-		marks = append(marks, mark(name))
-	}
+	marks := lists.Map(sets.List(sets.New(Named(pool)...).Delete(Pending(pool, machines)...).Insert(done...)), mark)
 	if delete(pool.GetAnnotations(), v1.AnnotationAdopted); len(marks) > 0 {
 		model.Annotate(pool, v1.AnnotationAdopted, strings.Join(marks, " "))
 	}

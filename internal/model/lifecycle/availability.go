@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -69,10 +70,8 @@ func (s *Snapshot) startupTaint(node *corev1.Node) model.Cause {
 	return model.Cause{}
 }
 
-func taintKeys(taints []v1.Taint) (keys []string) {
-	for _, taint := range taints {
-		keys = append(keys, taintKey(taint.Key, taint.Effect))
-	}
+func taintKeys(taints []v1.Taint) []string {
+	keys := lists.Map(taints, func(taint v1.Taint) string { return taintKey(taint.Key, taint.Effect) })
 	slices.Sort(keys)
 	return keys
 }

@@ -9,6 +9,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/destroy"
 )
@@ -125,8 +126,6 @@ func likeness(machine *v1.Machine, addresses []corev1.NodeAddress) *v1.NodeLiken
 		// The instance was found after a restore, on a cloud that does not say when it was made.
 		wanted.NewerThan = *model.MicroTime(time.Unix(1, 0))
 	}
-	for _, address := range addresses {
-		wanted.Addresses = append(wanted.Addresses, address.Address)
-	}
+	wanted.Addresses = lists.Map(addresses, func(address corev1.NodeAddress) string { return address.Address })
 	return wanted
 }

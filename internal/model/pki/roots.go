@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 )
 
 // Pair is a certificate, or for service accounts a public key, and its private key. Both are PEM.
@@ -69,13 +70,11 @@ func FromFiles(files map[string]string) (Roots, error) {
 }
 
 // SecretNames names the Secrets that Drover keeps for a cluster: those of the roots, and the kubeconfig's.
-func SecretNames(cluster *v1.WorkloadCluster) (names []string) {
+func SecretNames(cluster *v1.WorkloadCluster) []string {
 	if cluster.Spec.ControlPlane == nil {
 		return nil
 	}
-	for _, root := range new(Roots).All() {
-		names = append(names, cluster.Name+root.Suffix)
-	}
+	names := lists.Map(new(Roots).All(), func(root Root) string { return cluster.Name + root.Suffix })
 	return append(names, cluster.KubeconfigSecret().Name)
 }
 

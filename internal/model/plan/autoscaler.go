@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"drover.dev/drover/internal/lists"
 )
 
 // The autoscaler removes a Machine by marking it and lowering replicas by one. It cannot tell a replica from a
@@ -104,8 +106,6 @@ func (p *planner) nameSuccessors() {
 	slices.SortFunc(newest, func(a, b *Member) int {
 		return cmp.Or(falseFirst(a.hasServed(), b.hasServed()), b.Born.Compare(a.Born), cmp.Compare(a.Name, b.Name))
 	})
-	for _, m := range newest[:min(len(newest), max(waiting-p.Create, 0))] {
-		p.Successors = append(p.Successors, m.Name)
-	}
+	p.Successors = lists.Map(newest[:min(len(newest), max(waiting-p.Create, 0))], func(m *Member) string { return m.Name })
 	slices.Sort(p.Successors)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -255,14 +256,7 @@ func (p *planner) doubts() int {
 	return p.count(func(m *Member) bool { return m.InDoubt && !p.leaves(m) })
 }
 
-func (p *planner) count(holds func(*Member) bool) (n int) {
-	for _, m := range p.live {
-		if holds(m) {
-			n++
-		}
-	}
-	return n
-}
+func (p *planner) count(holds func(*Member) bool) int { return lists.Count(p.live, holds) }
 
 func (p *planner) scaleDown() {
 	allowance := p.allowance()
@@ -286,12 +280,7 @@ func (p *planner) scaleDown() {
 // spare returns the first n candidates, passing over serving ones that would take the pool below its floor
 // while a protected Machine that does not serve holds their place.
 func (p *planner) spare(candidates []*Member, n int) []*Member {
-	available := 0
-	for _, m := range p.live {
-		if m.Available {
-			available++
-		}
-	}
+	available := p.count(func(m *Member) bool { return m.Available })
 	var victims []*Member
 	for _, m := range candidates {
 		if len(victims) == n {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -115,18 +116,12 @@ func hasAddress(addresses []corev1.NodeAddress, address string) bool {
 
 // Machine returns the one of that name, or nil.
 func (p *Plane) Machine(name string) *v1.Machine {
-	if i := slices.IndexFunc(p.Machines, func(m *v1.Machine) bool { return m.Name == name }); i >= 0 {
-		return p.Machines[i]
-	}
-	return nil
+	return lists.First(p.Machines, func(m *v1.Machine) bool { return m.Name == name })
 }
 
 // MemberOf returns a Machine's member, or nil.
 func (p *Plane) MemberOf(m *v1.Machine) *v1.Member {
-	if i := slices.IndexFunc(p.Survey.Members, func(member v1.Member) bool { return member.Machine == m.Name }); i >= 0 {
-		return &p.Survey.Members[i]
-	}
-	return nil
+	return lists.Find(p.Survey.Members, func(member v1.Member) bool { return member.Machine == m.Name })
 }
 
 // Seeds returns where to ask for the member list: the members as last seen, and the Machines that have none of those.

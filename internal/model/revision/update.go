@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -46,11 +47,8 @@ func (t Target) Update(machine *v1.Machine) v1.InstanceUpdate {
 	return update
 }
 
-func listed(tags v1.Tags) (list []v1.Tag) {
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, v1.Tag{Key: key, Value: tags[key]})
-	}
-	return list
+func listed(tags v1.Tags) []v1.Tag {
+	return lists.Map(slices.Sorted(maps.Keys(tags)), func(key string) v1.Tag { return v1.Tag{Key: key, Value: tags[key]} })
 }
 
 // former keeps the earlier ones too, as an edit may be overtaken before the cloud has taken it.

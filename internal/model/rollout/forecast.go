@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/plan"
@@ -128,9 +129,7 @@ func (situation Situation) snapshot(now time.Time) *Snapshot {
 	if spec := pool.PoolSpec(); spec.Replicas == nil {
 		spec.Replicas = new(refill(pool, s.Machines))
 	}
-	for _, machine := range s.Machines {
-		s.Fingerprints = append(s.Fingerprints, new(revision.Of(machine.Spec.Blueprint)))
-	}
+	s.Fingerprints = lists.Map(s.Machines, func(machine *v1.Machine) *revision.Fingerprint { return new(revision.Of(machine.Spec.Blueprint)) })
 	if s.Cluster != nil {
 		if reachable := model.Condition(s.Cluster.Status.Conditions, v1.ConditionReachable); reachable.IsFalse() {
 			s.State.Problem = reachable.Cause
@@ -159,10 +158,7 @@ func (situation Situation) snapshot(now time.Time) *Snapshot {
 }
 
 func (situation Situation) plane(pool v1.Pool, now time.Time) *quorum.Plane {
-	var machines []v1.Machine
-	for _, machine := range slices.Concat(situation.OtherMachines, situation.Machines) {
-		machines = append(machines, *machine)
-	}
+	machines := lists.Map(slices.Concat(situation.OtherMachines, situation.Machines), func(machine *v1.Machine) v1.Machine { return *machine })
 	return quorum.Of(situation.Cluster, append(slices.Clone(situation.Others), pool), machines, quorum.Stored(situation.Cluster, now), now)
 }
 

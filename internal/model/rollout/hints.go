@@ -13,6 +13,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/launch"
@@ -69,14 +70,9 @@ func (s *Snapshot) Hints(catalogue Catalogue) Hints {
 		least := smallest(catalogue.Sizes)
 		hints.Arch, hints.Values = least.Arch, allocatable(least, bootstrap.ReservationsOf(blueprint.Bootstrap))
 	}
-	var labels, taints []string
 	nodeLabels := s.nodeLabels(blueprint, catalogue.Labels, hints.Arch)
-	for _, key := range slices.Sorted(maps.Keys(nodeLabels)) {
-		labels = append(labels, key+"="+nodeLabels[key])
-	}
-	for _, taint := range s.Pool.PoolSpec().Template.Spec.Taints {
-		taints = append(taints, fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect))
-	}
+	labels := lists.Map(slices.Sorted(maps.Keys(nodeLabels)), func(key string) string { return key + "=" + nodeLabels[key] })
+	taints := lists.Map(s.Pool.PoolSpec().Template.Spec.Taints, func(taint v1.Taint) string { return fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect) })
 	hints.Values["labels"], hints.Values["taints"] = strings.Join(labels, ","), strings.Join(taints, ",")
 	maps.DeleteFunc(hints.Values, func(_, value string) bool { return value == "" })
 	return hints

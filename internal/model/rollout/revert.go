@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
@@ -42,10 +43,7 @@ func (s *Snapshot) reverted() (*Reversion, *v1.MachineSet) {
 }
 
 func (s *Snapshot) liveSet(name string) *v1.MachineSet {
-	if i := slices.IndexFunc(s.Sets, func(set *v1.MachineSet) bool { return set.Name == name && !model.Deleting(set) }); i >= 0 {
-		return s.Sets[i]
-	}
-	return nil
+	return lists.First(s.Sets, func(set *v1.MachineSet) bool { return set.Name == name && !model.Deleting(set) })
 }
 
 // lastGood returns the set to go back to, or nil. A status from before an upgrade or a restore names none, and

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 )
@@ -53,12 +54,9 @@ func (s *Snapshot) Current() *v1.MachineSet {
 		return set
 	}
 	wanted := s.Blueprint()
-	for _, set := range s.Sets {
-		if !model.Deleting(set) && revision.Same(set.Spec.Template.Spec.Blueprint, wanted) {
-			return set
-		}
-	}
-	return nil
+	return lists.First(s.Sets, func(set *v1.MachineSet) bool {
+		return !model.Deleting(set) && revision.Same(set.Spec.Template.Spec.Blueprint, wanted)
+	})
 }
 
 // SetName is the nth choice of a name for the current set. It follows from the template, so two controllers make the same one.

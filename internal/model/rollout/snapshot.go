@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/plan"
@@ -101,8 +102,5 @@ func (s *Snapshot) setOf(machine *v1.Machine) *v1.MachineSet {
 	if set, isSet := s.Pool.(*v1.MachineSet); isSet {
 		return set
 	}
-	if i := slices.IndexFunc(s.Sets, func(set *v1.MachineSet) bool { return set.Name == machine.Spec.SetName }); i >= 0 {
-		return s.Sets[i]
-	}
-	return nil
+	return lists.First(s.Sets, func(set *v1.MachineSet) bool { return set.Name == machine.Spec.SetName })
 }

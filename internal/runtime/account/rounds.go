@@ -8,6 +8,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model/inventory"
 )
 
@@ -58,9 +59,7 @@ func (s *session) startRound(wanted Job, last inventory.LastRound, permits []v1.
 	round := &cloud.Round{Resolved: map[cloud.Name]string{}, Call: func(request func(context.Context) error) error {
 		return s.call(line, "resource", request).OrNil()
 	}}
-	for _, permit := range permits {
-		round.Permitted = append(round.Permitted, permit.Name)
-	}
+	round.Permitted = lists.Map(permits, func(permit v1.Intent) string { return permit.Name })
 	resumed := last.Round != nil && last.Goal == wanted.Name
 	// A failure may come from a name that now means something else, and so may what a recheck finds.
 	if resumed && last.Round.Failure == nil && !last.Round.Finished() {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -31,10 +32,7 @@ func volumes(ctx context.Context, client kubernetes.Interface, node *corev1.Node
 	if err != nil {
 		return cause, partial, err
 	}
-	var listed []string
-	for _, volume := range node.Status.VolumesAttached {
-		listed = append(listed, string(volume.Name))
-	}
+	listed := lists.Map(node.Status.VolumesAttached, func(volume corev1.AttachedVolume) string { return string(volume.Name) })
 	// Both lists name the same volumes in different ways, so only one is quoted.
 	for _, names := range [][]string{listed, attached} {
 		if names = slices.DeleteFunc(names, func(name string) bool { return staying[name] }); len(names) > 0 {

@@ -14,6 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/quorum"
 )
@@ -47,9 +48,7 @@ func (c *client) Survey(ctx context.Context, access Access) quorum.Survey {
 	}
 	asking.Wait()
 	slices.SortFunc(survey.Members, func(a, b v1.Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	for _, alarm := range list.alarms {
-		survey.Alarms = append(survey.Alarms, alarm.Alarm.String())
-	}
+	survey.Alarms = lists.Map(list.alarms, func(alarm *etcdserverpb.AlarmMember) string { return alarm.Alarm.String() })
 	survey.Alarms = slices.Compact(slices.Sorted(slices.Values(survey.Alarms)))
 	if !list.confirmed {
 		survey.Problem = quorum.Leaderless(survey.Members)

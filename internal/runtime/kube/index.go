@@ -1,12 +1,14 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
+	"strings"
 
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -58,23 +60,28 @@ func index[T any, O Object[T]](field string, value func(O) string) Index {
 	}}
 }
 
-// Machines lists the Machines whose field has the key's name, in the key's namespace or in all if that
-// is empty. They share memory with the cache: copy one before changing it.
-func Machines(ctx context.Context, reader client.Reader, field string, key model.Key) ([]v1.Machine, error) {
-	var list v1.MachineList
-	err := reader.List(ctx, &list, client.InNamespace(key.Namespace), client.MatchingFields{field: key.Name}, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return nil, fmt.Errorf("listing Machines with %s=%s: %w", field, key.Name, err)
+// List lists the objects of a namespace, or of all. They share memory with the cache: copy one before changing it.
+func List[L any, P objectList[L]](ctx context.Context, reader client.Reader, namespace string, options ...client.ListOption) (list L, _ error) {
+	if err := reader.List(ctx, P(&list), append(options, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)...); err != nil {
+		return list, fmt.Errorf("listing %ss: %w", strings.TrimSuffix(reflect.TypeFor[L]().Name(), "List"), err)
 	}
-	return list.Items, nil
+	return list, nil
+}
+
+type objectList[L any] interface {
+	client.ObjectList
+	*L
+}
+
+// Machines is List for those whose field has the key's name, in the key's namespace.
+func Machines(ctx context.Context, reader client.Reader, field string, key model.Key) ([]v1.Machine, error) {
+	list, err := List[v1.MachineList](ctx, reader, key.Namespace, client.MatchingFields{field: key.Name})
+	return list.Items, err
 }
 
 // WakeMachines wakes the Machines that Machines lists.
 func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key model.Key) {
-	machines, err := Machines(ctx, reader, field, key)
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Cannot wake Machines")
-	}
+	machines, _ := Machines(ctx, reader, field, key) // The cache fails only while it stops.
 	for i := range machines {
 		loop.Wake(model.KeyOf(&machines[i]))
 	}
@@ -82,13 +89,10 @@ func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field s
 
 // Pools lists the pools of a namespace. They share memory with the cache.
 func Pools(ctx context.Context, reader client.Reader, namespace string) ([]v1.Pool, error) {
-	var deployments v1.MachineDeploymentList
-	if err := reader.List(ctx, &deployments, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing MachineDeployments: %w", err)
-	}
-	var sets v1.MachineSetList
-	if err := reader.List(ctx, &sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing MachineSets: %w", err)
+	deployments, deploymentsErr := List[v1.MachineDeploymentList](ctx, reader, namespace)
+	sets, err := List[v1.MachineSetList](ctx, reader, namespace)
+	if err := cmp.Or(deploymentsErr, err); err != nil {
+		return nil, err
 	}
 	var pools []v1.Pool
 	for i := range deployments.Items {

@@ -47,6 +47,13 @@ func newLoop(clock clock.WithDelayedExecution) *Loop {
 // Wake queues an object.
 func (l *Loop) Wake(key model.Key) { l.WakeAfter(key, 0) }
 
+// WakeAll queues several.
+func (l *Loop) WakeAll(keys []model.Key) {
+	for _, key := range keys {
+		l.Wake(key)
+	}
+}
+
 // Waker returns what wakes an object, for the end of work in the background.
 func (l *Loop) Waker(object client.Object) func() {
 	key := model.KeyOf(object)

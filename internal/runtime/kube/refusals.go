@@ -235,8 +235,6 @@ func (r *Refusals) wake(ctx context.Context, p *pass, s sort) {
 		shown[v1.KindWorkloadCluster], _ = ClustersUsing(ctx, r.env.Client, s.parent.Key)
 	}
 	for _, loop := range r.loops {
-		for _, key := range shown[loop.kind] {
-			loop.Wake(key)
-		}
+		loop.WakeAll(shown[loop.kind])
 	}
 }

@@ -3,35 +3,29 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/model/pki"
 )
 
 // AccountsUsing returns the CloudAccounts whose credentials are in the Secret.
 func AccountsUsing(ctx context.Context, reader client.Reader, secret model.Key) ([]model.Key, error) {
-	var accounts v1.CloudAccountList
-	if err := reader.List(ctx, &accounts, client.InNamespace(secret.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing CloudAccounts: %w", err)
-	}
+	accounts, err := List[v1.CloudAccountList](ctx, reader, secret.Namespace)
 	return naming(accounts.Items, secret, func(a *v1.CloudAccount) []string {
 		return []string{model.Either(a.Spec.SecretRef, &v1.SecretRef{}).Name}
-	}), nil
+	}), err
 }
 
 // ClustersUsing returns the WorkloadClusters whose kubeconfig, or one of whose roots, is in the Secret.
 func ClustersUsing(ctx context.Context, reader client.Reader, secret model.Key) ([]model.Key, error) {
-	var clusters v1.WorkloadClusterList
-	if err := reader.List(ctx, &clusters, client.InNamespace(secret.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing WorkloadClusters: %w", err)
-	}
-	return naming(clusters.Items, secret, ClusterSecrets), nil
+	clusters, err := List[v1.WorkloadClusterList](ctx, reader, secret.Namespace)
+	return naming(clusters.Items, secret, ClusterSecrets), err
 }
 
 func naming[T any, O Object[T]](items []T, secret model.Key, namesOf func(O) []string) []model.Key {
@@ -42,6 +36,15 @@ func naming[T any, O Object[T]](items []T, secret model.Key, namesOf func(O) []s
 		}
 	}
 	return keys
+}
+
+// ClustersNeeding is ClustersUsing from the cache, and the cluster whose token key the Secret is.
+func ClustersNeeding(ctx context.Context, cache client.Reader, secret model.Key) []model.Key {
+	users, _ := ClustersUsing(ctx, cache, secret) // The cache fails only while it stops.
+	if owner, isKey := bootstrap.KeyOwner(secret); isKey {
+		return append(users, owner)
+	}
+	return users
 }
 
 // BootstrapSecrets names the Secrets of a pool's template, and of the revisions that a pause or a revert may keep it to.
@@ -76,8 +79,8 @@ func PoolsUsing(ctx context.Context, reader client.Reader, secret model.Key) (us
 // DependentsOf returns what needs a cluster, an account or a Secret.
 func DependentsOf(ctx context.Context, reader client.Reader, kind string, key model.Key) (model.Dependents, error) {
 	pools, err := Pools(ctx, reader, key.Namespace)
-	var clusters v1.WorkloadClusterList
-	errs := []error{err, reader.List(ctx, &clusters, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy)}
+	clusters, clustersErr := List[v1.WorkloadClusterList](ctx, reader, key.Namespace)
+	errs := []error{err, clustersErr}
 	var all model.Dependents
 	add := func(kind, field string, keys ...model.Key) {
 		for _, key := range keys {
