@@ -162,10 +162,7 @@ func (a *adopter) record(ctx context.Context, stage takeover.Stage) error {
 	} else if err == nil {
 		err = a.here.Update(ctx, a.stored)
 	}
-	if err != nil {
-		return fmt.Errorf("recording the takeover in ConfigMap %s: %w", a.stored.Name, err)
-	}
-	return nil
+	return kube.Wrap(err, "recording the takeover in ConfigMap %s", a.stored.Name)
 }
 
 // holding returns what the old owner has now. It is empty if there is none.

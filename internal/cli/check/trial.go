@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -167,9 +168,8 @@ func (t *trial) tryOffers(ctx context.Context) {
 		}
 	}
 	for _, kind := range t.types {
-		lacks := func(zone entry) bool { return !slices.Contains(offers[kind.name], zone.name) }
-		having := slices.DeleteFunc(slices.Clone(t.zones), lacks)
-		gaps := slices.DeleteFunc(slices.Clone(t.zones), func(zone entry) bool { return !lacks(zone) || !served(zone) })
+		offered := func(zone entry) bool { return slices.Contains(offers[kind.name], zone.name) }
+		having, gaps := lists.Filter(t.zones, offered), lists.Filter(t.zones, func(zone entry) bool { return !offered(zone) && served(zone) })
 		switch {
 		case len(having) == 0:
 			t.problems = append(t.problems, t.at(kind.field, "%s is not offered in %s; %s", kind.name, namesOf(t.zones, " or "), elsewhere(offers[kind.name])))
@@ -181,11 +181,7 @@ func (t *trial) tryOffers(ctx context.Context) {
 }
 
 func namesOf(entries []entry, separator string) string {
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.name
-	}
-	return strings.Join(names, separator)
+	return strings.Join(lists.Map(entries, func(e entry) string { return e.name }), separator)
 }
 
 func elsewhere(zones []string) string {

@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -72,7 +73,7 @@ func Of(fleet *explain.Fleet, books Books) *Report {
 	}
 	machines := explain.All[*v1.Machine](fleet)
 	slices.SortStableFunc(machines, func(a, b *v1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	for _, m := range slices.DeleteFunc(machines, func(m *v1.Machine) bool { return !billed(m) }) {
+	for _, m := range lists.Filter(machines, billed) {
 		pool, account, use := model.PoolOf(m), model.Sibling(m, m.Spec.AccountName), Serving
 		switch left, pooled := room[pool]; {
 		case metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil):

@@ -109,9 +109,7 @@ func warns(object metav1.Object, condition metav1.Condition) bool {
 		bad = condition.Status == metav1.ConditionTrue && (condition.Reason == v1.ReasonInUse || condition.Reason == v1.ReasonWriteRefused)
 	case v1.ConditionUpToDate:
 		bad = condition.Status != metav1.ConditionTrue && !model.Deleting(object)
-	case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed:
-		bad = condition.Status == metav1.ConditionFalse
-	case v1.ConditionBackedUp, v1.ConditionEtcdRestored, v1.ConditionAddonsReady, v1.ConditionAdopted, v1.ConditionControlPlaneReady:
+	case v1.ConditionHealthy, v1.ConditionBastionReady, v1.ConditionJoinable, v1.ConditionCertificatesApproved, v1.ConditionRepairAllowed, v1.ConditionBackedUp, v1.ConditionEtcdRestored, v1.ConditionAddonsReady, v1.ConditionAdopted, v1.ConditionControlPlaneReady:
 		bad = condition.Status == metav1.ConditionFalse
 	case v1.ConditionStalled, v1.ConditionOverlapping, v1.ConditionDrifted:
 		bad = condition.Status == metav1.ConditionTrue

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
 )
@@ -114,7 +115,7 @@ func (f *Fleet) obstacle(counts func(Finding) bool) string {
 			found = append(found, findings(object)...)
 		}
 	}
-	if found = slices.DeleteFunc(found, func(finding Finding) bool { return !counts(finding) }); len(found) == 0 {
+	if found = lists.Filter(found, counts); len(found) == 0 {
 		return ""
 	}
 	// One that only repeats another's trouble is the second choice.
@@ -164,7 +165,7 @@ func (f *Fleet) ToDeclareGone() []*v1.WorkloadCluster {
 	if len(All[*v1.Machine](f)) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(All[*v1.WorkloadCluster](f), func(cluster *v1.WorkloadCluster) bool { return !f.orphanAwaits(cluster) })
+	return lists.Filter(All[*v1.WorkloadCluster](f), f.orphanAwaits)
 }
 
 func (f *Fleet) orphanAwaits(cluster *v1.WorkloadCluster) bool {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -49,16 +50,16 @@ type Console struct {
 func (f *Fleet) Why(ref Ref, shell Shell) *Explanation {
 	e := &Explanation{Ref: ref, Chain: f.chain(ref)}
 	if e.Ready = len(e.Chain) == 0; !e.Ready {
-		path := []Ref{}
-		for _, link := range e.Chain {
-			path = append(path, link.Ref)
-		}
 		root := e.Chain[len(e.Chain)-1]
-		e.Advice = new(f.advise(root.Reason, path, shell))
+		e.Advice = new(f.advise(root.Reason, e.path(), shell))
 		f.schedule(e, root)
 	}
 	e.Notes = f.notes(e, shell)
 	return e
+}
+
+func (e *Explanation) path() []Ref {
+	return lists.Map(e.Chain, func(link Finding) Ref { return link.Ref })
 }
 
 // chain follows each status to the object that it names, and takes that object's own word, which is newer.
@@ -109,22 +110,17 @@ func (f *Fleet) schedule(e *Explanation, root Finding) {
 }
 
 func (f *Fleet) notes(e *Explanation, shell Shell) []Note {
-	scope := append([]Ref{e.Ref}, f.below(e.Ref)...)
-	for _, link := range e.Chain {
-		scope = append(scope, link.Ref)
-	}
+	scope := slices.Concat([]Ref{e.Ref}, f.below(e.Ref), e.path())
 	for _, ref := range scope {
 		around := f.around(ref)
 		scope = append(scope, around.cluster, around.account)
 	}
 	var notes []Note
-	visited := map[Ref]bool{}
-	for _, ref := range scope {
+	for _, ref := range lists.Unique(scope) {
 		object := f.objects[ref]
-		if object == nil || visited[ref] {
+		if object == nil {
 			continue
 		}
-		visited[ref] = true
 		found := warnings(object)
 		// A finding that names another object is that one's to report.
 		if own := fault(object); !own.none() && own.by.Name == "" {

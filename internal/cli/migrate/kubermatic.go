@@ -2,13 +2,13 @@ package migrate
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -220,12 +220,7 @@ func (p providerSpec) openStack() v1.Instance {
 		// machine-controller makes this group. With Neutron's default one, new Nodes could not reach the old.
 		block.SecurityGroups = []string{"kubernetes-v1"}
 	}
-	networks, subnet := listOf(p.text("network")), p.text("subnet")
-	for _, network := range p.list("networks") {
-		if !slices.Contains(networks, network) {
-			networks = append(networks, network)
-		}
-	}
+	networks, subnet := lists.Unique(append(listOf(p.text("network")), p.list("networks")...)), p.text("subnet")
 	if len(networks) == 0 && subnet != "" {
 		networks = []string{""}
 	}

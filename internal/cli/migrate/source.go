@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover.dev/drover/internal/cli/manifest"
+	"drover.dev/drover/internal/lists"
 )
 
 // source is a peer's object. It remembers which fields were taken, so that all others can be listed.
@@ -125,14 +126,9 @@ func (f field) number() *int32 {
 }
 
 // each reads a list, and leaves out the items that read as empty.
-func each[T comparable](list field, read func(field) T) (all []T) {
+func each[T comparable](list field, read func(field) T) []T {
 	var empty T
-	for _, item := range list.children() {
-		if value := read(item); value != empty {
-			all = append(all, value)
-		}
-	}
-	return all
+	return lists.Filter(lists.Map(list.children(), read), func(value T) bool { return value != empty })
 }
 
 // pairs takes what is not yet settled of a mapping of scalars.

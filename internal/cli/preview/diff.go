@@ -3,12 +3,11 @@ package preview
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model/revision"
@@ -68,10 +67,8 @@ func diff(path string, from, to json.RawMessage) []Edit {
 	if from != nil && json.Unmarshal(from, &before) != nil || to != nil && json.Unmarshal(to, &after) != nil || len(before)+len(after) == 0 {
 		return []Edit{{Field: path, From: from, To: to}}
 	}
-	keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
-	slices.Sort(keys)
 	var all []Edit
-	for _, key := range slices.Compact(keys) {
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		all = append(all, diff(strings.TrimPrefix(path+"."+key, "."), before[key], after[key])...)
 	}
 	return all

@@ -11,6 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 )
@@ -75,14 +76,11 @@ func (h History) Find(number int) (Revision, error) {
 func (h History) Text(view explain.View) string {
 	rows := [][]terminal.Cell{terminal.Cells("REVISION", "MACHINESET", "MACHINES", "AGE", "CHANGE")}
 	for _, r := range h.Revisions {
-		number, changes := strconv.Itoa(r.Number), []string{}
+		number, changes := strconv.Itoa(r.Number), lists.Map(r.Edits, Edit.String)
 		if r.Reverted {
 			number += " (current, reverted)"
 		} else if r.Current {
 			number += " (current)"
-		}
-		for _, edit := range r.Edits {
-			changes = append(changes, edit.String())
 		}
 		rows = append(rows, terminal.Cells(number, r.Set, strconv.Itoa(r.Machines), explain.Age(r.Created, view.Now), strings.Join(changes, "; ")))
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -125,17 +125,10 @@ func (s Step) describe(names func([]string) string) string {
 
 // grouped names together the Machines that go for one cause.
 func grouped(removals []Removal, names func([]string) string) string {
-	var causes []string
 	machines := map[string][]string{}
 	for _, removal := range removals {
-		if machines[removal.Because] == nil {
-			causes = append(causes, removal.Because)
-		}
 		machines[removal.Because] = append(machines[removal.Because], removal.Machine)
 	}
-	parts := slices.Clone(causes)
-	for i, cause := range causes {
-		parts[i] = fmt.Sprintf("%s (%s)", names(machines[cause]), cause)
-	}
-	return strings.Join(parts, ", ")
+	causes := lists.Unique(lists.Map(removals, func(removal Removal) string { return removal.Because }))
+	return strings.Join(lists.Map(causes, func(cause string) string { return fmt.Sprintf("%s (%s)", names(machines[cause]), cause) }), ", ")
 }

@@ -8,10 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/migrate"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -72,11 +74,8 @@ func (h Holding) taken() Objects {
 }
 
 // Paused reports whether the owner was paused by its own field.
-func (h Holding) Paused() (names []string) {
-	for _, object := range h.pausable().where(func(o *Object) bool { return o.Spec.Paused }) {
-		names = append(names, object.Name)
-	}
-	return names
+func (h Holding) Paused() []string {
+	return lists.Map(h.pausable().where(func(o *Object) bool { return o.Spec.Paused }), func(o *Object) string { return o.Name })
 }
 
 func (h Holding) pausable() Objects {
@@ -122,7 +121,6 @@ func (h Holding) Translate(namespace string, wasPaused []string) (migrate.Result
 	for _, object := range result.Objects {
 		if pool, is := object.(*v1.MachineDeployment); is {
 			pool.Spec.Paused = pool.Spec.Paused && (h.Owner == ClusterAPI || slices.Contains(wasPaused, pool.Name))
-			delete(pool.Annotations, annotationRelease)
 		}
 		delete(object.GetAnnotations(), annotationRelease)
 	}
@@ -133,11 +131,7 @@ func (h Holding) Translate(namespace string, wasPaused []string) (migrate.Result
 func (h Holding) Obstacles(deployerStopped bool) (obstacles []string) {
 	refuse := func(objects Objects, format string) {
 		if len(objects) > 0 {
-			names := make([]string, len(objects))
-			for i, object := range objects {
-				names[i] = object.String()
-			}
-			obstacles = append(obstacles, fmt.Sprintf(format, model.Some(names)))
+			obstacles = append(obstacles, fmt.Sprintf(format, model.Some(lists.Map(objects, (*Object).String))))
 		}
 	}
 	if len(h.pools()) == 0 {
@@ -146,11 +140,8 @@ func (h Holding) Obstacles(deployerStopped bool) (obstacles []string) {
 	taken := h.taken()
 	refuse(taken.where(func(o *Object) bool { return model.Deleting(o) }), "%s is being deleted; wait until that has ended")
 	refuse(taken.ofKind(v1.KindMachine).where(func(o *Object) bool { return o.Status.NodeRef.Name == "" }), "%s has no Node yet; wait for it, or scale its pool down")
-	inPools := map[*Object]bool{}
-	for _, object := range h.all.below(h.pools()) {
-		inPools[object] = true
-	}
-	refuse(taken.ofKind(v1.KindMachine, "MachinePool").where(func(o *Object) bool { return !inPools[o] }),
+	inPools := sets.New(h.all.below(h.pools())...)
+	refuse(taken.ofKind(v1.KindMachine, "MachinePool").where(func(o *Object) bool { return !inPools.Has(o) }),
 		"%s is in no MachineDeployment, and would be left without an owner; remove it, or pass --workers-only")
 	if !h.Whole {
 		refuse(h.cluster().where(func(o *Object) bool { return o.Spec.Topology != nil }), "%s is made from a ClusterClass, which would make its pools again; take the control plane too")

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"drover.dev/drover/internal/lists"
 )
 
 // Owner is a controller that servers are taken from. It is empty for servers that were made by hand.
@@ -61,9 +63,7 @@ func (o *Object) String() string { return o.Kind + " " + o.Name }
 // Objects are an owner's, in one namespace.
 type Objects []*Object
 
-func (all Objects) where(holds func(*Object) bool) Objects {
-	return slices.DeleteFunc(slices.Clone(all), func(o *Object) bool { return !holds(o) })
-}
+func (all Objects) where(holds func(*Object) bool) Objects { return lists.Filter(all, holds) }
 
 func (all Objects) ofKind(kinds ...string) Objects {
 	return all.where(func(o *Object) bool { return slices.Contains(kinds, o.Kind) })

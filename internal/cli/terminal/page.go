@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 // proseWidth is the widest that a paragraph gets on a terminal.
@@ -18,11 +19,7 @@ type Cell struct {
 
 // Cells returns plain cells.
 func Cells(texts ...string) []Cell {
-	cells := make([]Cell, len(texts))
-	for i, text := range texts {
-		cells[i].Text = text
-	}
-	return cells
+	return lists.Map(texts, func(text string) Cell { return Cell{Text: text} })
 }
 
 // Table returns rows in aligned columns. On a terminal the last column is cut to fit, while some room is left for it.

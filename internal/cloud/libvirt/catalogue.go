@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // architectures gives Kubernetes' name for each that libvirt has.
@@ -106,7 +107,7 @@ func (s site) holds(kind string, size cloud.Capacity) error {
 
 // hostsOf returns the hosts that an instance may go to. Validate reports the zones that are none.
 func (d *driver) hostsOf(instance v1.Instance) []*host {
-	hosts := slices.DeleteFunc(slices.Clone(d.hosts), func(h *host) bool { return !slices.Contains(instance.Zones, h.name) })
+	hosts := lists.Filter(d.hosts, func(h *host) bool { return slices.Contains(instance.Zones, h.name) })
 	if len(hosts) == 0 {
 		return []*host{d.host(d.region)}
 	}

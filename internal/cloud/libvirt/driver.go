@@ -76,13 +76,7 @@ func (d *driver) host(zone string) *host {
 	return lists.First(d.hosts, func(h *host) bool { return zone == "" || h.name == zone })
 }
 
-func (d *driver) names() []string {
-	names := make([]string, len(d.hosts))
-	for i, h := range d.hosts {
-		names[i] = h.name
-	}
-	return names
-}
+func (d *driver) names() []string { return lists.Map(d.hosts, func(h *host) string { return h.name }) }
 
 func (d *driver) noSuchHost(zone string) string {
 	return fmt.Sprintf("the account has no host %q; choose among %s", zone, strings.Join(d.names(), ", "))

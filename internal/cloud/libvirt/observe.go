@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // createGrace is twice what the core allows a call, so by then no process is still making the server.
@@ -164,8 +165,7 @@ func (s *server) condition(now time.Time) (cloud.State, string) {
 
 // liveFirst puts the domain that runs before the definition that a migration has left on another host.
 func liveFirst(servers []*server) []*server {
-	live := slices.DeleteFunc(slices.Clone(servers), (*server).off)
-	return append(live, slices.DeleteFunc(servers, func(s *server) bool { return !s.off() })...)
+	return append(slices.DeleteFunc(slices.Clone(servers), (*server).off), lists.Filter(servers, (*server).off)...)
 }
 
 // List has one page. A host that does not answer fails it, as its servers would otherwise read as gone.

@@ -152,10 +152,7 @@ func (r *Reconciler) save(ctx context.Context, s *observation, wanted *corev1.Se
 	} else {
 		err = kube.Patch(ctx, r.Client, existing, func() { existing.Data = wanted.Data })
 	}
-	if err != nil {
-		return fmt.Errorf("saving Secret %s: %w", wanted.Name, err)
-	}
-	return nil
+	return kube.Wrap(err, "saving Secret %s", wanted.Name)
 }
 
 // keepKubeconfig renews Drover's own, and returns when that is next due.

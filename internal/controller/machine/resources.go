@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/model/inventory"
 	"drover.dev/drover/internal/model/lifecycle"
 	"drover.dev/drover/internal/runtime/account"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // reattachEvery is how long listings get to show that an instance has been given something back.
@@ -66,10 +67,8 @@ func (r *Reconciler) pursue(ctx context.Context, s *observation, job account.Job
 	job.Key, job.Done, job.Settle, job.Unsettled = string(s.Machine.UID), s.wake, inventory.SettleTimeout(s.Account), record.Unsettled
 	job.Record = func(unsettled []v1.Intent) error {
 		record.Unsettled = unsettled
-		if err := r.patchStatus(ctx, s.Machine, func(status *v1.MachineStatus) { status.Resources = record.DeepCopy() }); err != nil {
-			return fmt.Errorf("recording the Machine's resources: %w", err)
-		}
-		return nil
+		err := r.patchStatus(ctx, s.Machine, func(status *v1.MachineStatus) { status.Resources = record.DeepCopy() })
+		return kube.Wrap(err, "recording the Machine's resources")
 	}
 	progress, err := s.session.Pursue(job)
 	if r.traces.ahead(s.Machine) {

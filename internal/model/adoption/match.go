@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -161,7 +162,7 @@ func (m *matcher) nodeRefused(name string, node *corev1.Node) string {
 		return m.takenNodes[name]
 	case !m.blueprint.Bootstrap.ExpectsNode():
 		return "the template has bootstrap.none, so the Node would never be drained; give it kubeadm or userData"
-	case floatingIP(m.pool, name) != "" && !m.Driver.Traits().InheritsIPs:
+	case adoptOf(m.pool).FloatingIPs[name] != "" && !m.Driver.Traits().InheritsIPs:
 		return "adopt.floatingIPs names it, which works only on OpenStack; remove that entry"
 	case controlPlane && !model.IsControlPlane(m.pool):
 		return "it is a control-plane Node, and a pool of workers would not keep its quorum"
@@ -183,7 +184,7 @@ func (m *matcher) find(node *corev1.Node) (*cloud.Instance, string) {
 	if id := m.Driver.InstanceID(node.Spec.ProviderID, m.blueprint.Instance); id != "" {
 		return m.byID[id], fmt.Sprintf("CloudAccount %s has no server with its provider id, %s; it may be in another account", m.blueprint.AccountName, node.Spec.ProviderID)
 	}
-	found := slices.DeleteFunc(slices.Clone(m.byName[hostName(node.Name)]), func(instance *cloud.Instance) bool { return !sharesAddress(instance, node) })
+	found := lists.Filter(m.byName[hostName(node.Name)], func(instance *cloud.Instance) bool { return sharesAddress(instance, node) })
 	if len(found) != 1 {
 		return nil, fmt.Sprintf("it has no provider id that leads to a server, and %d servers of CloudAccount %s have both its name and one of its addresses", len(found), m.blueprint.AccountName)
 	}

@@ -1,6 +1,7 @@
 package adoption
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,12 +46,9 @@ func (n NodeIndex) Of(instance *cloud.Instance) *corev1.Node {
 	if n.driver == nil {
 		return nil
 	}
-	for _, node := range []*corev1.Node{
-		n.byProviderID[cloud.NormalizeProviderID(n.driver.ProviderID(instance.ID, instance.Zone))], n.byInstance[instance.ID], n.byMachineID[instance.Owner.Machine],
-	} {
-		if node != nil {
-			return node
-		}
+	providerID := cloud.NormalizeProviderID(n.driver.ProviderID(instance.ID, instance.Zone))
+	if node := cmp.Or(n.byProviderID[providerID], n.byInstance[instance.ID], n.byMachineID[instance.Owner.Machine]); node != nil {
+		return node
 	}
 	for _, name := range hostNames(instance) {
 		if node := n.byName[name]; node != nil && sharesAddress(instance, node) {

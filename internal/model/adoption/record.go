@@ -17,21 +17,16 @@ import (
 	"drover.dev/drover/internal/model"
 )
 
-// Named returns the Nodes that a pool's spec.adopt names.
-func Named(pool v1.Pool) []string {
+// adoptOf returns a pool's spec.adopt, which may be empty.
+func adoptOf(pool v1.Pool) v1.Adopt {
 	if deployment, is := pool.(*v1.MachineDeployment); is && deployment.Spec.Adopt != nil {
-		return deployment.Spec.Adopt.NodeNames
+		return *deployment.Spec.Adopt
 	}
-	return nil
+	return v1.Adopt{}
 }
 
-// floatingIP returns the one that a pool's spec.adopt gives a Node, or "".
-func floatingIP(pool v1.Pool, nodeName string) v1.FloatingIPID {
-	if deployment, is := pool.(*v1.MachineDeployment); is && deployment.Spec.Adopt != nil {
-		return deployment.Spec.Adopt.FloatingIPs[nodeName]
-	}
-	return ""
-}
+// Named returns the Nodes that a pool's spec.adopt names.
+func Named(pool v1.Pool) []string { return adoptOf(pool).NodeNames }
 
 // mark stands for a name in the pool's annotation, which could not hold 10,000 whole ones.
 func mark(name string) string { return model.Digest(name)[:12] }
@@ -41,10 +36,8 @@ func Pending(pool v1.Pool, machines []*v1.Machine) []string {
 	if len(Named(pool)) == 0 {
 		return nil
 	}
-	done, present := sets.New(strings.Fields(pool.GetAnnotations()[v1.AnnotationAdopted])...), sets.New[string]()
-	for _, machine := range machines {
-		present.Insert(machine.NodeName())
-	}
+	done := sets.New(strings.Fields(pool.GetAnnotations()[v1.AnnotationAdopted])...)
+	present := sets.New(lists.Map(machines, (*v1.Machine).NodeName)...)
 	return slices.DeleteFunc(slices.Sorted(slices.Values(Named(pool))), func(name string) bool { return present.Has(name) || done.Has(mark(name)) })
 }
 
@@ -91,7 +84,7 @@ func (m Match) Bind(machine *v1.Machine, pool v1.Pool, attemptID v1.ID, now time
 	if digest := node.Annotations[v1.AnnotationBlueprint]; m.Back && len(digest) <= len(model.Digest("")) {
 		spec.Adoption.MadeFrom = digest
 	}
-	if spec.Adoption.FloatingIP = floatingIP(pool, node.Name); m.Node == nil {
+	if spec.Adoption.FloatingIP = adoptOf(pool).FloatingIPs[node.Name]; m.Node == nil {
 		spec.Adoption.NodeName = machine.Name
 	} else if machine.IsMember() && otherMinor(spec.Version, node) {
 		// An upgrade was under way, and the rules on skew must know how far it has come.

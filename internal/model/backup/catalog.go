@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -118,16 +119,20 @@ func CatalogOf(objects []Object) Catalog {
 }
 
 // Verified returns the backups that can be relied on.
-func (c Catalog) Verified() Catalog {
-	return slices.DeleteFunc(slices.Clone(c), func(e Entry) bool { return e.State != Verified })
+func (c Catalog) Verified() Catalog { return c.in(Verified) }
+
+func (c Catalog) in(state State) Catalog {
+	return lists.Filter(c, func(e Entry) bool { return e.State == state })
 }
 
 // Choose returns the backup of that name or, for "", the newest that was ever verified.
 func (c Catalog) Choose(name string) (Entry, bool) {
-	if i := slices.IndexFunc(c, func(e Entry) bool { return e.Name == name || (name == "" && e.State != Unverified) }); i >= 0 {
-		return c[i], true
-	}
-	return Entry{}, false
+	return c.first(func(e Entry) bool { return e.Name == name || (name == "" && e.State != Unverified) })
+}
+
+func (c Catalog) first(matches func(Entry) bool) (Entry, bool) {
+	found := lists.First(c, matches)
+	return found, found.Name != ""
 }
 
 // Named returns what a backup's name tells of it.
@@ -162,24 +167,14 @@ func AbandonedUpload(name string, now time.Time) bool {
 
 // Latest returns the newest verified backup. One from the future would stop the schedule, and is passed over.
 func (c Catalog) Latest(now time.Time) (Entry, bool) {
-	for _, entry := range c.Verified() {
-		if !fromTheFuture(entry.Time, now) {
-			return entry, true
-		}
-	}
-	return Entry{}, false
+	return c.Verified().first(func(e Entry) bool { return !fromTheFuture(e.Time, now) })
 }
 
 func fromTheFuture(taken, now time.Time) bool { return taken.After(now.Add(time.Minute)) }
 
 // Damage names the backups that have changed in the store since they were verified.
 func (c Catalog) Damage() model.Cause {
-	var names []string
-	for _, entry := range c {
-		if entry.State == Damaged {
-			names = append(names, entry.Name)
-		}
-	}
+	names := lists.Map(c.in(Damaged), func(e Entry) string { return e.Name })
 	if len(names) == 0 {
 		return model.Cause{}
 	}

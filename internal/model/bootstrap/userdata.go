@@ -13,10 +13,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // Input is everything that a Machine's user data is made from.
@@ -136,10 +138,7 @@ func substitute(in Input, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var taints []string
-	for _, taint := range in.registrationTaints() {
-		taints = append(taints, taint.ToString())
-	}
+	taints := lists.Map(lists.Pointers(in.registrationTaints()), (*corev1.Taint).ToString)
 	return []byte(strings.NewReplacer(
 		"${DROVER_NAME}", in.Name,
 		"${DROVER_ENDPOINT}", discovery.APIServerEndpoint,

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/backup"
 	"drover.dev/drover/internal/model/bootstrap"
@@ -62,11 +63,8 @@ type object[T any] interface {
 	metav1.Object
 }
 
-func pointers[T any, P object[T]](items []T) (all []metav1.Object) {
-	for i := range items {
-		all = append(all, P(&items[i]))
-	}
-	return all
+func pointers[T any, P object[T]](items []T) []metav1.Object {
+	return lists.Map(lists.Pointers(items), func(item *T) metav1.Object { return P(item) })
 }
 
 // Needs names the Secrets and ConfigMaps that the objects use, or that Drover keeps for them. Some may not exist.
@@ -130,5 +128,5 @@ func (b *Bundle) In(namespace string) *Bundle {
 }
 
 func within[T any, P object[T]](items []T, namespace string) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return P(&item).GetNamespace() != namespace })
+	return lists.Filter(items, func(item T) bool { return P(&item).GetNamespace() == namespace })
 }

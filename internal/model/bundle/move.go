@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -182,12 +183,9 @@ func (m Move) Pairs(source, target *Bundle) (pairs []Pair) {
 }
 
 // Copies returns the target's copies, in the order in which to remove them.
-func (m Move) Copies(target *Bundle) (copies []metav1.Object) {
-	for _, object := range slices.Backward(target.inMoveOrder()) {
-		if m.Made(object) {
-			copies = append(copies, object)
-		}
-	}
+func (m Move) Copies(target *Bundle) []metav1.Object {
+	copies := lists.Filter(target.inMoveOrder(), m.Made)
+	slices.Reverse(copies)
 	return copies
 }
 

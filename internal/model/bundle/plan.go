@@ -61,10 +61,7 @@ func describe(object metav1.Object) string {
 
 // Restore plans a restore of saved into present. What is there is the newer, so nothing of it is overwritten.
 func Restore(saved, present *Bundle) (p Plan, err error) {
-	there, alive := map[identity]metav1.Object{}, sets.New[model.PoolRef]()
-	for _, object := range present.Objects() {
-		there[identityOf(object)] = object
-	}
+	there, alive := present.index(), sets.New[model.PoolRef]()
 	for _, object := range saved.Objects() {
 		found := there[identityOf(object)]
 		if pool, isPool := object.(v1.Pool); isPool && found != nil && found.GetUID() == object.GetUID() {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -29,7 +30,7 @@ func (s Sorting) Describe(blockers map[string][]string, now time.Time) model.Cau
 		parts = append(parts, blocker+" "+model.Some(pods))
 	}
 	slices.Sort(parts)
-	stuck := slices.DeleteFunc(slices.Clone(s.Leaving), func(pod *corev1.Pod) bool { return !overdue(pod, now) })
+	stuck := lists.Filter(s.Leaving, func(pod *corev1.Pod) bool { return overdue(pod, now) })
 	if len(stuck) > 0 {
 		parts = append(parts, "still terminating after their grace period: "+someOf(stuck))
 	}
@@ -49,12 +50,7 @@ func (s Sorting) Describe(blockers map[string][]string, now time.Time) model.Cau
 func NameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 func someOf(pods []*corev1.Pod) string {
-	names := make([]string, len(pods))
-	for i, pod := range pods {
-		names[i] = NameOf(pod)
-	}
-	slices.Sort(names)
-	return model.Some(names)
+	return model.Some(slices.Sorted(slices.Values(lists.Map(pods, NameOf))))
 }
 
 // Look is one step of a drain, as its caller wants it.

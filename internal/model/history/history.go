@@ -16,6 +16,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -103,12 +104,8 @@ func OfRetry(before, after *v1.Repair) (Action, model.Cause) {
 // OfEdit returns an entry about an edit of some fields of an object's spec, such as "replicas". The object must have its
 // managedFields. It reports false if Drover itself made the edit.
 func OfEdit(kind string, object metav1.Object, fields []string, message string, now time.Time) (Entry, bool) {
-	var managers []string
-	for _, field := range fields {
-		if manager := lastManager(object, field); manager != "" && !slices.Contains(managers, manager) {
-			managers = append(managers, manager)
-		}
-	}
+	managers := lists.Unique(lists.Map(fields, func(field string) string { return lastManager(object, field) }))
+	managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == "" })
 	entry := Entry{
 		Time: now.UTC(), Kind: kind, Name: object.GetName(), Action: Edited, Message: sanitize.Shorten(message, maxMessage),
 		Manager: strings.Join(managers, " and "), ChangeCause: sanitize.Shorten(object.GetAnnotations()["kubernetes.io/change-cause"], maxMessage),

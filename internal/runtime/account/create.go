@@ -57,7 +57,7 @@ func (t *Ticket) Send(spec cloud.InstanceSpec) {
 	go func() {
 		var id string
 		// New credentials must not cut the call short, which would leave its outcome unknown.
-		failure := s.send(a.registry.lifetime, "create", func(ctx context.Context) (err error) {
+		failure := s.send(a.registry.Context, "create", func(ctx context.Context) (err error) {
 			id, err = s.driver.Create(ctx, spec)
 			return err
 		})

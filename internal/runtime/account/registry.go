@@ -3,7 +3,6 @@
 package account
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -18,6 +17,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/inventory"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Hooks wake reconcilers. They must not block.
@@ -38,9 +38,7 @@ type Registry struct {
 	transport http.RoundTripper
 	hooks     Hooks
 
-	// lifetime is the parent of all background work.
-	lifetime context.Context
-	stop     context.CancelFunc
+	kube.Lifetime
 	// stopping ends the handing out of tickets, and recorded is signalled as each one's outcome is.
 	stopping atomic.Bool
 	recorded chan struct{}
@@ -51,18 +49,10 @@ type Registry struct {
 
 // NewRegistry returns an empty registry.
 func NewRegistry(clock clock.WithDelayedExecution, log logr.Logger, drivers map[v1.Provider]cloud.Factory, transport http.RoundTripper, hooks Hooks) *Registry {
-	lifetime, stop := context.WithCancel(context.Background())
 	return &Registry{
 		clock: clock, log: log, drivers: drivers, transport: transport, hooks: hooks,
-		lifetime: lifetime, stop: stop, recorded: make(chan struct{}, 1), accounts: map[model.Key]*Account{},
+		Lifetime: kube.NewLifetime(), recorded: make(chan struct{}, 1), accounts: map[model.Key]*Account{},
 	}
-}
-
-// Start implements manager.Runnable. It ends all background work when the manager stops.
-func (r *Registry) Start(ctx context.Context) error {
-	<-ctx.Done()
-	r.stop()
-	return nil
 }
 
 // Account returns an account's live state, which exists whether or not the object does.

@@ -55,7 +55,7 @@ type session struct {
 }
 
 func newSession(a *Account, provider v1.Provider, driver cloud.Driver, fingerprint string) *session {
-	ctx, stop := context.WithCancel(a.registry.lifetime)
+	ctx, stop := context.WithCancel(a.registry.Context)
 	return &session{
 		account: a, provider: provider, driver: driver, fingerprint: fingerprint,
 		budget: newBudget(a.registry.clock, driver.Traits()), ctx: ctx, stop: stop, repace: make(chan struct{}, 1),

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Job is work that yields a T. It must be safe to repeat.
@@ -53,9 +54,8 @@ type record struct {
 
 // Runner runs jobs until it is stopped.
 type Runner struct {
-	clock    clock.Clock
-	lifetime context.Context
-	stop     context.CancelFunc
+	clock clock.Clock
+	kube.Lifetime
 
 	mu      sync.Mutex
 	byOwner map[types.UID]map[string]*record
@@ -63,15 +63,7 @@ type Runner struct {
 
 // NewRunner returns a runner with no jobs.
 func NewRunner(clock clock.Clock) *Runner {
-	lifetime, stop := context.WithCancel(context.Background())
-	return &Runner{clock: clock, lifetime: lifetime, stop: stop, byOwner: map[types.UID]map[string]*record{}}
-}
-
-// Start implements manager.Runnable. It ends every job when the manager stops.
-func (r *Runner) Start(ctx context.Context) error {
-	<-ctx.Done()
-	r.stop()
-	return nil
+	return &Runner{clock: clock, Lifetime: kube.NewLifetime(), byOwner: map[types.UID]map[string]*record{}}
 }
 
 // Forget drops what is known of an owner's jobs.
@@ -114,7 +106,7 @@ func Do[T any](r *Runner, job Job[T]) (result Result[T]) {
 }
 
 func perform[T any](r *Runner, last *record, job Job[T]) {
-	ctx, cancel := context.WithTimeout(r.lifetime, job.Timeout)
+	ctx, cancel := context.WithTimeout(r.Context, job.Timeout)
 	defer cancel()
 	value, err := job.Run(ctx)
 

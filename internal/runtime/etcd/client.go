@@ -19,6 +19,7 @@ import (
 	"drover.dev/drover/internal/model/destroy"
 	"drover.dev/drover/internal/model/pki"
 	"drover.dev/drover/internal/model/quorum"
+	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
 )
 
@@ -76,10 +77,7 @@ func (c *client) MoveLeader(ctx context.Context, access Access, leader, to v1.Me
 		defer conn.Close()
 		_, err = conn.MoveLeader(ctx, id)
 	}
-	if err != nil {
-		return fmt.Errorf("moving etcd's leader from %s to %s: %w", leader.Name, to.Name, err)
-	}
-	return nil
+	return kube.Wrap(err, "moving etcd's leader from %s to %s", leader.Name, to.Name)
 }
 
 func (c *client) Remove(ctx context.Context, access Access, through v1.Member, permit destroy.Permit) error {

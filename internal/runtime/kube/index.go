@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -62,10 +61,8 @@ func index[T any, O Object[T]](field string, value func(O) string) Index {
 
 // List lists the objects of a namespace, or of all. They share memory with the cache: copy one before changing it.
 func List[L any, P objectList[L]](ctx context.Context, reader client.Reader, namespace string, options ...client.ListOption) (list L, _ error) {
-	if err := reader.List(ctx, P(&list), append(options, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)...); err != nil {
-		return list, fmt.Errorf("listing %ss: %w", strings.TrimSuffix(reflect.TypeFor[L]().Name(), "List"), err)
-	}
-	return list, nil
+	err := reader.List(ctx, P(&list), append(options, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)...)
+	return list, Wrap(err, "listing %ss", strings.TrimSuffix(reflect.TypeFor[L]().Name(), "List"))
 }
 
 type objectList[L any] interface {

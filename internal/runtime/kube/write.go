@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
@@ -104,3 +105,11 @@ func Peek[T any, O Object[T]](ctx context.Context, cache client.Reader, key mode
 
 // Equal reports whether two values are stored alike. Most are identical, which the plain comparison tells several times faster.
 func Equal[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
+
+// Wrap says what failed, if anything did.
+func Wrap(err error, doing string, arguments ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(doing, arguments...), err)
+}

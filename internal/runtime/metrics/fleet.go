@@ -132,12 +132,11 @@ func (t tally) add(desc *prometheus.Desc, value float64, labels ...string) {
 }
 
 func (f *Fleet) count(ctx context.Context) (tally, error) {
-	var machineList v1.MachineList
-	var accounts v1.CloudAccountList
-	var clusters v1.WorkloadClusterList
-	pools, err := kube.Pools(ctx, f.Cache, "")
-	if err := errors.Join(err, f.Cache.List(ctx, &machineList, client.UnsafeDisableDeepCopy), f.Cache.List(ctx, &accounts, client.UnsafeDisableDeepCopy),
-		f.Cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy)); err != nil {
+	pools, poolsErr := kube.Pools(ctx, f.Cache, "")
+	machineList, machinesErr := kube.List[v1.MachineList](ctx, f.Cache, "")
+	accounts, accountsErr := kube.List[v1.CloudAccountList](ctx, f.Cache, "")
+	clusters, err := kube.List[v1.WorkloadClusterList](ctx, f.Cache, "")
+	if err := errors.Join(poolsErr, machinesErr, accountsErr, err); err != nil {
 		return nil, err
 	}
 	t := tally{}

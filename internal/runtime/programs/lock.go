@@ -1,12 +1,15 @@
 package programs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // ErrLocked means that another process holds a lock.
@@ -26,16 +29,10 @@ func TryLock(path string) (io.Closer, error) {
 }
 
 // Lock is TryLock that waits for its turn.
-func Lock(ctx context.Context, path string) (io.Closer, error) {
-	for {
-		lock, err := TryLock(path)
-		if !errors.Is(err, ErrLocked) {
-			return lock, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+func Lock(ctx context.Context, path string) (lock io.Closer, err error) {
+	interrupted := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) {
+		lock, err = TryLock(path)
+		return !errors.Is(err, ErrLocked), nil
+	})
+	return lock, cmp.Or(interrupted, err)
 }

@@ -3,6 +3,7 @@ package s3
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/aws/smithy-go"
@@ -27,8 +28,8 @@ func (s *Store) failed(doing string, err error) error {
 		words = "no reply from the store: " + unsent.Err.Error()
 	} else if refusal, is := errors.AsType[smithy.APIError](err); is && replied {
 		words = fmt.Sprintf("%s: %s (HTTP %d)", refusal.ErrorCode(), refusal.ErrorMessage(), reply.HTTPStatusCode())
-	} else if errors.Is(err, errTooLarge) {
-		words = errTooLarge.Error()
+	} else if _, is := errors.AsType[*http.MaxBytesError](err); is {
+		words = fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20)
 	} else if replied && reply.HTTPStatusCode() != 0 {
 		words = fmt.Sprintf("the store's reply (HTTP %d) could not be read; check that the URL is its S3 endpoint", reply.HTTPStatusCode())
 	}
@@ -39,11 +40,4 @@ func (s *Store) failed(doing string, err error) error {
 		}
 	}
 	return &Error{doing + ": " + sanitize.Message(words)}
-}
-
-func code(err error) string {
-	if refusal, is := errors.AsType[smithy.APIError](err); is {
-		return refusal.ErrorCode()
-	}
-	return ""
 }

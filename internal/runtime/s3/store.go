@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"drover.dev/drover/internal/cloud"
@@ -137,7 +138,7 @@ func (d *download) Read(p []byte) (int, error) {
 // Delete removes an object, if it is there.
 func (s *Store) Delete(ctx context.Context, name string) error {
 	_, err := s.api.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
-	if code(err) == "NoSuchKey" {
+	if refusal, is := errors.AsType[smithy.APIError](err); is && refusal.ErrorCode() == "NoSuchKey" {
 		return nil
 	}
 	return s.failed("deleting "+name, err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"time"
@@ -18,8 +16,6 @@ const (
 	// maxReply bounds every reply but an object's own bytes. A full page of a listing takes about 400 KiB.
 	maxReply = 4 << 20
 )
-
-var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB", maxReply>>20)
 
 // newTransport trusts the system's authorities if roots is nil.
 func newTransport(roots *x509.CertPool) *http.Transport {
@@ -58,20 +54,7 @@ type limited struct{ transport http.RoundTripper }
 func (l limited) Do(request *http.Request) (*http.Response, error) {
 	response, err := l.transport.RoundTrip(request)
 	if err == nil && (response.StatusCode != http.StatusOK || request.Context().Value(streaming{}) == nil) {
-		response.Body = &limitedBody{response.Body, maxReply}
+		response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
 	}
 	return response, err
-}
-
-type limitedBody struct {
-	io.ReadCloser
-	left int
-}
-
-func (b *limitedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if b.left -= n; b.left < 0 {
-		return 0, errTooLarge
-	}
-	return n, err
 }

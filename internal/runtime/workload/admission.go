@@ -15,6 +15,7 @@ import (
 
 	"drover.dev/drover/internal/model/bootstrap"
 	"drover.dev/drover/internal/model/pki"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Admission is what a cluster needs before one member can join it.
@@ -62,10 +63,7 @@ func Admit(ctx context.Context, api kubernetes.Interface, admission Admission) e
 	if _, err = secrets.Create(ctx, sealed, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
 		_, err = secrets.Update(ctx, sealed, metav1.UpdateOptions{})
 	}
-	if err != nil {
-		return fmt.Errorf("writing Secret %s: %w", pki.SealedSecret, err)
-	}
-	return nil
+	return kube.Wrap(err, "writing Secret %s", pki.SealedSecret)
 }
 
 // allowDownload lets a join token read the sealed roots. An adopted cluster's init may never have uploaded any.
@@ -78,18 +76,14 @@ func allowDownload(ctx context.Context, api kubernetes.Interface) error {
 		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
 		Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: bootstrap.NodeGroup}},
 	}, metav1.CreateOptions{})
-	if err := errors.Join(client.IgnoreAlreadyExists(roleErr), client.IgnoreAlreadyExists(bindingErr)); err != nil {
-		return fmt.Errorf("creating Role %s: %w", meta.Name, err)
-	}
-	return nil
+	err := errors.Join(client.IgnoreAlreadyExists(roleErr), client.IgnoreAlreadyExists(bindingErr))
+	return kube.Wrap(err, "creating Role %s", meta.Name)
 }
 
 // Unseal removes the sealed roots, after which no member's user data is of any use.
 func Unseal(ctx context.Context, api kubernetes.Interface) error {
-	if err := api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, pki.SealedSecret, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting Secret %s: %w", pki.SealedSecret, err)
-	}
-	return nil
+	err := api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, pki.SealedSecret, metav1.DeleteOptions{})
+	return kube.Wrap(client.IgnoreNotFound(err), "deleting Secret %s", pki.SealedSecret)
 }
 
 // RevokeInitTokens removes the two tokens that kubeadm init leaves: Drover's, and the one that owns the sealed roots.
@@ -104,10 +98,7 @@ func RevokeInitTokens(ctx context.Context, api kubernetes.Interface, token boots
 	for _, name := range slices.Backward(names) {
 		err = errors.Join(client.IgnoreNotFound(err), client.IgnoreNotFound(secrets.Delete(ctx, name, metav1.DeleteOptions{})))
 	}
-	if err != nil {
-		return fmt.Errorf("revoking the tokens of kubeadm init: %w", err)
-	}
-	return nil
+	return kube.Wrap(err, "revoking the tokens of kubeadm init")
 }
 
 // ComponentPods returns the mirror pods of a control plane's components.

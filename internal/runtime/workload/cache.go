@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"context"
 	"net/http"
 	"sync"
 
@@ -13,6 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"drover.dev/drover/internal/model"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // Hooks wake reconcilers. They must not block.
@@ -36,8 +36,7 @@ type ClusterCache struct {
 	log   logr.Logger
 	hooks Hooks
 
-	lifetime context.Context
-	stop     context.CancelFunc
+	kube.Lifetime
 
 	mu       sync.Mutex
 	clusters map[model.Key]*Cluster
@@ -45,15 +44,7 @@ type ClusterCache struct {
 
 // NewClusterCache returns a cache with no connections.
 func NewClusterCache(clock clock.Clock, log logr.Logger, hooks Hooks) *ClusterCache {
-	lifetime, stop := context.WithCancel(context.Background())
-	return &ClusterCache{clock: clock, log: log, hooks: hooks, lifetime: lifetime, stop: stop, clusters: map[model.Key]*Cluster{}}
-}
-
-// Start implements manager.Runnable. It closes every connection when the manager stops.
-func (h *ClusterCache) Start(ctx context.Context) error {
-	<-ctx.Done()
-	h.stop()
-	return nil
+	return &ClusterCache{clock: clock, log: log, hooks: hooks, Lifetime: kube.NewLifetime(), clusters: map[model.Key]*Cluster{}}
 }
 
 // Cluster returns a cluster's live state, which exists whether or not the object does.

@@ -59,7 +59,7 @@ func (c *Cluster) Connect(target Target) {
 		}
 		c.hangUp()
 		target.Config = c.clusters.routed(target.Config)
-		ctx, stop := context.WithCancel(c.clusters.lifetime)
+		ctx, stop := context.WithCancel(c.clusters.Context)
 		c.connection = &connection{cluster: c, target: target, stop: stop, suspicion: make(chan struct{}, 1)}
 		if !target.Local {
 			c.connection.facts = model.ClusterState{Server: target.Config.Host, CA: directCA(target.Config)}

@@ -30,10 +30,7 @@ func PatchNode(ctx context.Context, api kubernetes.Interface, node, wanted *core
 	if err == nil {
 		_, err = api.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, data, metav1.PatchOptions{})
 	}
-	if err != nil {
-		return fmt.Errorf("updating Node %s: %w", node.Name, err)
-	}
-	return nil
+	return kube.Wrap(err, "updating Node %s", node.Name)
 }
 
 // UpdateNode is PatchNode in the background. wanted may be nil for no change.

@@ -14,6 +14,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
 )
@@ -45,13 +46,11 @@ func (n Nodes) Unlinked(addresses []corev1.NodeAddress) []*corev1.Node {
 }
 
 // All returns every Node, by name.
-func (n Nodes) All() (all []*corev1.Node) {
+func (n Nodes) All() []*corev1.Node {
 	if n.store == nil {
 		return nil
 	}
-	for _, item := range n.store.List() {
-		all = append(all, item.(*corev1.Node))
-	}
+	all := lists.Map(n.store.List(), func(item any) *corev1.Node { return item.(*corev1.Node) })
 	slices.SortFunc(all, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
@@ -59,9 +58,8 @@ func (n Nodes) All() (all []*corev1.Node) {
 // MostlySilent reports whether more than half of several Nodes are silent, which looks like a partition.
 func (n Nodes) MostlySilent() bool {
 	all := n.store.List()
-	total := len(all)
-	silent := len(slices.DeleteFunc(all, func(item any) bool { return !model.NodeSilent(item.(*corev1.Node)) }))
-	return silent > 1 && 2*silent > total
+	silent := lists.Count(all, func(item any) bool { return model.NodeSilent(item.(*corev1.Node)) })
+	return silent > 1 && 2*silent > len(all)
 }
 
 func ipsOf(addresses []corev1.NodeAddress) (ips []string) {

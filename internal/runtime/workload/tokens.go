@@ -2,20 +2,21 @@ package workload
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model/bootstrap"
+	"drover.dev/drover/internal/runtime/kube"
 )
 
 // PublishToken creates or renews the Secret of a join token.
-func PublishToken(ctx context.Context, client kubernetes.Interface, wanted *corev1.Secret) error {
-	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
+func PublishToken(ctx context.Context, api kubernetes.Interface, wanted *corev1.Secret) error {
+	secrets := api.CoreV1().Secrets(metav1.NamespaceSystem)
 	_, err := secrets.Create(ctx, wanted, metav1.CreateOptions{})
 	if taken := err; apierrors.IsAlreadyExists(taken) {
 		var existing *corev1.Secret
@@ -29,21 +30,15 @@ func PublishToken(ctx context.Context, client kubernetes.Interface, wanted *core
 			_, err = secrets.Update(ctx, existing, metav1.UpdateOptions{})
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("publishing the join token: %w", err)
-	}
-	return nil
+	return kube.Wrap(err, "publishing the join token")
 }
 
 // RevokeToken removes a Machine's token from the cluster, if it is there.
-func RevokeToken(ctx context.Context, client kubernetes.Interface, machineID string) error {
-	secrets := client.CoreV1().Secrets(metav1.NamespaceSystem)
+func RevokeToken(ctx context.Context, api kubernetes.Interface, machineID string) error {
+	secrets := api.CoreV1().Secrets(metav1.NamespaceSystem)
 	existing, err := secrets.Get(ctx, bootstrap.TokenSecretName(machineID), metav1.GetOptions{})
 	if err == nil && existing.Labels[v1.LabelMachineID] == machineID {
 		err = secrets.Delete(ctx, existing.Name, metav1.DeleteOptions{})
 	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("revoking the join token: %w", err)
-	}
-	return nil
+	return kube.Wrap(client.IgnoreNotFound(err), "revoking the join token")
 }
