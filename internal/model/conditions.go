@@ -148,3 +148,8 @@ func Count[T any](list []T) int32 { return Int32(len(list)) }
 
 // Int32 converts a count, which is never near the limit.
 func Int32(n int) int32 { return int32(min(max(n, 0), math.MaxInt32)) }
+
+// Causef returns a cause with a formatted message.
+func Causef(reason, format string, arguments ...any) Cause {
+	return Cause{Reason: reason, Message: fmt.Sprintf(format, arguments...)}
+}

@@ -162,7 +162,7 @@ func (m *matcher) nodeRefused(name string, node *corev1.Node) string {
 		return m.takenNodes[name]
 	case !m.blueprint.Bootstrap.ExpectsNode():
 		return "the template has bootstrap.none, so the Node would never be drained; give it kubeadm or userData"
-	case adoptOf(m.pool).FloatingIPs[name] != "" && !m.Driver.Traits().InheritsIPs:
+	case Of(m.pool).FloatingIPs[name] != "" && !m.Driver.Traits().InheritsIPs:
 		return "adopt.floatingIPs names it, which works only on OpenStack; remove that entry"
 	case controlPlane && !model.IsControlPlane(m.pool):
 		return "it is a control-plane Node, and a pool of workers would not keep its quorum"

@@ -17,8 +17,8 @@ import (
 	"drover.dev/drover/internal/model"
 )
 
-// adoptOf returns a pool's spec.adopt, which may be empty.
-func adoptOf(pool v1.Pool) v1.Adopt {
+// Of returns a pool's spec.adopt, which may be empty.
+func Of(pool v1.Pool) v1.Adopt {
 	if deployment, is := pool.(*v1.MachineDeployment); is && deployment.Spec.Adopt != nil {
 		return *deployment.Spec.Adopt
 	}
@@ -26,7 +26,7 @@ func adoptOf(pool v1.Pool) v1.Adopt {
 }
 
 // Named returns the Nodes that a pool's spec.adopt names.
-func Named(pool v1.Pool) []string { return adoptOf(pool).NodeNames }
+func Named(pool v1.Pool) []string { return Of(pool).NodeNames }
 
 // mark stands for a name in the pool's annotation, which could not hold 10,000 whole ones.
 func mark(name string) string { return model.Digest(name)[:12] }
@@ -84,7 +84,7 @@ func (m Match) Bind(machine *v1.Machine, pool v1.Pool, attemptID v1.ID, now time
 	if digest := node.Annotations[v1.AnnotationBlueprint]; m.Back && len(digest) <= len(model.Digest("")) {
 		spec.Adoption.MadeFrom = digest
 	}
-	if spec.Adoption.FloatingIP = adoptOf(pool).FloatingIPs[node.Name]; m.Node == nil {
+	if spec.Adoption.FloatingIP = Of(pool).FloatingIPs[node.Name]; m.Node == nil {
 		spec.Adoption.NodeName = machine.Name
 	} else if machine.IsMember() && otherMinor(spec.Version, node) {
 		// An upgrade was under way, and the rules on skew must know how far it has come.

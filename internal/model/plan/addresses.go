@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -13,13 +14,7 @@ const ToRollWithoutSpare = "add an address, or set maxSurge: 0 and maxUnavailabl
 
 // freeAddresses leaves out those of Machines that are being deleted or kept: their servers may still have them.
 func (p *planner) freeAddresses() int {
-	free := p.Addresses
-	for i := range p.Members {
-		if p.Members[i].Addressed {
-			free--
-		}
-	}
-	return max(free, 0)
+	return max(p.Addresses-lists.Count(p.Members, func(m Member) bool { return m.Addressed }), 0)
 }
 
 // limitSurge lowers the surge to what the addresses allow, so that no removal waits for a successor that cannot come.

@@ -63,7 +63,7 @@ func (p *planner) dismissMarked() {
 	if !p.Autoscaled {
 		return
 	}
-	marked := slices.DeleteFunc(slices.Clone(p.live), func(m *Member) bool { return !m.Marked })
+	marked := lists.Filter(p.live, func(m *Member) bool { return m.Marked })
 	surplus := len(marked) - p.MarkedReplicas()
 	marked = slices.DeleteFunc(marked, (*Member).hasServed)
 	p.removeAll(marked[:min(max(surplus, 0), len(marked))], p.surplus)
@@ -97,12 +97,8 @@ func (p *planner) nameSuccessors() {
 	}
 	predecessor := func(m *Member) bool { return m.Replaceable() && !m.NeverServed && !m.Marked && m.KeptUntil.IsZero() }
 	// The surge stands for those that are live, and the rest are being deleted.
-	waiting, newest := p.Plan.Surging-p.count(predecessor), slices.DeleteFunc(slices.Clone(p.live), (*Member).Replaceable)
-	for i := range p.Members {
-		if predecessor(&p.Members[i]) {
-			waiting++
-		}
-	}
+	waiting := p.Plan.Surging - p.count(predecessor) + lists.Count(lists.Pointers(p.Members), predecessor)
+	newest := slices.DeleteFunc(slices.Clone(p.live), (*Member).Replaceable)
 	slices.SortFunc(newest, func(a, b *Member) int {
 		return cmp.Or(falseFirst(a.hasServed(), b.hasServed()), b.Born.Compare(a.Born), cmp.Compare(a.Name, b.Name))
 	})

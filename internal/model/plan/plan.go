@@ -175,7 +175,7 @@ func (p *planner) retire() {
 	if len(p.leaving) == 0 {
 		return
 	}
-	candidates := slices.DeleteFunc(slices.Clone(p.live), func(m *Member) bool { return !p.leaves(m) && !m.Marked })
+	candidates := lists.Filter(p.live, func(m *Member) bool { return p.leaves(m) || m.Marked })
 	c, above := p.census(), len(p.live)-p.Replicas
 	var retired []*Member
 	for _, m := range p.inOrder(candidates) {
@@ -264,11 +264,7 @@ func (p *planner) scaleDown() {
 	if excess > 0 {
 		candidates := slices.DeleteFunc(slices.Clone(p.live), func(m *Member) bool { return m.Protected && m.Launched && !m.Marked })
 		victims := p.spare(p.inOrder(candidates), excess)
-		for _, m := range victims {
-			if m.serves() {
-				p.Disrupts++
-			}
-		}
+		p.Disrupts += lists.Count(victims, (*Member).serves)
 		p.removeAll(victims, p.surplus)
 		if len(victims) < excess && p.Blocked.None() {
 			p.Blocked = model.Cause{Reason: v1.ReasonProtected, Message: "the pool is above its replicas, but the Machines left have the annotation " + v1.AnnotationDoNotDisrupt}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -185,6 +186,11 @@ func Scarce(reason string) bool {
 
 // Counts reports whether the member is one of the pool's replicas.
 func (m *Member) Counts() bool { return !m.Deleting && m.KeptUntil.IsZero() }
+
+// Present counts the members that are replicas.
+func Present(members []Member) int {
+	return lists.Count(members, func(m Member) bool { return m.Counts() })
+}
 
 // serves reports whether it can take pods, be it for less than minReadySeconds.
 func (m *Member) serves() bool { return m.Available || !m.AvailableAt.IsZero() }

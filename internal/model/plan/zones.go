@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"drover.dev/drover/internal/lists"
 )
 
 // census counts the live Machines by what they can do.
@@ -88,12 +90,7 @@ func (p *planner) keepZones() {
 	}
 	staying, present := map[string]int32{}, map[string]int32{}
 	// Among equals, the zone of the next Machine to go comes first.
-	var order []string
-	for _, m := range p.inOrder(slices.Collect(maps.Keys(p.leaving))) {
-		if !slices.Contains(order, m.Zone) {
-			order = append(order, m.Zone)
-		}
-	}
+	order := lists.Unique(lists.Map(p.inOrder(slices.Collect(maps.Keys(p.leaving))), func(m *Member) string { return m.Zone }))
 	order = append(order, slices.Sorted(maps.Keys(zones))...)
 	for _, m := range p.live {
 		if m.Launched && !m.InDoubt && !m.Failed {

@@ -2,7 +2,6 @@ package quorum
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,21 +11,13 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
-func initHeld(format string, arguments ...any) model.Cause {
-	return model.Cause{Reason: v1.ReasonInitHeld, Message: fmt.Sprintf(format, arguments...)}
-}
-
 // Initializer returns the Machine that the record of init names, or nil.
 func (p *Plane) Initializer() *v1.Machine {
-	if i := slices.IndexFunc(p.Machines, func(m *v1.Machine) bool {
-		return Founds(p.Cluster, m)
-	}); i >= 0 {
-		return p.Machines[i]
-	}
-	return nil
+	return lists.First(p.Machines, func(m *v1.Machine) bool { return Founds(p.Cluster, m) })
 }
 
 // tooYoung is the age until which a first server can hold no cluster that is in use.
@@ -57,9 +48,9 @@ func (p *Plane) MayExist() model.Cause {
 	case first == nil || first.Spec.ProviderID == "" || model.Condition(first.Status.Conditions, v1.ConditionInstanceReady).Reason == v1.ReasonInstanceStarting:
 		return model.Cause{}
 	case first.Status.RestoredAt != nil:
-		return initHeld("Machine %s was restored, %s", first.Name, advice)
+		return model.Causef(v1.ReasonInitHeld, "Machine %s was restored, %s", first.Name, advice)
 	case p.Unwatched():
-		return initHeld("Drover did not see Machine %s start, %s", first.Name, advice)
+		return model.Causef(v1.ReasonInitHeld, "Drover did not see Machine %s start, %s", first.Name, advice)
 	default:
 		return model.Cause{}
 	}
@@ -78,16 +69,16 @@ func (p *Plane) Founder() (*v1.Machine, model.Cause) {
 	case first != nil:
 		return nil, cmp.Or(model.Trouble(first), waiting("it runs kubeadm init")).Via(v1.KindMachine, first.Name)
 	case init != nil && init.State != v1.InitGone:
-		return nil, initHeld("Machine %s may have run kubeadm init, and has gone without proof that its server has; once that server is gone, set spec.init.state to Gone", init.Machine)
+		return nil, model.Causef(v1.ReasonInitHeld, "Machine %s may have run kubeadm init, and has gone without proof that its server has; once that server is gone, set spec.init.state to Gone", init.Machine)
 	case p.Pool == nil:
 		return nil, model.Cause{Reason: v1.ReasonNoControlPlane, Message: "no MachineDeployment with role: ControlPlane names this cluster"}
 	}
 	if p.Pool.Spec.Adopt != nil {
-		return nil, initHeld("MachineDeployment %s adopts a cluster that exists; put its roots in the Secret %s-ca and those beside it, as drover adopt does", p.Pool.Name, p.Cluster.Name)
+		return nil, model.Causef(v1.ReasonInitHeld, "MachineDeployment %s adopts a cluster that exists; put its roots in the Secret %s-ca and those beside it, as drover adopt does", p.Pool.Name, p.Cluster.Name)
 	}
 	for _, m := range p.Machines {
 		if m.Launched() || model.MachineRestored(m, p.Pool) {
-			return nil, initHeld("Machine %s may be a member of a cluster that exists; restore this WorkloadCluster and its Secrets from a newer backup", m.Name)
+			return nil, model.Causef(v1.ReasonInitHeld, "Machine %s may be a member of a cluster that exists; restore this WorkloadCluster and its Secrets from a newer backup", m.Name)
 		}
 	}
 	i := slices.IndexFunc(p.Machines, func(m *v1.Machine) bool { return !model.Deleting(m) })
@@ -115,14 +106,14 @@ func (p *Plane) Unaccounted(tagged []*cloud.Instance) model.Cause {
 	if len(names) == 0 {
 		return model.Cause{}
 	}
-	return initHeld("these servers of the control plane have no Machine, and may hold the cluster: %s; restore their Machines, or delete them", model.Some(slices.Sorted(slices.Values(names))))
+	return model.Causef(v1.ReasonInitHeld, "these servers of the control plane have no Machine, and may hold the cluster: %s; restore their Machines, or delete them", model.Some(slices.Sorted(slices.Values(names))))
 }
 
 // WouldOverwrite holds an init while a Secret that is not the cluster's has the name of one of its own. Those that do not exist are nil.
 func (p *Plane) WouldOverwrite(secrets map[string]*corev1.Secret) model.Cause {
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		if secret := secrets[name]; secret != nil && secret.Labels[v1.LabelCluster] != p.Cluster.Name {
-			return initHeld("the Secret %s exists, and the cluster's own would overwrite it; give the cluster another name, or to allow that, label the Secret %s=%s",
+			return model.Causef(v1.ReasonInitHeld, "the Secret %s exists, and the cluster's own would overwrite it; give the cluster another name, or to allow that, label the Secret %s=%s",
 				name, v1.LabelCluster, p.Cluster.Name)
 		}
 	}

@@ -150,14 +150,8 @@ func carries(member *v1.Member) bool { return votes(member) && member.Healthy }
 
 // count returns how many members vote, and how many of those are healthy.
 func (p *Plane) count() (voters, healthy int) {
-	for i := range p.Survey.Members {
-		if member := &p.Survey.Members[i]; votes(member) {
-			if voters++; member.Healthy {
-				healthy++
-			}
-		}
-	}
-	return voters, healthy
+	members := lists.Pointers(p.Survey.Members)
+	return lists.Count(members, votes), lists.Count(members, carries)
 }
 
 // joining reports whether a Machine that stays has yet to finish its join. On some versions the Node comes

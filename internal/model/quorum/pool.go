@@ -2,7 +2,6 @@ package quorum
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -42,16 +41,13 @@ func Outdated(cluster *v1.WorkloadCluster, m *v1.Machine, now time.Time) (model.
 
 // Unfit says why a pool with role ControlPlane may do nothing at all, or nothing. The plane may be nil.
 func (p *Plane) Unfit(pool v1.Pool) model.Cause {
-	invalid := func(format string, arguments ...any) model.Cause {
-		return model.Cause{Reason: v1.ReasonInvalidConfiguration, Message: fmt.Sprintf(format, arguments...)}
-	}
 	switch {
 	case p == nil:
-		return invalid("spec.role: is ControlPlane, so WorkloadCluster %s must exist and have spec.controlPlane", pool.PoolSpec().ClusterName)
+		return model.Causef(v1.ReasonInvalidConfiguration, "spec.role: is ControlPlane, so WorkloadCluster %s must exist and have spec.controlPlane", pool.PoolSpec().ClusterName)
 	case p.Pool != nil && p.Pool.Name != pool.GetName():
-		return invalid("spec.role: the cluster's control plane is MachineDeployment %s, and there can be only one; delete this pool", p.Pool.Name)
+		return model.Causef(v1.ReasonInvalidConfiguration, "spec.role: the cluster's control plane is MachineDeployment %s, and there can be only one; delete this pool", p.Pool.Name)
 	case model.Autoscaled(pool):
-		return invalid("metadata.annotations: a control plane cannot be autoscaled; remove %s", v1.AnnotationAutoscalerMax)
+		return model.Causef(v1.ReasonInvalidConfiguration, "metadata.annotations: a control plane cannot be autoscaled; remove %s", v1.AnnotationAutoscalerMax)
 	default:
 		return model.Cause{}
 	}

@@ -1,13 +1,13 @@
 package quorum
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/backup"
@@ -19,10 +19,6 @@ const (
 	// strayGrace is how long a member without a Machine must have been down. kubeadm gives a learner as long.
 	strayGrace = 2 * time.Minute
 )
-
-func atRisk(format string, arguments ...any) model.Cause {
-	return model.Cause{Reason: v1.ReasonQuorumAtRisk, Message: fmt.Sprintf(format, arguments...)}
-}
 
 // Unsteady says why no member may be added now, or nothing. except is the Machine that asks, or nil.
 func (p *Plane) Unsteady(except *v1.Machine) model.Cause {
@@ -84,13 +80,7 @@ func (p *Plane) awaitsSuccessor(member *v1.Member) bool {
 	}
 	// A voter whose join failed is no one's successor, and needs none.
 	sound := func(member *v1.Member) bool { return carries(member) && !joinFailed(p.Machine(member.Machine)) }
-	healthy := 0
-	for i := range p.Survey.Members {
-		if sound(&p.Survey.Members[i]) {
-			healthy++
-		}
-	}
-	return sound(member) && healthy-1 < majority(replicas)
+	return sound(member) && lists.Count(lists.Pointers(p.Survey.Members), sound)-1 < majority(replicas)
 }
 
 // Needed says why a member cannot be removed from etcd now, or nothing. It may be nil.
@@ -104,17 +94,17 @@ func (p *Plane) Needed(member *v1.Member) model.Cause {
 	}
 	switch {
 	case healthy < majority(voters-1) && voters > 1:
-		return atRisk("without its member, etcd would have %d healthy voters of %d; repair or delete the unhealthy ones first", healthy, voters-1)
+		return model.Causef(v1.ReasonQuorumAtRisk, "without its member, etcd would have %d healthy voters of %d; repair or delete the unhealthy ones first", healthy, voters-1)
 	case !member.Healthy:
 		return model.Cause{}
 	case p.Pool == nil:
-		return atRisk("the cluster has no pool with role ControlPlane to make its successor; apply that pool again")
+		return model.Causef(v1.ReasonQuorumAtRisk, "the cluster has no pool with role ControlPlane to make its successor; apply that pool again")
 	case model.Deleting(p.Pool):
 		return p.Kept()
 	case p.awaitsSuccessor(member):
-		return atRisk("too few members would be left; waiting for its successor to join")
+		return model.Causef(v1.ReasonQuorumAtRisk, "too few members would be left; waiting for its successor to join")
 	case !p.balancedWithout(member):
-		return atRisk("the load balancer is not known to have another member; see InfrastructureReady")
+		return model.Causef(v1.ReasonQuorumAtRisk, "the load balancer is not known to have another member; see InfrastructureReady")
 	}
 	for _, m := range p.Machines {
 		if m.Name != member.Machine && m.Launched() && p.joining(m) {
@@ -166,7 +156,7 @@ func (p *Plane) Vital(m *v1.Machine) model.Cause {
 		}
 	}
 	if healthy-1 < majority(voters) {
-		return atRisk("etcd needs %d of its %d voters, and would be left with %d", majority(voters), voters, healthy-1)
+		return model.Causef(v1.ReasonQuorumAtRisk, "etcd needs %d of its %d voters, and would be left with %d", majority(voters), voters, healthy-1)
 	}
 	return model.Cause{}
 }
@@ -201,7 +191,7 @@ func (p *Plane) Holds(m *v1.Machine, since time.Time, off bool) (model.Cause, ti
 	// Its join may yet make it a voter, and with its server gone, a dead one.
 	voters, healthy := p.count()
 	if until := since.Add(joinGrace); mayStillJoin(m) && !off && !joinFailed(m) && healthy < majority(voters+1) && p.Now.Before(until) {
-		return atRisk("its join may still add a voter, whose loss etcd could not bear; waiting for that until %s", model.Timestamp(until)), until
+		return model.Causef(v1.ReasonQuorumAtRisk, "its join may still add a voter, whose loss etcd could not bear; waiting for that until %s", model.Timestamp(until)), until
 	}
 	return model.Cause{}, time.Time{}
 }
@@ -223,7 +213,7 @@ func Hosts(cluster *v1.WorkloadCluster, survey Survey, addresses []corev1.NodeAd
 		return model.Cause{}
 	}
 	if i := slices.IndexFunc(survey.Members, func(member v1.Member) bool { return hasAddress(addresses, member.Address) }); i >= 0 {
-		return atRisk("it runs etcd's %s; %s", describe(&survey.Members[i]), (&Plane{Survey: survey}).wayOut(&survey.Members[i]))
+		return model.Causef(v1.ReasonQuorumAtRisk, "it runs etcd's %s; %s", describe(&survey.Members[i]), (&Plane{Survey: survey}).wayOut(&survey.Members[i]))
 	}
 	return survey.unknown(now)
 }

@@ -2,7 +2,6 @@ package quorum
 
 import (
 	"cmp"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -42,17 +41,14 @@ func older(a, b string) bool {
 
 // Refuses says why the control plane cannot go to a version from where it is, or nothing.
 func (p *Plane) Refuses(wanted string) model.Cause {
-	refuse := func(format string, arguments ...any) model.Cause {
-		return model.Cause{Reason: v1.ReasonVersionSkew, Message: "version: " + fmt.Sprintf(format, arguments...)}
-	}
 	oldest, newest := p.Versions()
 	switch {
 	case oldest == nil, oldest.Spec.Version == wanted && newest.Spec.Version == wanted:
 		return model.Cause{}
 	case model.MinorsBehind(wanted, newest.Spec.Version) > 0:
-		return refuse("%s is an older minor version than the %s of member %s, and a control plane cannot go back; set it to that again", wanted, newest.Spec.Version, newest.Name)
+		return model.Causef(v1.ReasonVersionSkew, "version: %s is an older minor version than the %s of member %s, and a control plane cannot go back; set it to that again", wanted, newest.Spec.Version, newest.Name)
 	case model.MinorsBehind(oldest.Spec.Version, wanted) > 1:
-		return refuse("%s is more than one minor version after the %s of member %s; upgrade one minor version at a time", wanted, oldest.Spec.Version, oldest.Name)
+		return model.Causef(v1.ReasonVersionSkew, "version: %s is more than one minor version after the %s of member %s; upgrade one minor version at a time", wanted, oldest.Spec.Version, oldest.Name)
 	case model.MinorsBehind(newest.Spec.Version, wanted) == 0:
 		// That step has begun, and is safer finished.
 		return model.Cause{}
@@ -60,7 +56,7 @@ func (p *Plane) Refuses(wanted string) model.Cause {
 	var worst model.Worst
 	for _, worker := range p.Workers {
 		if kubelet := cmp.Or(worker.Status.KubeletVersion, worker.Spec.Version); !model.Deleting(worker) && !model.KubeletBehind(kubelet, wanted).None() {
-			worst.Consider(v1.KindMachine, worker.Name, refuse("its kubelet, %s, would be more than 3 minor versions behind %s; upgrade the workers first", kubelet, wanted))
+			worst.Consider(v1.KindMachine, worker.Name, model.Causef(v1.ReasonVersionSkew, "version: its kubelet, %s, would be more than 3 minor versions behind %s; upgrade the workers first", kubelet, wanted))
 		}
 	}
 	return model.Cause{Reason: worst.Cause().Reason, Message: worst.Cause().Message}

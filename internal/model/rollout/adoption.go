@@ -10,6 +10,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/plan"
@@ -62,12 +63,7 @@ func (s *Snapshot) adoptions(d Decision) Adoptions {
 
 // replicasBeside keeps a place free for each pending name, unless the pool has filled it before.
 func (a Adoptions) replicasBeside(pool plan.Pool) int {
-	has, places := -pool.Surging, 0
-	for i := range pool.Members {
-		if pool.Members[i].Counts() {
-			has++
-		}
-	}
+	has, places := plan.Present(pool.Members)-pool.Surging, 0
 	for _, count := range pool.Zones {
 		places += int(count)
 	}
@@ -82,10 +78,7 @@ func (a Adoptions) cause() model.Cause {
 	case len(a.Matches) > 0 || len(a.Refused) == 0:
 		return model.Cause{Reason: v1.ReasonAdopting, Message: fmt.Sprintf("%d Nodes of spec.adopt have yet to get a Machine", a.Pending)}
 	}
-	var each []string
-	for _, refused := range a.Refused {
-		each = append(each, fmt.Sprintf("Node %s (%s)", refused.Name, refused.Message))
-	}
+	each := lists.Map(a.Refused, func(node v1.RefusedNode) string { return fmt.Sprintf("Node %s (%s)", node.Name, node.Message) })
 	return model.Cause{Reason: v1.ReasonAdoptionRefused, Message: "not adopting " + model.Some(each)}
 }
 

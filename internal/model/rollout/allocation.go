@@ -6,17 +6,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
 // held returns those of the listed addresses that a Machine was given, or that its server has for another reason.
-func held(machine *v1.Machine, listed []string) (addresses []string) {
-	for _, address := range listed {
-		if address == machine.Spec.Allocation.Address || slices.ContainsFunc(machine.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address == address }) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
+func held(machine *v1.Machine, listed []string) []string {
+	return lists.Filter(listed, func(address string) bool {
+		return address == machine.Spec.Allocation.Address || slices.ContainsFunc(machine.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Address == address })
+	})
 }
 
 // noteAddresses tells the planner who has an address. A restore can bring back a Machine whose address has gone to another
@@ -63,12 +61,7 @@ func (s *Snapshot) Allocate(d Decision, made []*v1.Machine) (allocation v1.Alloc
 			allocation.PlacementGroup = group
 		}
 	}
-	for _, address := range instance.Addresses {
-		if !slices.Contains(taken, address) {
-			allocation.Address = address
-			break
-		}
-	}
+	allocation.Address = lists.First(instance.Addresses, func(address string) bool { return !slices.Contains(taken, address) })
 	return allocation, len(instance.Addresses) == 0 || allocation.Address != ""
 }
 

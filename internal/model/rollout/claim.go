@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 )
@@ -59,13 +60,13 @@ func refill(pool v1.Pool, machines []*v1.Machine) int32 {
 	if status.DesiredReplicas == nil {
 		has += model.Count(adoption.Pending(pool, machines))
 	}
-	for _, machine := range machines {
-		if !model.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationKeptUntil) {
-			has++
-		}
-	}
+	has += model.Int32(lists.Count(machines, isReplica))
 	if model.IsControlPlane(pool) {
 		return min(max(replicas, has)|1, 7)
 	}
 	return min(max(replicas, has), v1.MaxReplicas)
+}
+
+func isReplica(m *v1.Machine) bool {
+	return !model.Deleting(m) && !metav1.HasAnnotation(m.ObjectMeta, v1.AnnotationKeptUntil)
 }

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 )
 
@@ -20,12 +21,9 @@ func (s *Snapshot) refusedVersion() model.Cause {
 // runningSet returns the revision of the newest member, from which scaling and repair go on meanwhile. It may be nil.
 func (s *Snapshot) runningSet() *v1.MachineSet {
 	_, newest := s.Plane.Versions()
-	for _, set := range s.Sets {
-		if set.Spec.Template.Spec.Version == newest.Spec.Version && !model.Deleting(set) {
-			return set
-		}
-	}
-	return nil
+	return lists.First(s.Sets, func(set *v1.MachineSet) bool {
+		return set.Spec.Template.Spec.Version == newest.Spec.Version && !model.Deleting(set)
+	})
 }
 
 // unpinnable blocks a pool whose version is refused, and which has no revision to keep to.

@@ -3,8 +3,6 @@ package rollout
 import (
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
@@ -26,7 +24,7 @@ func (s *Snapshot) made(machine *v1.Machine) bool {
 // strangers returns the names of the replicas that the pool did not make, and how many such it had counted.
 func (s *Snapshot) strangers() (names []string, counted int32) {
 	for _, machine := range s.Machines {
-		if !model.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1.AnnotationKeptUntil) && !s.made(machine) {
+		if isReplica(machine) && !s.made(machine) {
 			names = append(names, machine.Name)
 		}
 	}

@@ -254,11 +254,7 @@ func stuck(machine *v1.Machine) bool {
 // outOfBudget names the Machines that use up the budget, if a forecast ends with work left that nothing else holds.
 func (s *Snapshot) outOfBudget(d Decision) model.Cause {
 	var worst model.Worst
-	replicas := 0
 	for _, m := range d.Members {
-		if m.Counts() {
-			replicas++
-		}
 		if machine := s.Machine(m.Name); machine != nil && m.KeptUntil.IsZero() && (m.Deleting || !m.Available) {
 			worst.Consider(v1.KindMachine, m.Name, model.Trouble(machine))
 		}
@@ -267,7 +263,7 @@ func (s *Snapshot) outOfBudget(d Decision) model.Cause {
 	if d.Plan.Queued {
 		return s.Disruption.Cause(s.Pool.PoolSpec().ClusterName)
 	}
-	if cause.None() || d.Plan.Leaving == 0 && replicas >= d.Input.Replicas {
+	if cause.None() || d.Plan.Leaving == 0 && plan.Present(d.Members) >= d.Input.Replicas {
 		return model.Cause{}
 	}
 	cause.Message = fmt.Sprintf("maxSurge %d and maxUnavailable %d leave no room because of %s", d.Input.MaxSurge, d.Input.MaxUnavailable, cause.Message)

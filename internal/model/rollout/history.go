@@ -56,13 +56,7 @@ func (s *Snapshot) editInPlace(d Decision) string {
 
 // WhyCreate is the cause of the plan's creates.
 func (d Decision) WhyCreate() model.Cause {
-	counted := 0
-	for i := range d.Members {
-		if d.Members[i].Counts() {
-			counted++
-		}
-	}
-	switch {
+	switch counted := plan.Present(d.Members); {
 	case counted < d.Input.Replicas:
 		return model.Cause{Reason: v1.ReasonScalingUp, Message: fmt.Sprintf("the pool has %d of its %d Machines", counted, d.Input.Replicas)}
 	case d.Plan.Leaving+len(d.Plan.Remove) > 0:

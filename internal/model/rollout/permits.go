@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "drover.dev/drover/api/v1"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/launch"
 	"drover.dev/drover/internal/model/plan"
@@ -93,15 +94,8 @@ func (s *Snapshot) waiting(d Decision) []*v1.Machine {
 
 // holdersFirst lets those who hold an unused permit keep it.
 func holdersFirst(waiting []*v1.Machine, permits map[types.UID]launch.Permit) []*v1.Machine {
-	var holders, others []*v1.Machine
-	for _, machine := range waiting {
-		if permit, holds := permits[machine.UID]; holds && !permit.Taken {
-			holders = append(holders, machine)
-		} else {
-			others = append(others, machine)
-		}
-	}
-	return append(holders, others...)
+	holds := func(m *v1.Machine) bool { permit, has := permits[m.UID]; return has && !permit.Taken }
+	return append(lists.Filter(waiting, holds), slices.DeleteFunc(slices.Clone(waiting), holds)...)
 }
 
 // noteStarved marks the members for which the cloud has no server in any placement. A probe that is due may show otherwise.

@@ -12,6 +12,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/inventory"
@@ -163,12 +164,7 @@ func (s *Snapshot) stamp(pool v1.Pool) {
 		// They were adopted and replaced before the record of that was lost.
 		adoption.Note(pool, s.Machines, s.Adoptable.Absent()...)
 	}
-	var size int32
-	for _, machine := range s.Machines {
-		if machine.Launched() && !model.Deleting(machine) {
-			size++
-		}
-	}
+	size := model.Int32(lists.Count(s.Machines, func(m *v1.Machine) bool { return m.Launched() && !model.Deleting(m) }))
 	unsized, pending := defaulted || model.Autoscaled(pool), adoption.Pending(pool, s.Machines)
 	if recovered && !model.Restored(pool) && !model.IsControlPlane(pool) && (unsized || size+model.Count(pending) > *spec.Replicas) {
 		// A server that was given back looks like one that has yet to be adopted, unless replicas keeps a place for it.

@@ -11,6 +11,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/plan"
 	"drover.dev/drover/internal/model/revision"
@@ -68,13 +69,7 @@ func (s *Snapshot) tally(d Decision, set string) (counts, model.Cause) {
 
 // full reports whether a pool has all its replicas available.
 func (d Decision) full(pool v1.Pool) bool {
-	missing := ptr.Deref(pool.PoolSpec().Replicas, 0)
-	for i := range d.Members {
-		if m := &d.Members[i]; m.Counts() && m.Available {
-			missing--
-		}
-	}
-	return missing <= 0
+	return lists.Count(d.Members, func(m plan.Member) bool { return m.Counts() && m.Available }) >= int(ptr.Deref(pool.PoolSpec().Replicas, 0))
 }
 
 func (c counts) writeTo(status *v1.PoolStatus) {
