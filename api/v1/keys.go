@@ -105,3 +105,6 @@ const (
 
 // TaintOutdated is put on outdated Nodes as PreferNoSchedule, so that pods move once in a rollout.
 const TaintOutdated = "drover.dev/outdated"
+
+// AnnotationMove is on each object that drover move has made. It has the move's id, and the version of the original.
+const AnnotationMove = "drover.dev/move"

@@ -37,3 +37,22 @@ func NoSSHKey(field, key, hint string) error {
 func NoImage(image v1.Image, hint string) error {
 	return Refusal(Invalid, "the account sees no image "+string(image)+"; "+hint)
 }
+
+// Advisor is a Driver whose cloud accepts some templates that will not give a working Node.
+type Advisor interface {
+	// Warnings makes no call. Each warning starts with its field.
+	Warnings(blueprint v1.Blueprint) []string
+}
+
+// Pricer is a driver whose cloud says what its types cost.
+type Pricer interface {
+	Prices(ctx context.Context) ([]Price, error)
+}
+
+// Price is the list price of an on-demand server for a whole month, before tax.
+type Price struct {
+	// Zone is empty for the price in all zones that have none of their own.
+	Type, Zone string
+	Currency   string
+	Monthly    float64
+}

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -123,4 +124,15 @@ func Is(err error, class Class) bool {
 func Says(words string, texts ...string) bool {
 	lower := strings.ToLower(words)
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(lower, text) })
+}
+
+// UnlessOff drops a cloud's refusal to power off an instance that is off. Clouds have no code for that, and
+// their words for it vary, so a lookup decides.
+func UnlessOff(ctx context.Context, driver Driver, id string, err error) error {
+	if Is(err, Invalid) || Is(err, Busy) {
+		if instance, unseen := driver.Get(ctx, id); unseen == nil && instance.State == Stopped {
+			return nil
+		}
+	}
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/lifecycle"
+	"drover.dev/drover/internal/model/remediation"
 	"drover.dev/drover/internal/runtime/account"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/workload"
@@ -142,4 +143,13 @@ func (r *Reconciler) observe(objects lifecycle.Objects) *observation {
 		}
 	}
 	return s
+}
+
+// readSymptoms spares a pool the wait for the health controller, in which a sick Node would pass for available.
+func (r *Reconciler) readSymptoms(ctx context.Context, m *v1.Machine) ([]v1.UnhealthyCondition, error) {
+	if m.Spec.ProviderID == "" && m.Spec.Attempt == nil {
+		return nil, nil
+	}
+	checks, err := kube.List[v1.MachineHealthCheckList](ctx, r.Client, m.Namespace)
+	return remediation.Listed(m, checks.Items), err
 }

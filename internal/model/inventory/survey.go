@@ -41,3 +41,18 @@ func (s Suspicion) Confirm(unowned []cloud.Resource, reported []v1.OrphanedResou
 	slices.SortFunc(orphans, func(a, b cloud.Resource) int { return cmp.Compare(a.ID, b.ID) })
 	return next, orphans
 }
+
+// UsesResources reports whether the account is known to need more than servers. The pools and the clusters tell after a
+// restore, which loses the status.
+func (u Unowned) UsesResources(driver cloud.Driver, pools []v1.Pool) bool {
+	for _, cluster := range u.Clusters {
+		if built := cluster.Spec.Infrastructure; built != nil && built.AccountName == u.Account.Name {
+			return true
+		}
+	}
+	return u.Account.Status.UsesResources || slices.ContainsFunc(pools, func(pool v1.Pool) bool {
+		template := &pool.PoolSpec().Template.Spec
+		_, prepares := cloud.PreparerFor(driver, template.Instance)
+		return prepares && template.AccountName == u.Account.Name
+	})
+}

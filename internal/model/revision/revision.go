@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -203,4 +204,15 @@ func Compare(spec *v1.PoolSpec, blueprint v1.Blueprint, machine *v1.Machine, now
 		return targetOf(spec, blueprint, Fingerprint{}).Outdated(machine, Fingerprint{}, now)
 	}
 	return TargetOf(spec, blueprint).Outdated(machine, Of(machine.Spec.Blueprint), now)
+}
+
+// NewestFirst orders a deployment's sets by revision.
+func NewestFirst(a, b *v1.MachineSet) int {
+	return cmp.Or(cmp.Compare(Number(b), Number(a)), cmp.Compare(a.Name, b.Name))
+}
+
+// Number returns the number of a deployment's set.
+func Number(set *v1.MachineSet) int {
+	number, _ := strconv.Atoi(set.Annotations[v1.AnnotationRevision])
+	return number
 }

@@ -11,6 +11,7 @@ import (
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/runtime/kube"
+	"drover.dev/drover/internal/runtime/metrics"
 )
 
 // priority is a call's place in line.
@@ -150,4 +151,29 @@ func (b *budget) resumes() time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.pausedUntil
+}
+
+// Budget returns the state of an account's request budget, and false if it is not connected.
+func (r *Registry) Budget(key model.Key) (metrics.Budget, bool) {
+	a := r.Account(key)
+	a.mu.Lock()
+	s := a.session
+	a.mu.Unlock()
+	if s == nil {
+		return metrics.Budget{}, false
+	}
+	return s.budget.state(), true
+}
+
+func (b *budget) state() metrics.Budget {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	state := metrics.Budget{Pace: float64(b.limiter.Limit() / b.full)}
+	if now := b.clock.Now(); !now.Before(b.pausedUntil) {
+		state.Left = max(b.limiter.TokensAt(now), 0)
+	}
+	for _, line := range b.lines {
+		state.Waiting += len(line)
+	}
+	return state
 }
