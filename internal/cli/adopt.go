@@ -364,7 +364,7 @@ func (a *adopter) remove(ctx context.Context, ref v1.ObjectRef) error {
 			return err
 		}
 	}
-	object := a.blank(ref.Kind)
+	object := a.here.newObject(ref.Kind)
 	return a.await(ctx, func() (string, error) {
 		err := a.here.Get(ctx, a.sibling(ref.Name), object)
 		if err == nil && !model.Deleting(object) {
@@ -379,14 +379,6 @@ func (a *adopter) remove(ctx context.Context, ref v1.ObjectRef) error {
 
 func (a *adopter) sibling(name string) model.Key {
 	return model.Key{Namespace: a.key.Namespace, Name: name}
-}
-
-func (a *adopter) blank(kind string) client.Object {
-	object, _ := a.here.Scheme().New(corev1.SchemeGroupVersion.WithKind(kind))
-	if object == nil {
-		return a.here.newObject(kind)
-	}
-	return object.(client.Object)
 }
 
 // await says what it waits for, whenever that changes, until there is nothing.

@@ -21,7 +21,6 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/takeover"
-	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
@@ -85,9 +84,7 @@ func (a *adopter) plan(ctx context.Context) (*adoptionPlan, error) {
 		if err := step(ctx, p); err != nil {
 			return nil, err
 		} else if len(p.obstacles) > 0 {
-			for _, line := range slices.Concat(p.notes, p.obstacles) {
-				a.command.PrintErrln(sanitize.Line(line))
-			}
+			complain(a.command, slices.Concat(p.notes, p.obstacles)...)
 			return nil, fmt.Errorf("cannot take over %s: %s", a.key.Name, p.obstacles[0])
 		}
 	}
@@ -131,7 +128,7 @@ func (a *adopter) readFiles(_ context.Context, p *adoptionPlan) (err error) {
 		} else if cmp.Or(document.Namespace, a.key.Namespace) != a.key.Namespace {
 			return document.Problem("metadata.namespace", "is not %s; pass -n %s", a.key.Namespace, document.Namespace)
 		}
-		object := a.blank(document.Kind)
+		object := a.here.newObject(document.Kind)
 		if problems := document.DecodeInto(object); len(problems) > 0 {
 			return problems
 		}
@@ -197,7 +194,7 @@ func (a *adopter) made(ref v1.ObjectRef) bool { return slices.Contains(a.journal
 func (a *adopter) checkObjects(ctx context.Context, p *adoptionPlan) error {
 	var text bytes.Buffer
 	for _, object := range p.objects {
-		stored := a.blank(bundle.KindOf(object))
+		stored := a.here.newObject(bundle.KindOf(object))
 		switch err := a.here.Get(ctx, model.KeyOf(object), stored); {
 		case client.IgnoreNotFound(err) != nil || lacksCRDs(err):
 			return err
@@ -250,9 +247,7 @@ func (a *adopter) checkPool(ctx context.Context, p *adoptionPlan, wanted, stored
 func (p *adoptionPlan) finished() bool { return p.done == len(among[*v1.MachineDeployment](p.objects)) }
 
 func (p *adoptionPlan) say(a *adopter) {
-	for _, note := range p.notes {
-		a.command.PrintErrln(sanitize.Line(note))
-	}
+	complain(a.command, p.notes...)
 	sayf(a.command, "Taking over %s creates, deletes and reboots no server. It will:", a.key.Name)
 	if a.peer != nil {
 		sayf(a.command, "  pause %s", a.journal.Owner)
@@ -344,7 +339,7 @@ func (a *adopter) unadopted(ctx context.Context, p *adoptionPlan) (string, error
 		adopted := model.Condition(pool.Status.Conditions, v1.ConditionAdopted)
 		if a.refusals.Lasts(pool.Name, adopted.Reason == v1.ReasonAdoptionRefused && pool.Status.ObservedGeneration == pool.Generation, time.Now()) {
 			for _, node := range pool.Status.RefusedNodes {
-				a.command.PrintErrln(sanitize.Line("Node " + node.Name + ": " + node.Message))
+				complain(a.command, "Node "+node.Name+": "+node.Message)
 			}
 			return "", errors.New(adopted.Message)
 		}

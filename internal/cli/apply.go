@@ -14,6 +14,7 @@ import (
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/addons"
+	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/runtime/kube"
 )
 
@@ -70,7 +71,7 @@ func (c *cluster) apply(ctx context.Context, object manifest.Object, stored meta
 // storeContent creates a Secret or a ConfigMap, or gives it the wanted one's content.
 func (c *cluster) storeContent(ctx context.Context, wanted client.Object) error {
 	return onConflict(func() error {
-		latest := emptyLike(wanted)
+		latest := c.newObject(bundle.KindOf(wanted))
 		if err := c.Get(ctx, model.KeyOf(wanted), latest); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if err != nil {
@@ -84,13 +85,6 @@ func (c *cluster) storeContent(ctx context.Context, wanted client.Object) error 
 		}
 		return c.Update(ctx, latest)
 	})
-}
-
-func emptyLike(content client.Object) client.Object {
-	if _, isSecret := content.(*corev1.Secret); isSecret {
-		return &corev1.Secret{}
-	}
-	return &corev1.ConfigMap{}
 }
 
 // forget removes an object without letting Drover clean up after it. It is deleted first, as Drover would put

@@ -70,8 +70,9 @@ To back up what runs in a cluster, see drover etcd.`,
 				return usageErrorf("-f %s is the key's file, which earlier backups need; name another", o.file)
 			}
 			return o.use(func(c *cluster) error {
-				ctx, objects := command.Context(), &bundle.Bundle{Time: *model.Time(time.Now())}
-				if err := c.gather(ctx, objects, c.namespace); err != nil {
+				ctx := command.Context()
+				objects, err := c.gather(ctx, c.namespace)
+				if err != nil {
 					return err
 				} else if len(objects.Objects()) == 0 {
 					// An empty backup must not take a good one's place.
@@ -100,14 +101,15 @@ To back up what runs in a cluster, see drover etcd.`,
 	return command
 }
 
-// gather adds a namespace's objects of Drover's own kinds.
-func (c *cluster) gather(ctx context.Context, b *bundle.Bundle, namespace string) error {
+// gather returns a namespace's objects of Drover's own kinds.
+func (c *cluster) gather(ctx context.Context, namespace string) (*bundle.Bundle, error) {
 	objects, _, err := c.list(ctx, allKinds, client.InNamespace(namespace))
 	for _, object := range objects {
 		object.SetManagedFields(nil)
 	}
+	b := &bundle.Bundle{Time: *model.Time(time.Now())}
 	b.Add(objects...)
-	return err
+	return b, err
 }
 
 // gatherNeeds adds those of the Secrets and ConfigMaps that users need which exist.

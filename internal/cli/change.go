@@ -59,6 +59,20 @@ func sayf(command *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(command.OutOrStdout(), sanitize.Line(fmt.Sprintf(format, args...)))
 }
 
+// sayEach prints a line for each text, after the prefix.
+func sayEach(command *cobra.Command, prefix string, texts []string) {
+	for _, text := range texts {
+		sayf(command, "%s%s", prefix, text)
+	}
+}
+
+// complain prints each text as one line of the standard error.
+func complain(command *cobra.Command, texts ...string) {
+	for _, text := range texts {
+		command.PrintErrln(sanitize.Line(text))
+	}
+}
+
 // consent is the value of --yes.
 type consent bool
 

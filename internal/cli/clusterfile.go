@@ -144,10 +144,7 @@ func (f *clusterFile) readContents() (problems manifest.Problems) {
 		}
 		problems = append(problems, d.DecodeInto(object)...)
 		if secret, isSecret := object.(*corev1.Secret); isSecret {
-			for key, text := range secret.StringData {
-				put(secret, key, []byte(text))
-			}
-			secret.StringData = nil
+			secret.Data, secret.StringData = check.DataOf(secret), nil
 		}
 		object.SetNamespace(f.Namespace)
 		bundle.Renew(object)
@@ -302,7 +299,7 @@ func (o overlay) Get(ctx context.Context, key client.ObjectKey, into client.Obje
 // changedContents returns the Secrets and ConfigMaps that the cluster lacks, or has with other content.
 func (f *clusterFile) changedContents(ctx context.Context, c *cluster) (changed []content, _ error) {
 	for _, given := range f.contents {
-		stored := emptyLike(given.Object)
+		stored := c.newObject(bundle.KindOf(given.Object))
 		if err := c.Get(ctx, model.KeyOf(given), stored); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		} else if err != nil || !bundle.SameContent(given.Object, stored) {

@@ -100,8 +100,7 @@ func (s *site) down(ctx context.Context, lost bool) error {
 }
 
 func (s *site) survey(ctx context.Context) (t teardown, err error) {
-	t.stored = &bundle.Bundle{}
-	if err := s.home.gather(ctx, t.stored, ""); err != nil {
+	if t.stored, err = s.home.gather(ctx, ""); err != nil {
 		return t, err
 	}
 	for i := range t.stored.Clusters {

@@ -12,7 +12,6 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/terminal"
-	"drover.dev/drover/internal/cloud/sanitize"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/backup"
 	"drover.dev/drover/internal/runtime/backups"
@@ -97,7 +96,7 @@ left on port 2379. It exits with 3 when the timeout passes.`,
 		if status.Failures > 0 || status.Last == nil {
 			return fmt.Errorf("no backup was made: %s", verdict.Line())
 		} else if verdict.IsFalse() {
-			command.PrintErrln("Warning:", sanitize.Line(verdict.Line()))
+			complain(command, "Warning: "+verdict.Line())
 		}
 		return output.print(command.OutOrStdout(), status.Last, func(screen terminal.Screen) string {
 			page := terminal.Page{Screen: screen}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,9 +27,12 @@ const redrawAfter = 300 * time.Millisecond
 
 var allKinds = []string{v1.KindWorkloadCluster, v1.KindMachineDeployment, v1.KindMachineSet, v1.KindMachine, v1.KindCloudAccount, v1.KindMachineHealthCheck}
 
-// newObject and newList take one of allKinds, which the scheme always has.
+// newObject takes one of allKinds, Secret or ConfigMap, and newList one of allKinds. The scheme always has those.
 func (c *cluster) newObject(kind string) client.Object {
 	object, _ := c.Scheme().New(v1.GroupVersion.WithKind(kind))
+	if object == nil {
+		object, _ = c.Scheme().New(corev1.SchemeGroupVersion.WithKind(kind))
+	}
 	return object.(client.Object)
 }
 

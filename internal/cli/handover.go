@@ -18,7 +18,6 @@ import (
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/model"
-	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/runtime/archive"
 )
 
@@ -64,8 +63,7 @@ func (s *site) handOver(ctx context.Context, image string) error {
 }
 
 func (s *site) saveBackup(ctx context.Context) error {
-	objects := &bundle.Bundle{Time: *model.Time(time.Now())}
-	err := s.home.gather(ctx, objects, s.file.Namespace)
+	objects, err := s.home.gather(ctx, s.file.Namespace)
 	if err == nil {
 		err = s.home.gatherNeeds(ctx, objects, objects)
 	}

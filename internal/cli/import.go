@@ -13,7 +13,7 @@ import (
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/manifest"
 	"drover.dev/drover/internal/cli/migrate"
-	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 func importCommand() *cobra.Command {
@@ -53,9 +53,7 @@ carry over. It fails if a MachineDeployment was skipped, or if what it printed d
 }
 
 func printNotes(command *cobra.Command, notes manifest.Problems) {
-	for _, note := range notes {
-		command.PrintErrln(sanitize.Line(note.Error()))
-	}
+	complain(command, lists.Map(notes, manifest.Problem.Error)...)
 }
 
 func printImport(command *cobra.Command, result migrate.Result) error {
@@ -77,7 +75,7 @@ func printImport(command *cobra.Command, result migrate.Result) error {
 	}
 	printNotes(command, slices.Concat(checked.Problems, result.Notes))
 	for _, warning := range checked.Warnings {
-		command.PrintErrln("warning:", sanitize.Line(warning.Error()))
+		complain(command, "warning: "+warning.Error())
 	}
 	if result.Skipped+len(checked.Problems) > 0 {
 		return fmt.Errorf("translated %s and skipped %d; the output has %s", explain.Plural(result.Pools, "pool"), result.Skipped, explain.Plural(len(checked.Problems), "problem"))

@@ -144,9 +144,7 @@ as when the cloud account is closed. It says what will be left, and asks first.`
 		cause := model.Trouble(machine)
 		sayf(command, "%s was deleted %s ago, and shows %s: %s", ref, explain.Age(machine.DeletionTimestamp.Time, time.Now()), cause.Reason, cause.Message)
 		sayf(command, "If you abandon it:")
-		for _, consequence := range explain.Abandoning(machine, account) {
-			sayf(command, "  - %s", consequence)
-		}
+		sayEach(command, "  - ", explain.Abandoning(machine, account))
 		if err := yes.ask(command, "Abandon it?"); err != nil {
 			return err
 		}

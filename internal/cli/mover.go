@@ -108,8 +108,9 @@ func (m *mover) records(ctx context.Context) (out, in *corev1.ConfigMap, err err
 
 // snapshot reads both sides. Of the Secrets and ConfigMaps it reads those that either side's objects need.
 func (m *mover) snapshot(ctx context.Context) (source, target *bundle.Bundle, err error) {
-	source, target = &bundle.Bundle{}, &bundle.Bundle{}
-	if err := cmp.Or(m.from.explain(m.from.gather(ctx, source, m.namespace)), m.to.explain(m.to.gather(ctx, target, m.namespace))); err != nil {
+	source, err = m.from.gather(ctx, m.namespace)
+	target, otherErr := m.to.gather(ctx, m.namespace)
+	if err := cmp.Or(m.from.explain(err), m.to.explain(otherErr)); err != nil {
 		return nil, nil, err
 	}
 	users := &bundle.Bundle{}
@@ -242,8 +243,7 @@ func (m *mover) copy(ctx context.Context, in *corev1.ConfigMap) (refusal, _ erro
 func (m *mover) pause(ctx context.Context) error {
 	deadline := time.Now().Add(restPatience)
 	return m.from.explain(poll(ctx, func() (bool, error) {
-		source := &bundle.Bundle{}
-		err := m.from.gather(ctx, source, m.namespace)
+		source, err := m.from.gather(ctx, m.namespace)
 		rests := m.from.idle || source.AtRest() || time.Now().After(deadline)
 		for i := range source.Clusters {
 			if cluster := &source.Clusters[i]; err == nil && !cluster.Spec.Paused {
@@ -360,8 +360,8 @@ func (m *mover) cancel(ctx context.Context) error {
 	if err != nil || out == nil {
 		return err
 	}
-	source := &bundle.Bundle{}
-	if err = m.from.gather(ctx, source, m.namespace); err == nil {
+	source, err := m.from.gather(ctx, m.namespace)
+	if err == nil {
 		err = m.from.resume(ctx, source.Clusters, out)
 	}
 	return m.from.explain(err)

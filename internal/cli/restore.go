@@ -95,11 +95,12 @@ func (c *cluster) planRestore(ctx context.Context, saved *bundle.Bundle, only st
 		namespaces = sets.New(only)
 	}
 	for _, namespace := range sets.List(namespaces) {
-		part, present := saved.In(namespace), &bundle.Bundle{}
-		if err := c.gather(ctx, present, namespace); err != nil {
-			return all, err
+		part := saved.In(namespace)
+		present, err := c.gather(ctx, namespace)
+		if err == nil {
+			err = c.gatherNeeds(ctx, present, part)
 		}
-		if err := c.gatherNeeds(ctx, present, part); err != nil {
+		if err != nil {
 			return all, err
 		}
 		plan, err := bundle.Restore(part, present)
@@ -129,9 +130,7 @@ func sayRestore(command *cobra.Command, saved *bundle.Bundle, plan bundle.Plan) 
 		sayf(command, "  %s: %s %s%s", subject(first).GetNamespace(), first.Verb, explain.Plural(length, bundle.KindOf(subject(first))), why[first.Verb])
 		steps = steps[length:]
 	}
-	for _, note := range plan.Notes {
-		sayf(command, "%s", note)
-	}
+	sayEach(command, "", plan.Notes)
 	if len(plan.Steps) == 0 {
 		sayf(command, "Nothing is missing.")
 	}

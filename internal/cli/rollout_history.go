@@ -13,6 +13,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cli/explain"
 	"drover.dev/drover/internal/cli/preview"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/revision"
 	"drover.dev/drover/internal/runtime/kube"
@@ -77,9 +78,7 @@ that the user data is made from has changed since that revision.`,
 			return err
 		}
 		sayf(command, "%s is back at the template of revision %d", ref, earlier.Number)
-		for _, edit := range preview.BlueprintEdits(has, earlier.Template) {
-			sayf(command, "  %s", edit)
-		}
+		sayEach(command, "  ", lists.Map(preview.BlueprintEdits(has, earlier.Template), preview.Edit.String))
 		sayObstacles(command, c.outlook(command.Context(), pool, nil))
 		sayHowToFollow(command, where, pool)
 		return nil
@@ -96,9 +95,7 @@ func (c *cluster) sayUserData(command *cobra.Command, pool v1.Pool, to preview.R
 		changes = []string{fmt.Sprintf("cannot tell whether Secret %s has changed since revision %d (%v); new servers get what it holds now",
 			strings.Join(to.Template.Bootstrap.Secrets(), " or "), to.Number, err)}
 	}
-	for _, change := range changes {
-		sayf(command, "Warning: %s", change)
-	}
+	sayEach(command, "Warning: ", changes)
 }
 
 func (c *cluster) userDataChanges(ctx context.Context, pool v1.Pool, setName string) ([]string, error) {

@@ -42,7 +42,5 @@ func sayObstacles(command *cobra.Command, outlook *preview.Object) {
 	} else if blocked != nil {
 		sayf(command, "Blocked by %s: %s", blocked.Reason, blocked.Message)
 	}
-	for _, warning := range outlook.Warnings {
-		sayf(command, "Warning: %s", warning)
-	}
+	sayEach(command, "Warning: ", outlook.Warnings)
 }

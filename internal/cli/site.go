@@ -243,9 +243,7 @@ func (s *site) sayWhatIsLeft(ctx context.Context, next string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), asideTimeout)
 	defer cancel()
 	if fleet, err := s.home.fleet(ctx, allKinds...); err == nil {
-		for _, line := range fleet.Holdings() {
-			sayf(s.command, "%s", line)
-		}
+		sayEach(s.command, "", fleet.Holdings())
 	}
 	sayf(s.command, "%s", next)
 }

@@ -24,7 +24,6 @@ import (
 	"drover.dev/drover/deploy"
 	"drover.dev/drover/internal/controller"
 	"drover.dev/drover/internal/lists"
-	"drover.dev/drover/internal/model/bundle"
 	"drover.dev/drover/internal/runtime/apiserver"
 	"drover.dev/drover/internal/runtime/kube"
 	"drover.dev/drover/internal/runtime/programs"
@@ -194,8 +193,7 @@ func (s *stateFolder) runControllers(ctx context.Context) error {
 
 // forgetVerdicts takes from status what only held while the controllers last ran, so that it does not pass for news.
 func (s *stateFolder) forgetVerdicts(ctx context.Context) error {
-	stored := &bundle.Bundle{}
-	err := s.gather(ctx, stored, s.namespace)
+	stored, err := s.gather(ctx, s.namespace)
 	for i := range stored.Accounts {
 		account := &stored.Accounts[i]
 		err = errors.Join(err, kube.UpdateStatus(ctx, s, account, func() { meta.RemoveStatusCondition(&account.Status.Conditions, v1.ConditionReady) }))
@@ -237,8 +235,7 @@ func (s *stateFolder) halt() {
 		ctx, cancel := context.WithTimeout(context.Background(), replyPatience)
 		defer cancel()
 		_ = poll(ctx, func() (bool, error) { // Doubt is safe.
-			stored := &bundle.Bundle{}
-			err := s.gather(ctx, stored, s.namespace)
+			stored, err := s.gather(ctx, s.namespace)
 			return !stored.Sending(), err
 		})
 	}

@@ -22,6 +22,7 @@ import (
 	"drover.dev/drover/internal/cli/terminal"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 	"drover.dev/drover/internal/model"
 	"drover.dev/drover/internal/model/adoption"
 	"drover.dev/drover/internal/model/bundle"
@@ -118,8 +119,8 @@ func noObstacle(*explain.Fleet) string { return "" }
 
 // review checks the file against the clouds, and shows what applying it would do. It changes nothing.
 func (s *site) review(ctx context.Context) (changed bool, err error) {
-	stored := &bundle.Bundle{}
-	if err := s.home.gather(ctx, stored, s.file.Namespace); err != nil {
+	stored, err := s.home.gather(ctx, s.file.Namespace)
+	if err != nil {
 		return false, err
 	}
 	if err := s.refuseDeleted(stored); err != nil {
@@ -243,9 +244,7 @@ func (s *site) priceBooks(ctx context.Context, _ []*v1.CloudAccount) (cost.Books
 }
 
 func (s *site) warn(fleet *explain.Fleet) {
-	for _, warning := range s.file.warnings {
-		sayf(s.command, "Warning: %s", warning.Error())
-	}
+	sayEach(s.command, "Warning: ", lists.Map(s.file.warnings, manifest.Problem.Error))
 	if s.stored == nil && model.Made(s.file.cluster) && len(s.file.cluster.Spec.Addons) == 0 {
 		sayf(s.command, "Warning: spec.addons has no network plugin. The Nodes stay NotReady, and this waits, until you install one.")
 	}
