@@ -12,8 +12,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Catalogue = (*driver)(nil)
-
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	out, err := fetch(ctx, d, d.ec2().DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{},
 		func(out *ec2.DescribeAvailabilityZonesOutput) bool { return out.AvailabilityZones != nil })

@@ -174,8 +174,6 @@ func (d *driver) Capacity(ctx context.Context, name string, instance v1.Instance
 	return capacityOf(&out.InstanceTypes[0], instance), nil
 }
 
-var _ cloud.ConsoleReader = (*driver)(nil)
-
 // Console returns the last 64 KiB whatever is asked for. Only Nitro instances have the latest output; the
 // others refuse, and have what was captured after their last boot.
 func (d *driver) Console(ctx context.Context, id string, _ int) (log string, err error) {

@@ -14,8 +14,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Builder = (*driver)(nil)
-
 func (d *driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	for i, zone := range wanted.Network.Zones {
 		if zone == d.region || !strings.HasPrefix(zone, d.region) {

@@ -73,8 +73,6 @@ func addAddresses(input *ec2.RunInstancesInput, spec cloud.InstanceSpec) {
 	input.SubnetId, input.SecurityGroupIds, input.PrivateIpAddress, input.Ipv6AddressCount = nil, nil, nil, nil
 }
 
-var _ cloud.Configurer = (*driver)(nil)
-
 // NeedsConfiguring is true for the source check and an Elastic IP, which a launch cannot carry.
 func (*driver) NeedsConfiguring(spec cloud.InstanceSpec) bool {
 	return settingsOf(spec.Instance).DisableSourceDestCheck || elastic(spec.Address)

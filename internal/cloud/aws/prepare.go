@@ -14,8 +14,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var _ cloud.Preparer = (*driver)(nil)
-
 // shared is not private, and is a common second range of a VPC.
 var shared = netip.MustParsePrefix("100.64.0.0/10")
 

@@ -10,11 +10,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var (
-	_ cloud.Retagger  = (*driver)(nil)
-	_ cloud.Regrouper = (*driver)(nil)
-)
-
 // withVolumes returns the ids of an instance and of the volumes that go with it. Those of pods are not among them.
 func withVolumes(found *types.Instance) []string {
 	resources := []string{sdk.ToString(found.InstanceId)}

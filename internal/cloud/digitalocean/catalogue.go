@@ -12,8 +12,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var _ cloud.Catalogue = (*driver)(nil)
-
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	ctx, wire := cloud.Record(ctx)
 	regions, _, err := d.api.Regions.List(ctx, &godo.ListOptions{PerPage: pageSize})

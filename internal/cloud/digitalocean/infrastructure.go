@@ -17,8 +17,6 @@ import (
 	"drover.dev/drover/internal/cloud/builder"
 )
 
-var _ cloud.Builder = (*driver)(nil)
-
 func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "DigitalOcean", Widest: 16, Narrowest: 28, Zones: 1, Groups: 16}.Validate(wanted)
 }

@@ -11,11 +11,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var (
-	_ cloud.Preparer   = (*driver)(nil)
-	_ cloud.Configurer = (*driver)(nil)
-)
-
 func settingsOf(instance v1.Instance) v1.DigitalOceanInstance {
 	return ptr.Deref(instance.DigitalOcean, v1.DigitalOceanInstance{})
 }

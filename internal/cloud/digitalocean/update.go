@@ -10,8 +10,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var _ cloud.Retagger = (*driver)(nil)
-
 // changeTags ignores case, as a tag keeps the spelling that it was first made with.
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	droplet, err := cloud.Fetch(call, id, d.get)

@@ -14,8 +14,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Catalogue = (*driver)(nil)
-
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	locations, err := d.locations(ctx)
 	return lists.Map(locations, func(location *hcloud.Location) string { return location.Name }), err

@@ -18,8 +18,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Builder = (*driver)(nil)
-
 func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "Hetzner", Widest: 8, Narrowest: 24, Zones: 1, Groups: 5}.Validate(wanted)
 }

@@ -12,8 +12,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Preparer = (*driver)(nil)
-
 func settingsOf(instance v1.Instance) v1.HetznerInstance {
 	return ptr.Deref(instance.Hetzner, v1.HetznerInstance{})
 }

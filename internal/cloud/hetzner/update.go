@@ -13,11 +13,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var (
-	_ cloud.Retagger  = (*driver)(nil)
-	_ cloud.Regrouper = (*driver)(nil)
-)
-
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	server, err := cloud.Fetch(call, id, d.get)
 	if err != nil {

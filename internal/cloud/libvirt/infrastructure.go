@@ -16,8 +16,6 @@ import (
 	"drover.dev/drover/internal/cloud/builder"
 )
 
-var _ cloud.Builder = (*driver)(nil)
-
 func (d *driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	const closed = "libvirt cannot honour it: nothing outside its host can connect to a network that Drover makes"
 	switch {

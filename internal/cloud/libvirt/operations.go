@@ -150,8 +150,6 @@ func (d *driver) Disown(ctx context.Context, id string) error {
 	})
 }
 
-var _ cloud.Retagger = (*driver)(nil)
-
 func (d *driver) Retag(call cloud.Caller, id string, update v1.TagUpdate) error {
 	return call(func(ctx context.Context) error {
 		return d.change(ctx, id, func(c *connection, s *server) error {

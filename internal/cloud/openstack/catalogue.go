@@ -9,8 +9,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var _ cloud.Catalogue = (*driver)(nil)
-
 func (d *driver) Zones(ctx context.Context) (zones []string, err error) {
 	var body struct {
 		Zones []struct {

@@ -204,8 +204,6 @@ func (d *driver) Capacity(ctx context.Context, flavor string, instance v1.Instan
 	return capacity, nil
 }
 
-var _ cloud.ConsoleReader = (*driver)(nil)
-
 func (d *driver) Console(ctx context.Context, id string, lines int) (log string, err error) {
 	err = d.send(ctx, nova, func(ctx context.Context, api *gophercloud.ServiceClient) (err error) {
 		log, err = servers.ShowConsoleOutput(ctx, api, url.PathEscape(id), servers.ShowConsoleOutputOpts{Length: lines}).Extract()

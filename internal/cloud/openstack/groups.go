@@ -65,8 +65,7 @@ func (s site) nodeRules(groupID, subnetCIDR string) []rule {
 	return wanted
 }
 
-func (s site) bastionRules(string) []rule {
-	var wanted []rule
+func (s site) bastionRules(string) (wanted []rule) {
 	for _, cidr := range s.Wanted.Bastion.AllowedCIDRs {
 		wanted = append(wanted, rule{Protocol: "tcp", From: sshPort, To: sshPort, RemoteCIDR: string(cidr)})
 	}

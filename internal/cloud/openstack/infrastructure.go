@@ -110,10 +110,7 @@ func (s site) buildNetwork() {
 			s.Failed(networkField+".router", s.put(routerKind, router+"/add_router_interface", routers.AddInterfaceOpts{SubnetID: subnet.ID}.ToRouterAddInterfaceMap, nil))
 		}
 	}
-	var groups []string
-	for _, name := range s.Wanted.SecurityGroups {
-		groups = append(groups, s.resolve("infrastructure.securityGroups", securityGroups, name))
-	}
+	groups := lists.Map(s.Wanted.SecurityGroups, func(name string) string { return s.resolve(builder.FieldGroups, securityGroups, name) })
 	if len(groups) == 0 {
 		groups = append(groups, s.ensureGroup(nodeGroup, "infrastructure.rules", func(id string) []rule { return s.nodeRules(id, subnet.CIDR) }))
 	}

@@ -12,6 +12,7 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
+	"drover.dev/drover/internal/lists"
 )
 
 // outfit is a round on one Machine's ports, volumes and floating IP.
@@ -75,12 +76,19 @@ func (d *driver) Reattach(round *cloud.Round, spec cloud.InstanceSpec) {
 	if settingsOf(spec.Instance).FloatingIP == nil || len(parts) == 0 {
 		return
 	}
-	owned, listed := o.marked(ports, o.mark, nil)
-	if i := slices.IndexFunc(owned, func(port resource) bool { return o.partName(port) == parts[0].name && port.DeviceID != "" }); i >= 0 {
-		o.ensureAddress(owned[i].ID)
-	} else if listed {
-		o.Failed(floatingIPField, cloud.Invalidf("the server no longer has its port %s-%s; replace the Machine", spec.Name, parts[0].name))
+	owned, _ := o.marked(ports, o.mark, nil)
+	if port := o.attached(owned, parts[0].name, floatingIPField); port != nil {
+		o.ensureAddress(port.ID)
 	}
+}
+
+// attached picks the server's port of that name, and fails the round if it has none.
+func (o outfit) attached(owned []resource, name, field string) *resource {
+	port := lists.Find(owned, func(port resource) bool { return o.partName(port) == name && port.DeviceID != "" })
+	if port == nil {
+		o.Failed(field, cloud.Invalidf("the server no longer has its port %s-%s; replace the Machine", o.spec.Name, name))
+	}
+	return port
 }
 
 func (d *driver) CleanUp(round *cloud.Round, spec cloud.InstanceSpec) {
@@ -144,15 +152,11 @@ func (o outfit) portRequest(port part[v1.OpenStackPort]) sdkports.CreateOpts {
 }
 
 // groupsOf returns the ids of a port's own groups, or else of the instance's, or else of the cluster's.
-func (o outfit) groupsOf(port part[v1.OpenStackPort], instance []string) (groups []string) {
-	field, names := namedGroups(port, instance)
-	for _, name := range names {
-		groups = append(groups, o.resolve(field, securityGroups, name))
+func (o outfit) groupsOf(port part[v1.OpenStackPort], instance []string) []string {
+	if field, names := namedGroups(port, instance); len(names) > 0 {
+		return lists.Map(names, func(name string) string { return o.resolve(field, securityGroups, name) })
 	}
-	if len(groups) == 0 {
-		return slices.Clone(o.spec.Network.SecurityGroupIDs)
-	}
-	return groups
+	return slices.Clone(o.spec.Network.SecurityGroupIDs)
 }
 
 func (o outfit) onlyNetwork(field string) string {

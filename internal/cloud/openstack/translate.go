@@ -17,6 +17,7 @@ import (
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
 	"drover.dev/drover/internal/cloud/sanitize"
+	"drover.dev/drover/internal/lists"
 )
 
 const maxTag = 60
@@ -108,11 +109,7 @@ func serverRequest(spec cloud.InstanceSpec) (keypairs.CreateOptsExt, servers.Sch
 	if wanted.ConfigDrive {
 		options.ConfigDrive = new(true)
 	}
-	var networks []servers.Network
-	for _, port := range ids.Ports {
-		networks = append(networks, servers.Network{Port: port})
-	}
-	options.Networks = networks
+	options.Networks = lists.Map(ids.Ports, func(port string) servers.Network { return servers.Network{Port: port} })
 	if wanted.RootVolume == nil {
 		options.ImageRef = ids.Image
 		if len(wanted.Volumes) > 0 {

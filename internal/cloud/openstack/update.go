@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,11 +12,6 @@ import (
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/cloud"
-)
-
-var (
-	_ cloud.Retagger  = (*driver)(nil)
-	_ cloud.Regrouper = (*driver)(nil)
 )
 
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
@@ -60,12 +54,11 @@ func (d *driver) Regroup(call cloud.Caller, _ string, spec cloud.InstanceSpec, u
 	all, err := o.list(securityGroups, url.Values{"fields": {"id", "name"}})
 	o.Failed("listing security groups", err)
 	for _, wanted := range portsOf(spec) {
-		i := slices.IndexFunc(owned, func(port resource) bool { return o.partName(port) == wanted.name && port.DeviceID != "" })
-		if i < 0 {
-			o.Failed(wanted.field, cloud.Invalidf("the server no longer has its port %s-%s; replace the Machine", spec.Name, wanted.name))
+		port := o.attached(owned, wanted.name, wanted.field)
+		if port == nil {
 			break
 		}
-		port, groups := owned[i], o.groupsOf(wanted, update.Wanted)
+		groups := o.groupsOf(wanted, update.Wanted)
 		if len(groups) == 0 {
 			groups = []string{o.resolve("instance.openstack.securityGroups", securityGroups, "default")}
 		}
@@ -75,8 +68,7 @@ func (d *driver) Regroup(call cloud.Caller, _ string, spec cloud.InstanceSpec, u
 			}
 		}
 		if o.Failure == nil && !cloud.SameGroups(groups, port.Groups) {
-			unchanged := map[string]string{"If-Match": fmt.Sprint("revision_number=", port.Revision)}
-			o.Failed("port "+port.Name, o.put(ports, port.ID, sdkports.UpdateOpts{SecurityGroups: &groups}.ToPortUpdateMap, unchanged))
+			o.Failed("port "+port.Name, o.put(ports, port.ID, sdkports.UpdateOpts{SecurityGroups: &groups}.ToPortUpdateMap, port.unchanged()))
 		}
 	}
 	return o.Failure.OrNil()

@@ -15,8 +15,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Catalogue = (*driver)(nil)
-
 func (d *driver) Zones(ctx context.Context) ([]string, error) {
 	ctx, wire := cloud.Record(ctx)
 	regions, _, _, err := d.api.Region.List(ctx, &govultr.ListOptions{PerPage: pageSize})

@@ -17,8 +17,6 @@ import (
 	"drover.dev/drover/internal/lists"
 )
 
-var _ cloud.Builder = (*driver)(nil)
-
 func (*driver) ValidateInfrastructure(wanted v1.Infrastructure) error {
 	return builder.Limits{Cloud: "Vultr", Widest: 8, Narrowest: 28, Zones: 1, Groups: 1}.Validate(wanted)
 }

@@ -11,8 +11,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var _ cloud.Preparer = (*driver)(nil)
-
 func settingsOf(instance v1.Instance) v1.VultrInstance {
 	return ptr.Deref(instance.Vultr, v1.VultrInstance{})
 }

@@ -9,11 +9,6 @@ import (
 	"drover.dev/drover/internal/cloud"
 )
 
-var (
-	_ cloud.Retagger  = (*driver)(nil)
-	_ cloud.Regrouper = (*driver)(nil)
-)
-
 func (d *driver) changeTags(call cloud.Caller, id string, update cloud.TagChange) error {
 	tags, err := cloud.Fetch(call, id, func(ctx context.Context, id string) ([]string, error) {
 		_, tags, err := d.get(ctx, id)
