@@ -4,6 +4,10 @@ package model
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -111,4 +115,14 @@ func Either[T any](first, second *T) *T {
 		return first
 	}
 	return second
+}
+
+// Digest returns 64 bits of the SHA-256 of a value's JSON, in hex.
+func Digest[T any](value T) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		encoded = fmt.Appendf(nil, "%#v", value)
+	}
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
 }

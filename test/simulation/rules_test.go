@@ -141,7 +141,7 @@ var quorumRules = []mutation{
 		always(rulesFile, "func (p *Plane) Unsteady(except *v1.Machine) model.Cause {", noCause), when(initFile, "cluster.Status.ControlPlane.Joining == m.Spec.ID")),
 	breaks("quorum: a majority after a removal", "TestAHealthyMemberStaysWhileAnotherIsDown",
 		unless(rulesFile, "healthy < majority(voters-1)"), cut{rulesFile, "case p.awaitsSuccessor(member):", "case !BROKEN && p.awaitsSuccessor(member):"}),
-	breaks("quorum: successors first", "TestMembersThatAreAllDeletedWaitForTheirSuccessors", unless(rulesFile, "healthy-1 < majority(replicas)")),
+	breaks("quorum: successors first", "TestMembersThatAreAllDeletedWaitForTheirSuccessors", unless(rulesFile, "lists.Count(lists.Pointers(p.Survey.Members), sound)-1 < majority(replicas)")),
 	breaks("quorum: the drain before the member", handingOver,
 		unless(rulesFile, "m.Status.Deletion == nil || !m.Status.Deletion.Leaving"), always(rulesFile, "func (p *Plane) UndrainedNode(member *v1.Member) string {", `""`)),
 	breaks("quorum: a Node that registers late", "TestAMemberWhoseNodeRegistersAsItLeavesIsDrained", unless(rulesFile, "m.Status.Deletion.DrainEnded == nil")),

@@ -78,7 +78,7 @@ func connected(t *testing.T, pinned string, test func(*testing.T, *scripted)) {
 			Cluster: func(model.Key) {}, Requests: func(model.Key) {}, Node: func(model.Key) {},
 			Machine: func(model.Key) {},
 		})
-		defer clusters.stop()
+		go clusters.Start(t.Context()) //nolint:errcheck // It never fails.
 		s.Cluster = clusters.Cluster(model.Key{Name: "cluster"})
 		config := &rest.Config{Host: "https://api.invalid", WrapTransport: func(http.RoundTripper) http.RoundTripper { return s }}
 		s.Connect(Target{Config: config, PinnedUID: pinned, ServingRequests: true})
