@@ -57,11 +57,13 @@ func TestInterruptedMachinesAreReplacedAtOnce(t *testing.T) {
 	for name, test := range map[string]struct {
 		event func(*simcore.Server)
 		queue bool
+		// skip is for servers that vanish together, which Drover at first takes for the cloud's fault.
+		skip time.Duration
 	}{
-		"queue":       {warn(awssim.QueuedNotice), true},
-		"spot status": {warn(awssim.SpotNotice), false},
-		"retirement":  {warn(awssim.Retirement), false},
-		"no warning":  {func(s *simcore.Server) { s.Gone, s.Ended = s.Created, "Server.SpotInstanceTermination" }, false},
+		"queue":       {warn(awssim.QueuedNotice), true, 0},
+		"spot status": {warn(awssim.SpotNotice), false, 0},
+		"retirement":  {warn(awssim.Retirement), false, 0},
+		"no warning":  {func(s *simcore.Server) { s.Gone, s.Ended = s.Created, "Server.SpotInstanceTermination" }, false, 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newAWSWorld(t)
@@ -82,7 +84,7 @@ func TestInterruptedMachinesAreReplacedAtOnce(t *testing.T) {
 			if !test.queue {
 				w.clock.Jump(30 * time.Second)
 			}
-			w.await("both successors", func() bool { return len(w.cloud.Created()) == 4 })
+			w.awaitSkipping(test.skip, "both successors", func() bool { return len(w.cloud.Created()) == 4 })
 			t.Logf("the first successor was requested after %s", w.cloud.Created()[2].Created.Sub(began))
 			w.cloud.Set(func(d *simcore.Dials) { d.Locked = false })
 			w.awaitSkipping(5*time.Second, "the pool to be whole", func() bool { return w.poolIsReady(2) && len(w.cloud.Live()) == 2 })

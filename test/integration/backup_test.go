@@ -191,6 +191,11 @@ func TestAnUpgradeWaitsForItsBackup(t *testing.T) {
 func TestARestoreRefusesBeforeItTouchesAServer(t *testing.T) {
 	w := newBackedUp(t)
 	const restore = "etcd restore " + clusterName
+	// The command goes by the status, and a backup by the survey itself.
+	w.await("the status to show the quorum", func() bool {
+		shown := quorum.Stored(w.cluster(), w.clock.Now())
+		return len(shown.Members) == 1 && shown.Problem.None()
+	})
 	w.operate("", restore+" --dry-run", cli.ExitOK, "is whole", "Every change", w.machineNames()[0], "has its quorum")
 	w.operate("n\n", restore, cli.ExitFailed, "nothing was done")
 	w.operate("", restore+" --yes --backup none", cli.ExitFailed, "holds no backup")

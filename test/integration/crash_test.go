@@ -27,6 +27,8 @@ type crashPoint struct {
 	call               simcore.Op
 	// unsent is true if the attempt is recorded and its create never sent.
 	unsent bool
+	// forgetsDelete is true if the successor knows of no delete, and so waits two minutes to believe that the server is gone.
+	forgetsDelete bool
 }
 
 var crashPoints = []crashPoint{
@@ -37,8 +39,8 @@ var crashPoints = []crashPoint{
 	{name: "outcome recorded", method: http.MethodPatch, path: "/machines/", body: `"Accepted"`},
 	{name: "provider id set", method: http.MethodPatch, path: "/machines/", body: `"providerID"`},
 	{name: "token revoked", method: http.MethodDelete, path: "/kube-system/secrets/"},
-	{name: "delete took effect", call: simcore.OpDelete},
-	{name: "node deleted", method: http.MethodDelete, path: "/nodes/"},
+	{name: "delete took effect", call: simcore.OpDelete, forgetsDelete: true},
+	{name: "node deleted", method: http.MethodDelete, path: "/nodes/", forgetsDelete: true},
 }
 
 // crashAt runs the binary, kills it at the point, and returns a check that starts another once it has died.
@@ -63,7 +65,15 @@ func (w *world) crashAt(point crashPoint) (revived func() bool) {
 		}
 	})
 	victim.Store(w.startBinary())
-	restart := sync.OnceFunc(func() { w.startBinary() })
+	restart := sync.OnceFunc(func() {
+		if point.forgetsDelete {
+			// In this process, its clock can jump.
+			w.config = shipped
+			w.start()
+		} else {
+			w.startBinary()
+		}
+	})
 	return func() bool {
 		if !dead.Load() {
 			return false
@@ -98,7 +108,12 @@ func TestKilledAtEachStep(t *testing.T) {
 					w.await("the Machine to fail", func() bool { return w.machinesWith(v1.ReasonCreateUnconfirmed) == 1 })
 				}
 				w.delete(w.pool())
-				w.await("the pool to be gone", func() bool {
+				var skip time.Duration
+				if point.forgetsDelete {
+					w.await("the kill", revived)
+					skip = 20 * time.Second
+				}
+				w.awaitSkipping(skip, "the pool to be gone", func() bool {
 					revived()
 					return find[v1.MachineDeployment](w, poolName) == nil
 				})

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -74,18 +73,15 @@ func (w *world) catchUp(sleepers int) {
 
 func (w *world) heardOfEverything() bool {
 	w.Helper()
-	for _, kind := range []string{v1.KindMachine, v1.KindMachineSet, v1.KindMachineDeployment, v1.KindWorkloadCluster, v1.KindCloudAccount, v1.KindMachineHealthCheck, "Secret"} {
-		var list metav1.PartialObjectMetadataList
-		if list.SetGroupVersionKind(v1.GroupVersion.WithKind(kind + "List")); kind == "Secret" {
-			list.APIVersion = "v1"
-		}
-		w.must(admin.List(w.ctx, &list, client.InNamespace(w.namespace)))
-		stored := map[string]string{}
-		for _, object := range list.Items {
-			stored[object.Name] = object.ResourceVersion
-		}
-		for seen := range w.activities.Range {
-			if !seen.(*activity).heard(kind, stored) {
+	kinds := map[string]string{"secrets": kube.KindSecret}
+	for _, kind := range []string{v1.KindMachine, v1.KindMachineSet, v1.KindMachineDeployment, v1.KindWorkloadCluster, v1.KindCloudAccount, v1.KindMachineHealthCheck} {
+		kinds[v1.GroupVersion.Group+"/"+strings.ToLower(kind)+"s"] = kind
+	}
+	stored, err := plane.Versions(w.ctx, w.namespace, slices.Collect(maps.Keys(kinds))...)
+	w.must(err)
+	for seen := range w.activities.Range {
+		for resource, kind := range kinds {
+			if !seen.(*activity).heard(kind, stored[resource]) {
 				return false
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -61,6 +62,7 @@ type ControlPlane struct {
 	Client kubernetes.Interface
 
 	server *apiserver.Server
+	etcd   *clientv3.Client
 }
 
 // Start starts a control plane that kubeadm could join, with Drover's CRDs and RBAC installed.
@@ -128,6 +130,9 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, options Options) (err
 		return err
 	}
 	c.Admin, c.Kubeconfig = c.server.Admin, c.path(apiserver.KubeconfigFile)
+	if c.etcd, err = c.connectToEtcd(); err != nil {
+		return err
+	}
 	c.Client, err = kubernetes.NewForConfig(c.Admin)
 	return err
 }
@@ -176,6 +181,9 @@ func (c *ControlPlane) APIServer() *Process { return c.server.Process() }
 
 // Stop ends every process and removes the data.
 func (c *ControlPlane) Stop() {
+	if c.etcd != nil {
+		_ = c.etcd.Close() // It has only read.
+	}
 	if c.server != nil {
 		c.server.Stop()
 	}
