@@ -33,6 +33,9 @@ linters:
           files: ["**/api/v1/**", "!$test"]
           deny:
             - {pkg: drover.dev/drover/internal, desc: imports run downward only}
+        lists:
+          files: ["**/internal/lists/**"]
+          allow: [$gostd]
         cloud:
           files: ["**/internal/cloud/**", "!$test", "!**/*sim/**", "!**/simcore/**", "!**/conformance/**"]
           deny:

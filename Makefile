@@ -22,9 +22,9 @@ demo-picture: build ## Run the demo, and draw its output as docs/demo.svg.
 	go run ./tools/demosvg < bin/demo.txt > bin/demo.svg
 	mv bin/demo.svg docs/demo.svg
 
-# The integration tests mostly wait, so more run at once than there are cores.
-test: $(PROMTOOL) ## Run everything but the end-to-end suites and the benchmarks.
-	PROMTOOL=$(PROMTOOL) go test -race -parallel 10 -timeout 60m $(ARGS) ./...
+# The integration tests mostly wait, so more run at once than there are cores. They take longest, and so start first.
+test: $(PROMTOOL) ## Run everything but the end-to-end suites and the benchmarks. RACE=1 adds the race detector.
+	PROMTOOL=$(PROMTOOL) go test $(if $(RACE),-race -parallel 10,-parallel 24) -timeout 60m $(ARGS) ./test/integration ./...
 
 .PHONY: e2e-openstack
 e2e-openstack: ## Run the OpenStack cases on a real one, from Debian 12's packages. The first run needs root.
