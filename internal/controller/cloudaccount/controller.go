@@ -57,7 +57,8 @@ func (r *Reconciler) poolChanged(ctx context.Context, pool v1.Pool) {
 }
 
 func (r *Reconciler) secretChanged(ctx context.Context, secret *metav1.PartialObjectMetadata) {
-	accounts, _ := kube.AccountsUsing(ctx, r.Client, model.KeyOf(secret)) // The cache fails only while it stops.
+	accounts, err := kube.AccountsUsing(ctx, r.Client, model.KeyOf(secret))
+	kube.LogUnwoken(ctx, err)
 	r.Loop.WakeAll(accounts)
 }
 

@@ -129,7 +129,8 @@ func (r *Reconciler) wakePoolsOf(ctx context.Context, kind string, cluster model
 }
 
 func (r *Reconciler) wakeWhere(ctx context.Context, kind, namespace string, concerned func(v1.Pool) bool) {
-	pools, _ := kube.Pools(ctx, r.Client, namespace) // The cache fails only while it stops.
+	pools, err := kube.Pools(ctx, r.Client, namespace)
+	kube.LogUnwoken(ctx, err)
 	for _, pool := range pools {
 		if pool.PoolKind() == kind && concerned(pool) {
 			r.loop(kind).Wake(model.KeyOf(pool))

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "drover.dev/drover/api/v1"
 	"drover.dev/drover/internal/model"
@@ -78,9 +79,17 @@ func Machines(ctx context.Context, reader client.Reader, field string, key model
 
 // WakeMachines wakes the Machines that Machines lists.
 func WakeMachines(ctx context.Context, reader client.Reader, loop *Loop, field string, key model.Key) {
-	machines, _ := Machines(ctx, reader, field, key) // The cache fails only while it stops.
+	machines, err := Machines(ctx, reader, field, key)
+	LogUnwoken(ctx, err)
 	for i := range machines {
 		loop.Wake(model.KeyOf(&machines[i]))
+	}
+}
+
+// LogUnwoken reports that a watch handler could not list what to wake, as it has no caller to tell.
+func LogUnwoken(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot find what to wake")
 	}
 }
 

@@ -40,7 +40,8 @@ func naming[T any, O Object[T]](items []T, secret model.Key, namesOf func(O) []s
 
 // ClustersNeeding is ClustersUsing from the cache, and the cluster whose token key the Secret is.
 func ClustersNeeding(ctx context.Context, cache client.Reader, secret model.Key) []model.Key {
-	users, _ := ClustersUsing(ctx, cache, secret) // The cache fails only while it stops.
+	users, err := ClustersUsing(ctx, cache, secret)
+	LogUnwoken(ctx, err)
 	if owner, isKey := bootstrap.KeyOwner(secret); isKey {
 		return append(users, owner)
 	}
