@@ -57,13 +57,12 @@ func TestInterruptedMachinesAreReplacedAtOnce(t *testing.T) {
 	for name, test := range map[string]struct {
 		event func(*simcore.Server)
 		queue bool
-		// skip is for servers that vanish together, which Drover at first takes for the cloud's fault.
-		skip time.Duration
+		await func(w *world, what string, holds func() bool)
 	}{
-		"queue":       {warn(awssim.QueuedNotice), true, 0},
-		"spot status": {warn(awssim.SpotNotice), false, 0},
-		"retirement":  {warn(awssim.Retirement), false, 0},
-		"no warning":  {func(s *simcore.Server) { s.Gone, s.Ended = s.Created, "Server.SpotInstanceTermination" }, false, 10 * time.Second},
+		"queue":       {warn(awssim.QueuedNotice), true, (*world).await},
+		"spot status": {warn(awssim.SpotNotice), false, (*world).await},
+		"retirement":  {warn(awssim.Retirement), false, (*world).await},
+		"no warning":  {func(s *simcore.Server) { s.Gone, s.Ended = s.Created, "Server.SpotInstanceTermination" }, false, (*world).awaitAbsence},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newAWSWorld(t)
@@ -84,7 +83,7 @@ func TestInterruptedMachinesAreReplacedAtOnce(t *testing.T) {
 			if !test.queue {
 				w.clock.Jump(30 * time.Second)
 			}
-			w.awaitSkipping(test.skip, "both successors", func() bool { return len(w.cloud.Created()) == 4 })
+			test.await(w, "both successors", func() bool { return len(w.cloud.Created()) == 4 })
 			t.Logf("the first successor was requested after %s", w.cloud.Created()[2].Created.Sub(began))
 			w.cloud.Set(func(d *simcore.Dials) { d.Locked = false })
 			w.awaitSkipping(5*time.Second, "the pool to be whole", func() bool { return w.poolIsReady(2) && len(w.cloud.Live()) == 2 })

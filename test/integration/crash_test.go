@@ -108,12 +108,12 @@ func TestKilledAtEachStep(t *testing.T) {
 					w.await("the Machine to fail", func() bool { return w.machinesWith(v1.ReasonCreateUnconfirmed) == 1 })
 				}
 				w.delete(w.pool())
-				var skip time.Duration
+				await := w.await
 				if point.forgetsDelete {
 					w.await("the kill", revived)
-					skip = 20 * time.Second
+					await = w.awaitAbsence
 				}
-				w.awaitSkipping(skip, "the pool to be gone", func() bool {
+				await("the pool to be gone", func() bool {
 					revived()
 					return find[v1.MachineDeployment](w, poolName) == nil
 				})

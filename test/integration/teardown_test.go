@@ -173,7 +173,7 @@ func TestDeletionStepsComeInOrder(t *testing.T) {
 	w.advance(time.Minute, 30*time.Second)
 	equal(w, "the Node outlasts its server", w.node(name) != nil, true)
 	w.clock.Jump(10 * time.Minute)
-	w.awaitSkipping(20*time.Second, "the Machine to go", func() bool { return w.poolIsReady(0) })
+	w.awaitAbsence("the Machine to go", func() bool { return w.poolIsReady(0) })
 	w.wantNothingLeft()
 }
 

@@ -261,6 +261,15 @@ func (w *world) awaitSkipping(step time.Duration, what string, holds func() bool
 	}
 }
 
+// awaitAbsence is await for what follows once Drover believes that a server is gone. It skips little more than the two
+// minutes which that takes, so it fails if only a later timer would do.
+func (w *world) awaitAbsence(what string, holds func() bool) {
+	w.Helper()
+	until := w.clock.Now().Add(3 * time.Minute)
+	w.awaitSkipping(15*time.Second, what, func() bool { return holds() || w.clock.Now().After(until) })
+	w.await(what, holds)
+}
+
 // up starts a controller with an account, a cluster and a pool, and waits until the pool is Ready.
 func (w *world) up(replicas int32, edits ...func(*v1.MachineDeployment)) {
 	w.Helper()
