@@ -34,7 +34,7 @@ linters:
           deny:
             - {pkg: drover.dev/drover/internal, desc: imports run downward only}
         lists:
-          files: ["**/internal/lists/**"]
+          files: ["**/internal/lists/**", "!$test"]
           allow: [$gostd]
         cloud:
           files: ["**/internal/cloud/**", "!$test", "!**/*sim/**", "!**/simcore/**", "!**/conformance/**"]
