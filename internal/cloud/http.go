@@ -162,3 +162,11 @@ func redact(body []byte, token string) []byte {
 	}
 	return bytes.ReplaceAll(body, []byte(token), []byte("[redacted]"))
 }
+
+// Optional leaves a zero value out of an SDK's request.
+func Optional[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}

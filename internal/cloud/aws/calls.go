@@ -74,7 +74,7 @@ func tell[In, Out, Options any](call cloud.Caller, d *driver, do operation[In, O
 func pages[T, In, Out, Options any](d *driver, do operation[In, Out, Options], input func(token *string) *In, read func(*Out) ([]T, *string)) func(cloud.Caller) ([]T, error) {
 	return builder.Pages(func(ctx context.Context, cursor string) (items []T, _ string, err error) {
 		var next *string
-		_, err = fetch(ctx, d, do, input(optional(cursor)), func(out *Out) bool {
+		_, err = fetch(ctx, d, do, input(cloud.Optional(cursor)), func(out *Out) bool {
 			items, next = read(out)
 			return items != nil
 		})

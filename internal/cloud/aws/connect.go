@@ -19,7 +19,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	read := config.SecretText
 	settings := sdk.Config{
 		Region:     cmp.Or(config.Account.Region, read("AWS_REGION"), read("AWS_DEFAULT_REGION")),
-		HTTPClient: cloud.NewClient(config.Transport, ""), BaseEndpoint: optional(config.Account.Endpoint), AppID: "drover",
+		HTTPClient: cloud.NewClient(config.Transport, ""), BaseEndpoint: cloud.Optional(config.Account.Endpoint), AppID: "drover",
 		Retryer: func() sdk.Retryer { return sdk.NopRetryer{} },
 	}
 	key, secret := read("AWS_ACCESS_KEY_ID"), read("AWS_SECRET_ACCESS_KEY")
@@ -47,7 +47,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	}
 	if role := read("AWS_ROLE_ARN"); role != "" {
 		settings.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(settings), role, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName, o.ExternalID = "drover", optional(read("AWS_EXTERNAL_ID"))
+			o.RoleSessionName, o.ExternalID = "drover", cloud.Optional(read("AWS_EXTERNAL_ID"))
 		}))
 	}
 	d := &driver{region: settings.Region, credentials: settings.Credentials, clients: clientsOf(settings), sts: sts.NewFromConfig(settings)}
@@ -56,12 +56,4 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		return &listener{driver: d, sqs: sqs.NewFromConfig(settings), queue: account.InterruptionQueueURL}, nil
 	}
 	return d, nil
-}
-
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
 }

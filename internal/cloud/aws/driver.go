@@ -68,7 +68,7 @@ func (d *driver) List(ctx context.Context, cursor string) (page cloud.Page, err 
 		read, following = d.retirements, ""
 	}
 	err = d.call(ctx, func(ctx context.Context) (err error) {
-		page, err = read(ctx, optional(token))
+		page, err = read(ctx, cloud.Optional(token))
 		return err
 	})
 	if page.Next == "" {

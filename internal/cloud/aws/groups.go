@@ -94,7 +94,7 @@ func (d *driver) Firewall(s builder.Site, wanted builder.Firewall) string {
 }
 
 func permissionOf(r builder.Rule, group types.SecurityGroup) types.IpPermission {
-	p := types.IpPermission{IpProtocol: new(cmp.Or(r.Protocol, anyProtocol)), FromPort: optional(int32(r.First)), ToPort: optional(int32(r.Last))} //nolint:gosec // They are ports.
+	p := types.IpPermission{IpProtocol: new(cmp.Or(r.Protocol, anyProtocol)), FromPort: cloud.Optional(int32(r.First)), ToPort: cloud.Optional(int32(r.Last))} //nolint:gosec // They are ports.
 	if r.Protocol == builder.ICMP {
 		if p.FromPort, p.ToPort = new(int32(-1)), new(int32(-1)); r.From.Addr().Is6() {
 			p.IpProtocol = new(icmpV6)

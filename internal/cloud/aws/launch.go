@@ -49,15 +49,15 @@ func (d *driver) launchInput(ctx context.Context, spec cloud.InstanceSpec) (*ec2
 // mapping makes a volume part of the launch, so that it is made once and goes with the instance.
 func mapping(device string, volume v1.AWSVolume) types.BlockDeviceMapping {
 	return types.BlockDeviceMapping{DeviceName: &device, Ebs: &types.EbsBlockDevice{
-		VolumeSize: optional(volume.SizeGiB), VolumeType: types.VolumeType(volume.Type), Iops: optional(volume.IOPS), Throughput: optional(volume.Throughput),
-		Encrypted: optional(volume.Encrypted || volume.KMSKey != ""), KmsKeyId: optional(volume.KMSKey), DeleteOnTermination: new(true),
+		VolumeSize: cloud.Optional(volume.SizeGiB), VolumeType: types.VolumeType(volume.Type), Iops: cloud.Optional(volume.IOPS), Throughput: cloud.Optional(volume.Throughput),
+		Encrypted: cloud.Optional(volume.Encrypted || volume.KMSKey != ""), KmsKeyId: cloud.Optional(volume.KMSKey), DeleteOnTermination: new(true),
 	}}
 }
 
 func addAddresses(input *ec2.RunInstancesInput, spec cloud.InstanceSpec) {
 	settings := settingsOf(spec.Instance)
 	if !elastic(spec.Address) {
-		input.PrivateIpAddress = optional(spec.Address)
+		input.PrivateIpAddress = cloud.Optional(spec.Address)
 	}
 	if settings.EnableIPv6 {
 		input.Ipv6AddressCount = new(int32(1))

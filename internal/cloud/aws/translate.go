@@ -53,10 +53,10 @@ func runInput(spec cloud.InstanceSpec) *ec2.RunInstancesInput {
 		ClientToken: &spec.Owner.Attempt, MinCount: new(int32(1)), MaxCount: new(int32(1)),
 		ImageId: new(string(spec.Instance.Image)), InstanceType: types.InstanceType(spec.Placement.Type),
 		Placement: &types.Placement{AvailabilityZone: &spec.Placement.Zone},
-		SubnetId:  optional(settings.Subnets[spec.Placement.Zone]), SecurityGroupIds: settings.SecurityGroupIDs,
-		KeyName:         optional(settings.KeyPair),
-		UserData:        optional(base64.StdEncoding.EncodeToString(spec.UserData)),
-		MetadataOptions: &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired, HttpPutResponseHopLimit: optional(settings.MetadataHopLimit)},
+		SubnetId:  cloud.Optional(settings.Subnets[spec.Placement.Zone]), SecurityGroupIds: settings.SecurityGroupIDs,
+		KeyName:         cloud.Optional(settings.KeyPair),
+		UserData:        cloud.Optional(base64.StdEncoding.EncodeToString(spec.UserData)),
+		MetadataOptions: &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired, HttpPutResponseHopLimit: cloud.Optional(settings.MetadataHopLimit)},
 	}
 	if profile := settings.InstanceProfile; strings.HasPrefix(profile, "arn:") {
 		input.IamInstanceProfile = &types.IamInstanceProfileSpecification{Arn: &profile}
@@ -67,7 +67,7 @@ func runInput(spec cloud.InstanceSpec) *ec2.RunInstancesInput {
 		// A persistent request would launch a second instance when this one ends.
 		input.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{MarketType: types.MarketTypeSpot, SpotOptions: &types.SpotMarketOptions{
 			SpotInstanceType: types.SpotInstanceTypeOneTime, InstanceInterruptionBehavior: types.InstanceInterruptionBehaviorTerminate,
-			MaxPrice: optional(settings.SpotMaxPrice),
+			MaxPrice: cloud.Optional(settings.SpotMaxPrice),
 		}}
 	}
 	labels := spec.Owner.Tags(spec.Instance.Tags)

@@ -15,14 +15,6 @@ func settingsOf(instance v1.Instance) v1.VultrInstance {
 	return ptr.Deref(instance.Vultr, v1.VultrInstance{})
 }
 
-// onlyIf leaves a flag that is off out of the request.
-func onlyIf(flag bool) *bool {
-	if !flag {
-		return nil
-	}
-	return &flag
-}
-
 func validatePrepared(spec cloud.InstanceSpec) error {
 	switch settings, boot := settingsOf(spec.Instance), parseImage(spec.Instance.Image); {
 	case settings.VPCOnly && len(spec.Instance.Addresses) > 0:

@@ -77,7 +77,7 @@ func instanceRequest(spec cloud.InstanceSpec) *govultr.InstanceCreateReq {
 		FirewallGroupID: settings.FirewallGroupID,
 		EnableIPv6:      &settings.EnableIPv6,
 		ActivationEmail: new(false),
-		VPCOnly:         onlyIf(settings.VPCOnly),
+		VPCOnly:         cloud.Optional(settings.VPCOnly),
 		ReservedIPv4:    spec.Prepared.Address,
 		BlockDevices:    bootDevices(spec),
 	}
