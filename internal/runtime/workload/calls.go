@@ -156,6 +156,10 @@ func perform[T any](conn *connection, current *link, record *call, wanted Call[T
 	if ended.slow = now.Sub(current.calls.running[record]) > slowAfter; err != nil {
 		ended.failures = record.failures + 1
 	}
+	if ended.slow && apierrors.IsTimeout(err) {
+		// The API server's own deadline can end a write that a webhook holds. That is no refusal.
+		ended.refusal = model.Cause{}
+	}
 	*record, current.calls.slow = ended, ended.slow
 	delete(current.calls.running, record)
 	current.calls.dispatch(now)

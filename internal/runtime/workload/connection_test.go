@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -163,6 +164,22 @@ func TestASlowCallIsATroubleOnlyWhileItIsRepeated(t *testing.T) {
 			pass(2 * slowAfter)
 			if _, reply := Do(s.Cluster, call); !reply.Done || reply.Problem.Reason != want {
 				t.Errorf("with a recheck of %s, got %+v, want it done with the reason %q", recheck, reply, want)
+			}
+		})
+	}
+}
+
+func TestAWriteThatTheAPIServerGivesUpOnIsSlowAndNotRefused(t *testing.T) {
+	for takes, want := range map[time.Duration]string{34 * time.Second: v1.ReasonClusterSlow, time.Second: v1.ReasonClusterUnreachable} {
+		connected(t, "first", func(t *testing.T, s *scripted) {
+			call := Call[struct{}]{Name: "write", Done: func() {}, Run: Errand(func(context.Context, kubernetes.Interface) error {
+				time.Sleep(takes)
+				return fmt.Errorf("updating a Node: %w", apierrors.NewTimeoutError("request did not complete", 0))
+			})}
+			Do(s.Cluster, call)
+			pass(takes)
+			if _, reply := Do(s.Cluster, call); reply.Done || reply.Again.IsZero() || reply.Problem.Reason != want {
+				t.Errorf("after %s, got %+v, want another try and the reason %q", takes, reply, want)
 			}
 		})
 	}
