@@ -71,6 +71,10 @@ func Parse(file string, data []byte) ([]Document, Problems) {
 	}
 	if failure != nil {
 		l.problems = append(l.problems, *failure)
+	} else if len(l.problems) == 0 {
+		if _, err := nextValue(kubectl); !errors.Is(err, io.EOF) {
+			l.stop(lineAt(text, len(text)-1), "kubectl cannot read the end of this file; remove what follows the last object")
+		}
 	}
 	for i := range l.problems {
 		l.problems[i].File = file

@@ -124,6 +124,7 @@ func mistakes() map[string][2]string {
 		"UTF-16, no mark":   {must(utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewEncoder().String(clean)), "this line is not UTF-8; save the file as UTF-8"},
 		"JSON array":        {"[" + asJSON(account) + "]", ":1: kubectl takes no bare list"},
 		"object after ---":  {account + "--- " + asJSON(pool), "kubectl cannot read this object; leave --- on a line of its own"},
+		"ended, and empty":  {clean + "---\n...\n", "kubectl cannot read the end of this file"},
 		"misspelt":          {edit(pool, "replicas", "replcias"), `:7: MachineDeployment/pool: spec.replcias: unknown field; did you mean "replicas"?`},
 		"letter case":       {edit(pool, "clusterName", "clustername"), `:6: MachineDeployment/pool: spec.clustername: unknown field; letter case matters: write "clusterName"`},
 		"case of Kind":      {edit(pool, "kind", "Kind"), `:2: unknown field "Kind"; did you mean "kind"?`},
