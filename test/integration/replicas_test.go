@@ -55,7 +55,9 @@ func TestLeaderFrozenPastItsLease(t *testing.T) {
 	var first atomic.Pointer[lab.Process]
 	var frozen atomic.Bool
 	freeze := sync.OnceFunc(func() {
-		first.Load().Signal(syscall.SIGSTOP)
+		if err := lab.Freeze(first.Load()); err != nil {
+			t.Error(err)
+		}
 		frozen.Store(true)
 	})
 	w.proxy().Set(lab.Tap{After: func(_ *http.Request, body []byte, status int) bool {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"syscall"
 
 	"drover.dev/drover/internal/runtime/programs"
 )
@@ -28,4 +29,11 @@ func FindPrograms(ctx context.Context, extra ...string) (Programs, error) {
 // StartProcess starts a program, and appends its output to a file.
 func StartProcess(log, program string, arguments ...string) (*Process, error) {
 	return programs.Start(log, exec.Command(program, arguments...)) //nolint:noctx // Kill ends it.
+}
+
+// Freeze sends SIGSTOP, and waits until every thread has stopped. On a busy machine, they run on for a while after the signal.
+func Freeze(process *Process) error {
+	process.Signal(syscall.SIGSTOP)
+	_, err := syscall.Wait4(process.PID(), nil, syscall.WUNTRACED, nil)
+	return err
 }
