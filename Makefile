@@ -64,8 +64,8 @@ $(TOOLS)/sshd/sshd: | libvirt-packages
 CLUSTER_PACKAGES := mmdebstrap iproute2 util-linux mount
 CLUSTER_SUITES := ./test/e2e/cluster ./test/e2e/controlplane
 
-.PHONY: e2e-cluster bench-cluster cluster-packages
-e2e-cluster: cluster-packages ## Join real kubelets on each cloud's simulator, and run real control planes. Needs root on a Debian host.
+.PHONY: e2e-cluster bench-cluster cluster-packages dist-modules
+e2e-cluster: cluster-packages dist-modules ## Join real kubelets on each cloud's simulator, and run real control planes. Needs root on a Debian host.
 	go test -tags e2e -count 1 -p 1 -parallel 3 -timeout 120m -v $(ARGS) $(or $(SUITES),$(CLUSTER_SUITES) ./test/lab/nodes)
 
 bench-cluster: cluster-packages ## Time ten real Nodes, and a whole cluster, from the apply to Ready.
@@ -79,6 +79,10 @@ demo-cluster: build cluster-packages ## Make a whole cluster of real Nodes with 
 cluster-packages:
 	@dpkg -s $(CLUSTER_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(CLUSTER_PACKAGES); }
+
+# One case runs make dist inside the lab, which has no network.
+dist-modules:
+	@go list -deps ./tools/dist ./cmd/drover >/dev/null
 
 .PHONY: e2e-autoscaler
 e2e-autoscaler: ## Run the real cluster-autoscaler, named by AUTOSCALER_BIN, as examples/cluster-autoscaler.yaml sets it up.
